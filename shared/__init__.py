@@ -1,0 +1,1 @@
+"""What every batchyard process uses."""

@@ -1,0 +1,1 @@
+"""Kubernetes objects as data: models, names and formats. Nothing here does I/O."""

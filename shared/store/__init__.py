@@ -1,0 +1,1 @@
+"""What lives in Redis: the object cache, mailboxes, leases and timers."""

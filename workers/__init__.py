@@ -1,0 +1,1 @@
+"""The watch process, the Celery workers and the controllers they run."""
