@@ -1,0 +1,169 @@
+"""A small Kubernetes client. Objects are plain dictionaries, so no field is ever dropped."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Self
+
+import orjson
+
+from shared.api.resources import Json, Resource
+from shared.errors import Unreachable
+from shared.kube.credentials import load_credentials
+from shared.kube.errors import Conflict, NotFound, error_from_status
+from shared.kube.transport import Transport
+
+_PAGE_SIZE = 500
+_FIELD_MANAGER = "batchyard"
+
+
+class Kube:
+    def __init__(self, transport: Transport) -> None:
+        self.transport = transport
+
+    @classmethod
+    def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
+        return cls(Transport(partial(load_credentials, kubeconfig, context)))
+
+    def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
+        try:
+            return self.transport.request("GET", resource.path(namespace, name))
+        except NotFound:
+            return None
+
+    def pages(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: str | None = None,
+        fields: str | None = None,
+    ) -> Iterator[tuple[list[Json], str]]:
+        """Yields one consistent list page by page, each with the version to watch from."""
+        query = {"labelSelector": labels, "fieldSelector": fields, "limit": _PAGE_SIZE}
+        while True:
+            page = self.transport.request("GET", resource.path(namespace), query=query)
+            yield page.get("items") or [], page["metadata"]["resourceVersion"]
+            if not page["metadata"].get("continue"):
+                return
+            query["continue"] = page["metadata"]["continue"]
+
+    def watch(
+        self,
+        resource: Resource,
+        version: str,
+        namespace: str | None = None,
+        *,
+        labels: str | None = None,
+        fields: str | None = None,
+        seconds: int = 120,
+    ) -> Iterator[list[Json]]:
+        """Yields the events after `version`, bookmarks included, in the batches they arrive in.
+
+        The server ends the watch after `seconds`; resume from the last event's version. Raises
+        Expired when that is too old.
+        """
+        query = {
+            "watch": "true",
+            "resourceVersion": version,
+            "allowWatchBookmarks": "true",
+            "timeoutSeconds": seconds,
+            "labelSelector": labels,
+            "fieldSelector": fields,
+        }
+        chunks = self.transport.stream(resource.path(namespace), query, silence=seconds + 5)
+        return parse_events(chunks)
+
+    def create(
+        self, resource: Resource, obj: Json, *, on_warning: Callable[[str], None] | None = None
+    ) -> Json:
+        path = resource.path(obj["metadata"].get("namespace"))
+        return self.transport.request("POST", path, obj, on_warning=on_warning)
+
+    def apply(self, resource: Resource, obj: Json) -> Json:
+        """Server-side apply, taking over any field that another manager set."""
+        return self.transport.request(
+            "PATCH",
+            _path_of(resource, obj),
+            obj,
+            query={"fieldManager": _FIELD_MANAGER, "force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
+
+    def patch(self, resource: Resource, obj: Json, changes: Json, subresource: str = "") -> Json:
+        """Merges `changes` into `obj`, and never into a successor of the same name."""
+        metadata = changes.get("metadata", {}) | {"uid": obj["metadata"]["uid"]}
+        return self.transport.request(
+            "PATCH",
+            _path_of(resource, obj) + (subresource and f"/{subresource}"),
+            changes | {"metadata": metadata},
+            content_type="application/merge-patch+json",
+        )
+
+    def replace_status(self, resource: Resource, obj: Json, status: Json) -> Json:
+        """Raises Conflict or NotFound unless `obj` is still the latest version."""
+        identity = ("name", "namespace", "uid", "resourceVersion")
+        body = {
+            "apiVersion": resource.api_version,
+            "kind": resource.kind,
+            "metadata": {name: obj["metadata"].get(name) for name in identity},
+            "status": status,
+        }
+        return self.transport.request("PUT", _path_of(resource, obj) + "/status", body)
+
+    def delete(
+        self,
+        resource: Resource,
+        obj: Json,
+        *,
+        propagation: str | None = None,
+        grace_seconds: int | None = None,
+    ) -> bool:
+        """Deletes `obj`, and never a successor of the same name. False if it was already gone."""
+        options = {
+            "preconditions": {"uid": obj["metadata"]["uid"]},
+            "propagationPolicy": propagation,
+            "gracePeriodSeconds": grace_seconds,
+        }
+        try:
+            self.transport.request("DELETE", _path_of(resource, obj), options)
+        except (NotFound, Conflict):
+            return False
+        return True
+
+    def list(
+        self,
+        resource: Resource,
+        namespace: str | None = None,
+        *,
+        labels: str | None = None,
+        fields: str | None = None,
+    ) -> list[Json]:
+        pages = self.pages(resource, namespace, labels=labels, fields=fields)
+        return [item for items, _ in pages for item in items]
+
+
+def parse_events(chunks: Iterator[bytes]) -> Iterator[list[Json]]:
+    """Splits a watch's bytes into events. A last line that was cut short is dropped."""
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        events = [_parse_event(line) for line in lines if line.strip()]
+        if changes := [event for event in events if event["type"] != "ERROR"]:
+            yield changes
+        if len(changes) < len(events):
+            raise error_from_status(events[-1]["object"])
+
+
+def _parse_event(line: bytes) -> Json:
+    try:
+        event = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        event = None
+    match event:
+        case {"type": str(), "object": dict()}:
+            return dict(event)
+    raise Unreachable("the API server's watch sent something that is not an event")
+
+
+def _path_of(resource: Resource, obj: Json) -> str:
+    return resource.path(obj["metadata"].get("namespace"), obj["metadata"]["name"])

@@ -1,0 +1,39 @@
+"""What the API server can answer instead of success."""
+
+from shared.api.resources import Json
+from shared.errors import Problem
+
+
+class ApiError(Problem):
+    """The API server answered with an error. The message is its own."""
+
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class NotFound(ApiError):
+    """The object, or its whole kind, does not exist."""
+
+
+class AlreadyExists(ApiError):
+    """Another object has that name."""
+
+
+class Conflict(ApiError):
+    """The object's uid or resourceVersion is not the one that the write named."""
+
+
+class Expired(ApiError):
+    """A watch or a paged list cannot go on from where it was. List again."""
+
+
+def error_from_status(status: Json) -> ApiError:
+    code = status.get("code", 500)
+    causes = {cause.get("reason") for cause in status.get("details", {}).get("causes", [])}
+    kind = {404: NotFound, 409: Conflict, 410: Expired}.get(code, ApiError)
+    if status.get("reason") == "AlreadyExists":
+        kind = AlreadyExists
+    elif "ResourceVersionTooLarge" in causes:  # The cluster was restored from a backup.
+        kind = Expired
+    return kind(code, status.get("message") or f"the API server answered {code}")

@@ -1,0 +1,146 @@
+"""HTTP to the API server. Every request has a deadline, and none is repeated here."""
+
+import re
+import socket
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import urlencode
+
+import orjson
+import urllib3
+
+from shared.api.resources import Json
+from shared.errors import Unreachable
+from shared.kube.credentials import Credentials
+from shared.kube.errors import ApiError, error_from_status
+
+Query = Mapping[str, str | int | None]
+
+_CONNECT_SECONDS = 5
+_REPLY_SECONDS = 35
+_IDLE_CONNECTIONS = 32
+_WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+# A peer that vanished is noticed in 20 s, even on a watch that has nothing to say.
+_SOCKET_OPTIONS = [
+    (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
+    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
+    *(
+        (socket.IPPROTO_TCP, getattr(socket, name), value)
+        for name, value in (("TCP_KEEPIDLE", 5), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 3))
+        if hasattr(socket, name)
+    ),
+]
+
+
+class Transport:
+    """Safe to share between threads, but not across a fork."""
+
+    def __init__(self, load_credentials: Callable[[], Credentials]) -> None:
+        self._load_credentials = load_credentials
+        self._connect()
+
+    def request(
+        self,
+        method: str,
+        path: str,
+        body: Any = None,
+        *,
+        query: Query | None = None,
+        content_type: str = "application/json",
+        on_warning: Callable[[str], None] | None = None,
+    ) -> Json:
+        payload = None if body is None else orjson.dumps(body)
+        with self._one_line_errors():
+            response = self._send(method, path, query, payload, content_type, _REPLY_SECONDS)
+            data = response.data
+        if on_warning:
+            for text in _WARNING.findall(response.headers.get("Warning", "")):
+                on_warning(re.sub(r"\\(.)", r"\1", text))
+        try:
+            reply: Json = orjson.loads(data)
+        except orjson.JSONDecodeError:
+            raise Unreachable(f"{self.credentials.server} did not answer in JSON") from None
+        return reply
+
+    def stream(self, path: str, query: Query, silence: float | None = None) -> Iterator[bytes]:
+        """Yields a reply as it arrives. `silence` seconds without a byte mean a dead connection."""
+        with self._one_line_errors():
+            response = self._send("GET", path, query, None, "application/json", silence)
+            try:
+                while chunk := response.read1(1 << 18):
+                    yield chunk
+            finally:
+                response.close()
+
+    def _connect(self) -> None:
+        credentials = self._load_credentials()
+        options: dict[str, Any] = {
+            "maxsize": _IDLE_CONNECTIONS,
+            "socket_options": _SOCKET_OPTIONS,
+            "ssl_context": credentials.tls,
+            "server_hostname": credentials.tls_server_name,
+        }
+        manager = (
+            urllib3.ProxyManager(credentials.proxy, **options)
+            if credentials.proxy
+            else urllib3.PoolManager(**options)
+        )
+        self._pool = manager.connection_from_url(credentials.server)
+        self._prefix = urllib3.util.parse_url(credentials.server).path or ""
+        self.credentials = credentials
+
+    def _send(
+        self,
+        method: str,
+        path: str,
+        query: Query | None,
+        payload: bytes | None,
+        content_type: str,
+        silence: float | None,
+    ) -> urllib3.BaseHTTPResponse:
+        url = self._prefix + path
+        if given := {name: value for name, value in (query or {}).items() if value is not None}:
+            url += "?" + urlencode(given)
+        headers = {"User-Agent": "batchyard", "Content-Type": content_type}
+        if authorization := self.credentials.authorization():
+            headers["Authorization"] = authorization
+        response = self._pool.urlopen(
+            method,
+            url,
+            body=payload,
+            headers=headers,
+            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
+            retries=False,
+            redirect=False,
+            assert_same_host=False,
+            preload_content=False,
+        )
+        if response.status < 300:
+            return response
+        error = _error_from_reply(response.status, response.data)
+        if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
+            self._connect()
+            raise ApiError(401, f"{self.credentials.server} refused our credentials: {error}")
+        raise error
+
+    @contextmanager
+    def _one_line_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (urllib3.exceptions.HTTPError, OSError) as error:
+            cause = error.__cause__ or error.__context__ or error
+            reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
+            server = self.credentials.server
+            raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
+
+
+def _error_from_reply(code: int, data: bytes) -> ApiError:
+    try:
+        status = orjson.loads(data)
+    except orjson.JSONDecodeError:
+        status = None
+    if not isinstance(status, dict) or status.get("kind") != "Status":  # A proxy answered.
+        status = {"message": " ".join(data[:200].decode(errors="replace").split())}
+    return error_from_status(status | {"code": code})

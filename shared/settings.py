@@ -1,0 +1,47 @@
+"""Settings, read from `BATCHYARD_*` environment variables."""
+
+from functools import cache
+from typing import Literal
+
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+from urllib3.util import parse_url
+
+from shared.errors import Problem
+
+_PREFIX = "BATCHYARD_"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
+
+    redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+
+    @field_validator("redis_url")
+    @classmethod
+    def _check_redis_url(cls, url: SecretStr) -> SecretStr:
+        try:
+            parts = parse_url(url.get_secret_value())
+        except ValueError:  # Its message would quote the password.
+            parts = None
+        if parts is None or parts.scheme not in ("redis", "rediss") or not parts.host:
+            raise ValueError("write it as redis://[:PASSWORD@]HOST[:PORT][/DB]")
+        return url
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _ignore_case(cls, level: str) -> str:
+        return level.lower()
+
+
+@cache
+def settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]
+        variable = f"{_PREFIX}{first['loc'][0]}".upper()
+        reason = first["msg"].removeprefix("Value error, ")
+        raise Problem(f"{variable} is not valid: {reason}") from None
