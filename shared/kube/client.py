@@ -10,7 +10,7 @@ from shared.api.resources import Json, Resource
 from shared.errors import Unreachable
 from shared.kube.credentials import load_credentials
 from shared.kube.errors import Conflict, NotFound, error_from_status
-from shared.kube.transport import Transport
+from shared.kube.transport import Query, Transport
 
 _PAGE_SIZE = 500
 _FIELD_MANAGER = "batchyard"
@@ -62,7 +62,7 @@ class Kube:
         The server ends the watch after `seconds`; resume from the last event's version. Raises
         Expired when that is too old.
         """
-        query = {
+        query: Query = {
             "watch": "true",
             "resourceVersion": version,
             "allowWatchBookmarks": "true",

@@ -37,16 +37,14 @@ def load_credentials(kubeconfig: str | None = None, context: str | None = None) 
     """Reads the given kubeconfig, else KUBECONFIG, else ~/.kube/config, else the pod's account."""
     named = kubeconfig or os.environ.get("KUBECONFIG")
     paths = named or "~/.kube/config"
-    if any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep)):
-        source, load = f"the kubeconfig {paths}", lambda: _from_kubeconfig(paths, context)
-    elif named:
+    found = any(Path(path).expanduser().is_file() for path in paths.split(os.pathsep))
+    if named and not found:
         raise Problem(f"the kubeconfig {named} does not exist")
-    elif "KUBERNETES_SERVICE_HOST" in os.environ:
-        source, load = "the pod's service account", _from_service_account
-    else:
+    if not found and "KUBERNETES_SERVICE_HOST" not in os.environ:
         raise Problem("no cluster is configured: set KUBECONFIG, or start one with `batchyard up`")
+    source = f"the kubeconfig {paths}" if found else "the pod's service account"
     try:
-        return load()
+        return _from_kubeconfig(paths, context) if found else _from_service_account()
     except (config.ConfigException, OSError) as error:
         raise Problem(f"cannot use {source}: {error}") from None
     except Exception:  # A parser's message would quote the file, and so perhaps a key.
