@@ -2,13 +2,31 @@
 
 import logging
 import sys
+import threading
+import time
 
 import structlog
 from structlog.typing import Processor
 
+from shared.errors import Problem
 from shared.settings import settings
 
 log = structlog.get_logger()
+
+_REPEAT_COMPLAINT_SECONDS = 60
+_complained_at: dict[str, float] = {}
+_complaining = threading.Lock()
+
+
+def complain(error: Exception) -> None:
+    """For a step that is retried. An outage hits it again and again, and deserves one line."""
+    now = time.monotonic()
+    with _complaining:
+        for text, at in list(_complained_at.items()):
+            if now - at > _REPEAT_COMPLAINT_SECONDS:
+                del _complained_at[text]
+        if _complained_at.setdefault(str(error), now) == now:
+            log.error(f"{error}; retrying", exc_info=not isinstance(error, Problem))
 
 
 def configure_logging() -> None:

@@ -1,0 +1,49 @@
+"""Kubernetes Events, which `kubectl describe` shows under an object."""
+
+import hashlib
+from dataclasses import dataclass
+
+from shared.api.resources import Json, Resource
+from shared.api.times import format_time
+
+MESSAGE_LIMIT = 1024
+
+
+@dataclass(frozen=True)
+class Event:
+    reason: str
+    message: str
+    warning: bool = False
+    occasion: str = ""
+    """Tells apart Events that read the same. Sending one occasion twice leaves one Event."""
+
+    def manifest(self, resource: Resource, subject: Json, now: float) -> Json:
+        metadata = subject["metadata"]
+        identity = "\n".join((metadata["uid"], self.reason, self.message, self.occasion))
+        digest = hashlib.sha256(identity.encode()).hexdigest()[:16]
+        return {
+            "apiVersion": "v1",
+            "kind": "Event",
+            "metadata": {
+                "name": f"{metadata['name'][:200].rstrip('.-')}.{digest}",
+                "namespace": metadata.get("namespace") or "default",
+            },
+            "involvedObject": {
+                "apiVersion": resource.api_version,
+                "kind": resource.kind,
+                "namespace": metadata.get("namespace"),
+                "name": metadata["name"],
+                "uid": metadata["uid"],
+            },
+            "type": "Warning" if self.warning else "Normal",
+            "reason": self.reason,
+            "message": shorten(self.message),
+            "source": {"component": "batchyard"},
+            "firstTimestamp": format_time(now),
+            "lastTimestamp": format_time(now),
+            "count": 1,
+        }
+
+
+def shorten(message: str) -> str:
+    return message if len(message) <= MESSAGE_LIMIT else message[: MESSAGE_LIMIT - 3] + "..."

@@ -1,0 +1,37 @@
+"""Questions that can be asked of any Kubernetes object."""
+
+from shared.api.resources import Json, Resource
+
+
+def full_name(obj: Json) -> str:
+    """`namespace/name`, or the bare name of a cluster-scoped object."""
+    metadata = obj["metadata"]
+    return "/".join(filter(None, (metadata.get("namespace"), metadata["name"])))
+
+
+def is_being_deleted(obj: Json) -> bool:
+    return "deletionTimestamp" in obj["metadata"]
+
+
+def controller_of(obj: Json, resource: Resource) -> Json | None:
+    """The owner reference of the object's controller, if that is of the given kind."""
+    for owner in obj["metadata"].get("ownerReferences", ()):
+        group = owner["apiVersion"].rpartition("/")[0]
+        if owner.get("controller") and (group, owner["kind"]) == (resource.group, resource.kind):
+            return dict(owner)
+    return None
+
+
+def controller_reference(resource: Resource, name: str, uid: str) -> Json:
+    return {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "name": name,
+        "uid": uid,
+        "controller": True,
+        "blockOwnerDeletion": True,
+    }
+
+
+def pick(fields: Json, *names: str) -> Json:
+    return {name: fields[name] for name in names if name in fields}

@@ -1,0 +1,79 @@
+"""The Celery configuration that workers, watchers and beat have in common.
+
+Celery only carries wake-ups. Order, exclusivity and delivery come from the store, so messages are
+acknowledged early, never retried or delayed, and have no results.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import redis
+from celery import Celery, signals
+from kombu.exceptions import OperationalError
+
+from shared.errors import Problem, Unreachable
+from shared.logs import configure_logging
+from shared.settings import settings
+from shared.store.keys import WakeUp, queue_of
+from shared.store.scripts import SOCKET_SECONDS
+
+TURN_TASK = "batchyard.turn"
+TICK_TASK = "batchyard.tick"
+TICK_QUEUE = queue_of("ticks")
+
+
+def make_app() -> Celery:
+    try:
+        broker_url = settings().redis_url.get_secret_value()
+    except Problem as problem:  # Celery would wrap it in a traceback.
+        raise SystemExit(f"error: {problem}") from None
+    app = Celery("batchyard")
+    app.conf.update(
+        broker_url=broker_url,
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        broker_channel_error_retry=True,
+        broker_transport_options={
+            "priority_steps": [0],
+            "visibility_timeout": 60,
+            "socket_timeout": SOCKET_SECONDS,
+            "socket_connect_timeout": SOCKET_SECONDS,
+            "socket_keepalive": True,
+        },
+        accept_content=["json"],
+        task_serializer="json",
+        event_serializer="json",
+        task_ignore_result=True,
+        task_publish_retry=False,
+    )
+    return app
+
+
+def publish(app: Celery, wake_ups: Iterable[WakeUp]) -> None:
+    """Sends wake-ups. The sweep repeats any that this fails to send."""
+    for key, woken_at in wake_ups:
+        subject = "/".join(filter(None, (key.namespace, key.name)))
+        _send(
+            app,
+            TURN_TASK,
+            args=(str(key), woken_at),
+            queue=queue_of(key.controller),
+            argsrepr=f"{key.controller} {subject}".rstrip(),  # What Flower shows.
+        )
+
+
+def send_tick(app: Celery) -> None:
+    # Ticks pile up while no worker runs, and only the latest matters.
+    _send(app, TICK_TASK, queue=TICK_QUEUE, expires=5)
+
+
+def _send(app: Celery, task: str, **options: Any) -> None:
+    try:
+        app.send_task(task, ignore_result=True, **options)
+    except (OperationalError, redis.RedisError) as error:
+        raise Unreachable(f"cannot send a message through Redis: {error}") from None
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _use_our_logging(**_: Any) -> None:
+    configure_logging()

@@ -1,0 +1,33 @@
+"""A key names what must be handled in order, such as one job."""
+
+from typing import NamedTuple, Self
+from urllib.parse import quote, unquote
+
+
+class Key(NamedTuple):
+    """The uid tells objects apart. Namespace and name are there for people, and for reports."""
+
+    controller: str
+    namespace: str = ""
+    name: str = ""
+    uid: str = ""
+
+    def __str__(self) -> str:
+        # An owner reference may hold any text, and the scripts split on spaces and slashes.
+        return "/".join(quote(part, safe="") for part in self).rstrip("/")
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        return cls(*map(unquote, text.split("/")))
+
+
+class WakeUp(NamedTuple):
+    """Asks any worker to claim a key. Losing or repeating one only changes when that happens."""
+
+    key: Key
+    woken_at: str
+
+
+def queue_of(controller: str) -> str:
+    """The Celery queue that carries a controller's wake-ups, and the Redis list behind it."""
+    return f"batchyard.{controller}"

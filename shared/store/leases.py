@@ -1,0 +1,104 @@
+"""The worker's side of the store: claim a key, read, commit. Nothing here writes the cache."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import orjson
+
+from shared.api.resources import Json
+from shared.store.keys import Key, WakeUp
+from shared.store.scripts import Scripts
+
+KEY_LEASE_SECONDS = 6
+FAILING_AFTER = 5
+"""This many failed turns in a row make a key a failing one."""
+
+
+class Letter(NamedTuple):
+    """Says that an object changed. An alarm's letter has its clock as `stream`, and no object."""
+
+    sequence: int
+    stream: str
+    name: str = ""
+    uid: str = ""
+
+
+class Members(NamedTuple):
+    present: list[Json]
+    departed: list[Json]
+    """The last states of objects that left the key. That looks like a deletion, but so does the
+    loss of a label or an owner."""
+
+
+@dataclass(frozen=True)
+class KeyLease:
+    """The sole right to handle a key. Every method raises LeaseLost once it has ended."""
+
+    scripts: Scripts
+    key: Key
+    token: str
+    claimed_at: float
+    failures: int
+    memo: Json
+    mail: list[Letter]
+
+    @classmethod
+    def claim(cls, scripts: Scripts, wake_up: WakeUp, streams: Sequence[str]) -> Self | None:
+        """None if the key has nothing to do, is leased, or must wait for one of `streams`."""
+        token = secrets.token_hex(8)
+        claimed = scripts.run(
+            "claim",
+            key=str(wake_up.key),
+            woken_at=wake_up.woken_at,
+            token=token,
+            streams=streams,
+            seconds=KEY_LEASE_SECONDS,
+        )
+        if not claimed:
+            return None
+        now, failures, memo, flat_mail = claimed
+        mail = [
+            Letter(int(sequence), *letter.split(" "))
+            for letter, sequence in zip(flat_mail[::2], flat_mail[1::2], strict=True)
+        ]
+        memo = orjson.loads(memo or "{}")
+        return cls(scripts, wake_up.key, token, float(now), failures, memo, mail)
+
+    def renew(self) -> None:
+        self.scripts.run("renew", **self._fence, seconds=KEY_LEASE_SECONDS)
+
+    def members(self, stream: str) -> Members:
+        return Members(
+            *orjson.loads(self.scripts.run("read_members", **self._fence, stream=stream))
+        )
+
+    def commit(
+        self,
+        *,
+        memo: Json | None = None,
+        timer: float | None = None,
+        tick: float | None = None,
+        again: bool = False,
+    ) -> list[WakeUp]:
+        """Drops the mail that was read, and replaces the key's memo and alarms."""
+        return self._end(memo, 0, handled=True, timer=timer, tick=tick, again=again)
+
+    def put_back(self, *, retry_at: float, failed: bool) -> list[WakeUp]:
+        """Keeps the mail and the memo for a turn at `retry_at`, or as soon as more mail comes."""
+        return self._end(self.memo, self.failures + failed, handled=False, timer=retry_at)
+
+    def _end(self, memo: Json | None, failures: int, **arguments: object) -> list[WakeUp]:
+        return self.scripts.run_and_wake(
+            "commit",
+            **self._fence,
+            **arguments,
+            memo=orjson.dumps(memo).decode() if memo else None,
+            failures=failures,
+            failing=failures >= FAILING_AFTER,
+        )
+
+    @property
+    def _fence(self) -> dict[str, str]:
+        return {"key": str(self.key), "token": self.token}

@@ -1,0 +1,25 @@
+-- Takes the lease on a woken key, and returns its mail. Any other wake-up is a repeat.
+
+local key = args.key
+local controller = controller_of(key)
+
+notice_new_server()
+if tonumber(args.woken_at) > tonumber(redis.call('HGET', DELIVERED, controller) or 0) then
+  redis.call('HSET', DELIVERED, controller, args.woken_at)
+end
+
+if not redis.call('ZSCORE', woken(controller), key) then return false end
+if not all_synced(args.streams) then
+  -- Older than any wake-up, so the sweep repeats it as soon as the streams are listed.
+  redis.call('ZADD', woken(controller), 0, key)
+  return false
+end
+
+local mail = redis.call('ZRANGE', mailbox(key), 0, -1, 'WITHSCORES')
+redis.call('ZREM', woken(controller), key)
+redis.call('ZADD', LEASES, stamp(now + args.seconds), key)
+redis.call('HSET', state(key), 'token', args.token, 'read', mail[#mail] or 0)
+-- A turn counts as failed until it commits, so one that kills its worker is counted too.
+local failures = redis.call('HINCRBY', state(key), 'failures', 1) - 1
+
+return {stamp(now), failures, redis.call('HGET', state(key), 'memo'), mail}

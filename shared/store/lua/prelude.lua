@@ -1,0 +1,77 @@
+-- Runs before every script. It is the one place that names what we keep in Redis.
+--
+-- A key is idle, woken or leased, and never two of these. Mail wakes an idle key. A claim turns a
+-- woken key into a leased one. A commit, or the sweep, ends the lease.
+--
+-- ARGV[1] is the prefix, ARGV[2] the arguments as JSON. Cached objects stay opaque strings.
+
+local args = cjson.decode(ARGV[2])
+
+local function at(...) return ARGV[1] .. table.concat({...}, ':') end
+
+local RUN_ID = at('run-id')        -- the Redis process that the data was gathered on
+local RESUME = at('resume')        -- hash: stream -> where its watch goes on from
+local SYNCED = at('synced')        -- set: streams listed since data was last lost
+local SEQUENCE = at('sequence')    -- counter: orders all mail
+local LEASES = at('leases')        -- sorted set: leased key -> deadline
+local FAILING = at('failing')      -- set: keys that keep failing
+local DELIVERED = at('delivered')  -- hash: controller -> the latest wake-up that reached a worker
+
+local function holder(stream) return at('holder', stream) end    -- hash: token, deadline
+local function objects(stream) return at('objects', stream) end  -- hash: name -> object
+local function routes(stream) return at('routes', stream) end    -- hash: name -> "uid key..."
+local function members(key, stream) return at('members', key, stream) end  -- set of names
+local function mailbox(key) return at('mail', key) end  -- sorted set: letter -> sequence number
+local function gone(key) return at('gone', key) end     -- hash: letter -> its object's last state
+local function state(key) return at('key', key) end     -- hash: token, read, failures, memo
+local function woken(controller) return at('woken', controller) end  -- sorted set: key -> when
+local function alarms(clock) return at('alarms', clock) end          -- sorted set: key -> when
+
+local now = args.now
+if not now then
+  local time = redis.call('TIME')
+  now = time[1] + time[2] / 1e6
+end
+
+-- Replies would cut a number down to an integer, so times travel as text.
+local function stamp(seconds) return string.format('%.6f', seconds) end
+
+local function controller_of(key) return string.match(key, '^[^/]+') end
+
+local function holds_lease() return redis.call('HGET', state(args.key), 'token') == args.token end
+
+local function all_synced(streams)
+  for _, stream in ipairs(streams) do
+    if redis.call('SISMEMBER', SYNCED, stream) == 0 then return false end
+  end
+  return true
+end
+
+-- Every stream lists again, and until then no key is served.
+local function declare_data_lost() redis.call('DEL', RESUME, SYNCED) end
+
+-- After a restart or a failover, the data may be an old snapshot that looks whole.
+local function notice_new_server()
+  local run_id = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+  if redis.call('GET', RUN_ID) ~= run_id then
+    redis.call('SET', RUN_ID, run_id)
+    declare_data_lost()
+  end
+end
+
+-- The keys for which the caller must publish a wake-up.
+local to_publish = {}
+local function wake_ups() return {stamp(now), to_publish} end
+
+local function wake(key)
+  if redis.call('ZSCORE', LEASES, key) then return end  -- its commit will find the mail
+  if redis.call('ZADD', woken(controller_of(key)), 'NX', stamp(now), key) == 1 then
+    table.insert(to_publish, key)
+  end
+end
+
+-- A letter that is already waiting moves to the back, so there is at most one per object.
+local function send(key, letter)
+  redis.call('ZADD', mailbox(key), redis.call('INCR', SEQUENCE), letter)
+  wake(key)
+end

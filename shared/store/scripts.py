@@ -1,0 +1,85 @@
+"""Runs the Lua files beside this one. Every change to Redis is one of them, and so atomic."""
+
+from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from typing import Any, Self
+
+import orjson
+import redis
+from redis.commands.core import Script
+
+from shared.errors import Problem, Unreachable
+from shared.settings import settings
+from shared.store.keys import Key, WakeUp
+
+# Raise the number when the layout, or what is cached, changes. To the new version Redis is then
+# empty, and it rebuilds as after any loss.
+PREFIX = "batchyard:1:"
+
+SOCKET_SECONDS = 5
+
+
+class LeaseLost(Exception):
+    """Someone else may hold the key or stream by now. Stop; its work is still in Redis."""
+
+
+class DataLost(Exception):
+    """Redis was emptied, rolled back or replaced. List again."""
+
+
+class Scripts:
+    def __init__(self, client: redis.Redis, clock: Callable[[], float] | None = None) -> None:
+        """Without `clock`, Redis's own is used, so all processes agree on the time."""
+        self._client = client
+        self._clock = clock
+        self._script = cache(self._register)
+
+    @classmethod
+    def connect(cls) -> Self:
+        # No retries: after a lost reply, each caller starts again from what Redis holds.
+        return cls(
+            redis.Redis.from_url(
+                settings().redis_url.get_secret_value(),
+                decode_responses=True,
+                socket_timeout=SOCKET_SECONDS,
+                socket_connect_timeout=SOCKET_SECONDS,
+            )
+        )
+
+    def run(self, script: str, /, **arguments: Any) -> Any:
+        if self._clock:
+            arguments["now"] = self._clock()
+        # Lua would take a JSON null for true.
+        given = {name: value for name, value in arguments.items() if value is not None}
+        try:
+            reply = self._script(script)(args=[PREFIX, orjson.dumps(given)])
+        except redis.AuthenticationError:
+            raise Problem(
+                f"Redis at {self._address} refused our password: correct BATCHYARD_REDIS_URL"
+            ) from None
+        except (redis.ConnectionError, redis.TimeoutError) as error:
+            reason = getattr(error.__context__, "strerror", None) or error
+            raise Unreachable(f"cannot reach Redis at {self._address}: {reason}") from None
+        except redis.RedisError as error:
+            raise Problem(f"Redis at {self._address} refused a request: {error}") from None
+        if reply == "lease-lost":
+            raise LeaseLost
+        if reply == "data-lost":
+            raise DataLost
+        return reply
+
+    def run_and_wake(self, script: str, /, **arguments: Any) -> list[WakeUp]:
+        """For the scripts that wake keys. The caller publishes the result."""
+        woken_at, keys = self.run(script, **arguments)
+        return [WakeUp(Key.parse(key), woken_at) for key in keys]
+
+    def _register(self, script: str) -> Script:
+        folder = files("shared.store") / "lua"
+        source = (folder / "prelude.lua").read_text() + (folder / f"{script}.lua").read_text()
+        return self._client.register_script(source)
+
+    @property
+    def _address(self) -> str:
+        options = self._client.get_connection_kwargs()
+        return f"{options.get('host')}:{options.get('port', 6379)}"

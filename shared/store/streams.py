@@ -1,0 +1,104 @@
+"""The watcher's side of the store, and the only way to write the object cache.
+
+Workers may not import this module, so none can put a deleted job back.
+"""
+
+import secrets
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import orjson
+
+from shared.api.resources import Json
+from shared.store.keys import Key, WakeUp
+from shared.store.scripts import Scripts
+
+STREAM_LEASE_SECONDS = 6
+
+_LISTING = "listing "
+
+
+@dataclass(frozen=True)
+class Change:
+    name: str
+    obj: Json | None
+    """None for a deletion that a list revealed. The cached state is then the last one known."""
+    keys: Sequence[Key] = ()
+    deleted: bool = False
+
+
+class StreamLease:
+    """The right to post one stream. Posts raise LeaseLost or DataLost when it has ended."""
+
+    def __init__(self, scripts: Scripts, stream: str, token: str, resume: str) -> None:
+        self._scripts = scripts
+        self._stream = stream
+        self._token = token
+        self._resume = resume
+
+    @classmethod
+    def take(cls, scripts: Scripts, stream: str) -> Self | None:
+        token = secrets.token_hex(8)
+        resume = scripts.run(
+            "hold_stream", stream=stream, token=token, seconds=STREAM_LEASE_SECONDS
+        )
+        return None if resume is None else cls(scripts, stream, token, resume)
+
+    @property
+    def version(self) -> str | None:
+        """The resourceVersion to watch from, or None if a list must come first."""
+        return None if self._resume.startswith(_LISTING) else self._resume or None
+
+    def post(self, changes: Sequence[Change], version: str) -> list[WakeUp]:
+        return self._post(changes, version)
+
+    def post_page(self, changes: Sequence[Change]) -> list[WakeUp]:
+        """Part of a list. Its resume point is unique, so a rollback within a list shows too."""
+        return self._post(changes, _LISTING + secrets.token_hex(8))
+
+    def end_list(self, version: str) -> None:
+        self._post([], version, ends_list=True)
+
+    def renew(self) -> None:
+        self._post([], self._resume)
+
+    def release(self) -> None:
+        self._scripts.run("release_stream", stream=self._stream, token=self._token)
+
+    def cached_names(self) -> Iterator[str]:
+        cursor = "0"
+        while True:
+            cursor, names = self._scripts.run("cached_names", stream=self._stream, cursor=cursor)
+            yield from names
+            if cursor == "0":
+                return
+
+    def cached(self, names: Sequence[str]) -> dict[str, Json]:
+        found = self._scripts.run("look_up", stream=self._stream, names=names) if names else []
+        return {name: orjson.loads(obj) for name, obj in zip(names, found, strict=True) if obj}
+
+    def _post(
+        self, changes: Sequence[Change], resume: str, *, ends_list: bool = False
+    ) -> list[WakeUp]:
+        wake_ups = self._scripts.run_and_wake(
+            "post",
+            stream=self._stream,
+            token=self._token,
+            seconds=STREAM_LEASE_SECONDS,
+            replaces=self._resume,
+            resume=resume,
+            ends_list=ends_list,
+            changes=[_encode(change) for change in changes],
+        )
+        self._resume = resume
+        return wake_ups
+
+
+def _encode(change: Change) -> Json:
+    encoded: Json = {"name": change.name, "deleted": change.deleted}
+    if change.obj is not None:
+        encoded["uid"] = change.obj["metadata"]["uid"]
+        encoded["body"] = orjson.dumps(change.obj, option=orjson.OPT_SORT_KEYS).decode()
+        encoded["keys"] = [str(key) for key in change.keys]
+    return encoded

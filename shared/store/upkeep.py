@@ -1,0 +1,42 @@
+"""What keeps keys moving when no object changes. Any number of processes may do it at once."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from shared.store.keys import WakeUp, queue_of
+from shared.store.leases import FAILING_AFTER
+from shared.store.scripts import Scripts
+
+PUBLISH_GRACE_SECONDS = 2
+CRASH_PAUSE_SECONDS = 30
+
+
+class Census(NamedTuple):
+    synced: int
+    waiting: int
+    failing: int
+
+
+def ring_alarms(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:
+    """Watch processes ring timers, and beat rings ticks."""
+    return scripts.run_and_wake("ring_alarms", clock=clock)
+
+
+def expire_leases(scripts: Scripts) -> list[WakeUp]:
+    return scripts.run_and_wake(
+        "expire_leases", failing_after=FAILING_AFTER, pause=CRASH_PAUSE_SECONDS
+    )
+
+
+def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[str]) -> list[WakeUp]:
+    return scripts.run_and_wake(
+        "repeat_wake_ups",
+        controller=controller,
+        streams=streams,
+        queue=queue_of(controller),
+        grace=PUBLISH_GRACE_SECONDS,
+    )
+
+
+def take_census(scripts: Scripts, controller: str, streams: Sequence[str]) -> Census:
+    return Census(*scripts.run("census", controller=controller, streams=streams))
