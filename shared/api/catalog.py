@@ -1,0 +1,5 @@
+"""Every kind whose CRD batchyard installs."""
+
+from shared.api.volcano import job
+
+DEFINITIONS = (job.DEFINITION,)

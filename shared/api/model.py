@@ -1,0 +1,124 @@
+"""The base of every API model. A model's types, docstrings and rules become its CRD."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
+from pydantic.alias_generators import to_camel
+
+from shared.api.resources import Json
+from shared.errors import Problem
+
+INT32_MAX = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A CEL rule, which the API server enforces. Put it in a field's `Annotated`, or in `rules`."""
+
+    expression: str
+    message: str
+    field_path: str | None = None
+
+    def add_to(self, schema: Json) -> None:
+        rule = {"rule": " ".join(self.expression.split()), "message": self.message}
+        if self.field_path:
+            rule["fieldPath"] = self.field_path
+        schema.setdefault("x-kubernetes-validations", []).append(rule)
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Json:
+        schema = handler(core)
+        self.add_to(schema)
+        return schema
+
+
+def unchanged(field: str, new: str = "self", old: str = "oldSelf") -> str:
+    """CEL for an optional field being the same after an update."""
+    return (
+        f"has({new}.{field}) == has({old}.{field})"
+        f" && (!has({new}.{field}) || {new}.{field} == {old}.{field})"
+    )
+
+
+def frozen(*fields: str) -> list[Rule]:
+    return [Rule(unchanged(field), "cannot be changed", f".{field}") for field in fields]
+
+
+class Model(BaseModel):
+    model_config = ConfigDict(
+        alias_generator=to_camel,
+        validate_by_name=True,
+        serialize_by_alias=True,
+        use_attribute_docstrings=True,
+        frozen=True,
+        defer_build=True,
+    )
+
+    rules: ClassVar[Sequence[Rule]] = ()
+
+    @classmethod
+    def read(cls, obj: Json) -> Self:
+        """The error names the field, and never quotes a value, which might be a secret."""
+        try:
+            return cls.model_validate(obj)
+        except ValidationError as error:
+            first = error.errors()[0]
+            field = ".".join(map(str, first["loc"]))
+            raise Problem(f"cannot read {field} of a {cls.__name__}: {first['msg']}") from None
+
+    def to_json(self) -> Json:
+        """Leaves out what is empty or zero, as Kubernetes does."""
+        return self.model_dump(mode="json", exclude_defaults=True)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: GetJsonSchemaHandler) -> Json:
+        schema = handler(core)
+        definition = handler.resolve_ref_schema(schema)
+        definition.pop("x-kubernetes-validations", None)
+        for rule in cls.rules:
+            rule.add_to(definition)
+        return schema
+
+
+Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
+Count = Annotated[Int32, Field(ge=0)]
+Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
+Duration = Annotated[
+    str, Field(max_length=64, pattern=r"^(0|(([0-9]+(\.[0-9]*)?|\.[0-9]+)(ns|us|µs|ms|s|m|h))+)$")
+]
+DnsSubdomain = Annotated[
+    str,
+    Field(
+        max_length=253,
+        pattern=r"^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*)?$",
+    ),
+]
+
+
+class Metadata(Model):
+    name: str
+    namespace: str = ""
+    uid: str = ""
+    creation_timestamp: str = ""
+    labels: dict[str, str] = {}
+    annotations: dict[str, str] = {}
+
+
+class TemplateMetadata(Model):
+    """Only the labels and annotations reach the pods."""
+
+    model_config = ConfigDict(extra="allow")
+
+    labels: dict[str, str] = {}
+    """Labels for each pod."""
+    annotations: dict[str, str] = {}
+    """Annotations for each pod."""
+
+
+class PodTemplate(Model):
+    """What each pod is made from."""
+
+    metadata: TemplateMetadata = TemplateMetadata()
+    spec: Json
+    """A pod's spec (see `kubectl explain pod.spec`). It is checked when a pod is created."""
