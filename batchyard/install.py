@@ -1,0 +1,46 @@
+"""Puts batchyard's CRDs into a cluster."""
+
+import time
+from collections.abc import Callable
+
+from shared.api.catalog import DEFINITIONS
+from shared.api.crd import MANAGED_BY
+from shared.api.resources import CRD, Resource
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.errors import ApiError
+
+_READY_SECONDS = 60
+
+
+def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> None:
+    """Changes nothing if they are up to date, and returns once they are served."""
+    for definition in DEFINITIONS:
+        _refuse_anothers(kube, definition.resource)
+    for definition in DEFINITIONS:
+        kube.apply(CRD, definition.manifest())
+    for definition in DEFINITIONS:
+        _wait_until_served(kube, definition.resource)
+        report(f"{definition.resource.name} is installed")
+
+
+def _refuse_anothers(kube: Kube, resource: Resource) -> None:
+    installed = kube.get(CRD, None, resource.name)
+    if installed and installed["metadata"].get("labels", {}).get(MANAGED_BY) != "batchyard":
+        raise Problem(
+            f"the CRD {resource.name} was installed by something else, so nothing was changed."
+            " To replace it, stop its operator and run"
+            f" `kubectl label --overwrite crd {resource.name} {MANAGED_BY}=batchyard`"
+        )
+
+
+def _wait_until_served(kube: Kube, resource: Resource) -> None:
+    deadline = time.monotonic() + _READY_SECONDS
+    while True:
+        try:
+            next(kube.pages(resource))
+            return
+        except ApiError as error:
+            if time.monotonic() > deadline:
+                raise Problem(f"the API server does not serve {resource.name}: {error}") from None
+        time.sleep(0.1)

@@ -1,0 +1,80 @@
+"""A real API server, garbage collector and Redis. There is no node: tests play the kubelet."""
+
+import subprocess
+
+import pytest
+import redis
+
+from batchyard.install import install
+from batchyard.local.control_plane import ControlPlane
+from shared.api.resources import POD
+from shared.api.volcano.job import JOB
+from shared.kube.client import Kube
+from tests.support.deployment import Deployment
+from tests.support.namespace import Namespace
+
+
+@pytest.fixture(scope="package")
+def plane(tmp_path_factory):
+    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
+        install(Kube.connect(str(plane.kubeconfig)))
+        plane.start("kube-controller-manager")
+        yield plane
+
+
+@pytest.fixture(scope="package")
+def kube(plane):
+    return Kube.connect(str(plane.kubeconfig))
+
+
+@pytest.fixture
+def kubectl(plane, ns):
+    def run(*arguments, stdin=None):
+        command = [plane.kubectl, "--kubeconfig", plane.kubeconfig, "-n", ns.name, *arguments]
+        return subprocess.run(command, input=stdin, capture_output=True, text=True)
+
+    return run
+
+
+@pytest.fixture
+def ns(kube):
+    namespace = Namespace(kube)
+    yield namespace
+    namespace.clear(JOB, POD)
+
+
+@pytest.fixture(scope="package")
+def redis_client(plane):
+    with redis.Redis.from_url(plane.redis_url, decode_responses=True) as client:
+        yield client
+
+
+@pytest.fixture
+def empty_redis(redis_client):
+    """For tests that start batchyard's parts themselves, in a module without `running`."""
+    redis_client.flushall()
+    return redis_client
+
+
+@pytest.fixture
+def deployment(plane, empty_redis, tmp_path):
+    """Starts nothing until asked to."""
+    with _deployment(plane, tmp_path) as deployment:
+        yield deployment
+
+
+@pytest.fixture(scope="module")
+def running(plane, redis_client, tmp_path_factory):
+    """A watch process, two workers and beat, for all the tests of a module."""
+    redis_client.flushall()
+    with _deployment(plane, tmp_path_factory.mktemp("logs")) as deployment:
+        for role in ("watch", "worker", "worker", "beat"):
+            deployment.start(role)
+        yield deployment
+    for process in deployment.processes:
+        tracebacks = [line for line in process.log.splitlines() if "Traceback" in line]
+        assert not tracebacks, process.log_path
+
+
+def _deployment(plane, logs):
+    return Deployment(plane.kubeconfig, plane.redis_url, logs, BATCHYARD_LOG_LEVEL="debug")

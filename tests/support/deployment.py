@@ -1,0 +1,92 @@
+"""batchyard's public commands as real processes."""
+
+import json
+import os
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support.waiting import eventually
+
+_BIN = Path(sys.executable).parent
+
+COMMANDS = {
+    "watch": ["batchyard", "watch"],
+    "worker": ["celery", "-A", "workers", "worker"],
+    "beat": ["celery", "-A", "beat", "beat"],
+    "flower": ["celery", "-A", "workers", "flower"],
+}
+
+
+class Process:
+    def __init__(self, command, environment, log_path):
+        self.log_path = log_path
+        with log_path.open("ab") as log:
+            self.popen = subprocess.Popen(
+                [_BIN / command[0], *command[1:]],
+                env=environment,
+                cwd=log_path.parent,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def records(self, event):
+        """The structured log lines of one kind."""
+        lines = self.log.split("\n")[:-1]
+        parsed = (json.loads(line) for line in lines if line.startswith("{"))
+        return [record for record in parsed if record["event"] == event]
+
+    def wait_for(self, text):
+        def logged():
+            assert text in self.log, self.log
+            return True
+
+        eventually(logged)
+        return self
+
+    def signal(self, number):
+        """Reaches a worker's children too."""
+        with suppress(ProcessLookupError):
+            os.killpg(self.popen.pid, number)
+
+    def kill(self):
+        if self.popen.returncode is None:
+            self.signal(9)
+            self.popen.wait()
+
+
+class Deployment:
+    """Leaving it kills every process that it started."""
+
+    def __init__(self, kubeconfig, redis_url, log_folder, **settings):
+        self.environment = os.environ | {
+            "KUBECONFIG": str(kubeconfig),
+            "BATCHYARD_REDIS_URL": redis_url,
+            "PYTHONUNBUFFERED": "1",
+            "TMPDIR": str(log_folder),
+            **settings,
+        }
+        self.log_folder = log_folder
+        self.processes = []
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
+
+    def start(self, role, *flags, **settings):
+        log_path = self.log_folder / f"{role}-{len(self.processes)}.log"
+        process = Process([*COMMANDS[role], *flags], self.environment | settings, log_path)
+        self.processes.append(process)
+        return process
+
+    def records(self, event):
+        return [record for process in self.processes for record in process.records(event)]

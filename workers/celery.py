@@ -1,0 +1,70 @@
+"""The Celery app behind `celery -A workers worker` and `celery -A workers flower`."""
+
+import os
+import socket
+from functools import cache, partial
+from typing import Any
+
+from celery import signals
+from kombu import Queue
+
+from shared.broker import TICK_QUEUE, TICK_TASK, TURN_TASK, make_app, publish
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.logs import complain
+from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.scripts import Scripts
+from shared.store.upkeep import ring_alarms
+from workers.controllers import CONTROLLERS
+from workers.flower import set_safe_defaults
+from workers.runner import Runner
+
+app = make_app()
+app.conf.update(
+    task_queues=[Queue(name) for name in (TICK_QUEUE, *map(queue_of, CONTROLLERS))],
+    task_default_queue=TICK_QUEUE,
+    # A turn renews its lease for as long as it lives, so a hung one has to be killed.
+    task_time_limit=300,
+    worker_concurrency=4,
+    worker_prefetch_multiplier=1,
+    worker_send_task_events=True,
+    worker_disable_rate_limits=True,
+    worker_enable_prefetch_count_reduction=False,
+)
+set_safe_defaults()
+
+
+@cache
+def _runner() -> Runner:
+    """Made on first use, so that each forked process has its own connections."""
+    return Runner(Scripts.connect(), Kube.connect(), partial(publish, app))
+
+
+@app.task(name=TURN_TASK)  # type: ignore[untyped-decorator]
+def turn(key: str, woken_at: str) -> str:
+    wake_up = WakeUp(Key.parse(key), woken_at)
+    try:
+        return _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
+    except Problem as problem:  # The sweep will wake the key again.
+        complain(problem)
+        return f"failed: {problem}"
+
+
+@app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]
+def tick() -> None:
+    """Beat's tick posts mail and decides nothing, so a second beat does no harm."""
+    try:
+        publish(app, ring_alarms(_runner().scripts, "tick"))
+    except Problem as problem:
+        complain(problem)
+
+
+@signals.celeryd_init.connect  # type: ignore[untyped-decorator]
+def _prepare_worker(instance: Any, **_: Any) -> None:
+    try:
+        Kube.connect()
+    except Problem as problem:
+        raise SystemExit(f"error: {problem}") from None
+    # Celery names all of a machine's workers alike, and Flower would show them as one.
+    if instance.hostname == f"celery@{socket.gethostname()}":
+        instance.hostname = f"worker-{os.getpid()}@{socket.gethostname()}"

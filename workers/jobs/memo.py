@@ -1,0 +1,41 @@
+"""What one turn of a job tells the next. Losing it costs a few requests, and nothing else."""
+
+from pydantic import BaseModel
+
+CACHE_LAG_SECONDS = 10
+"""A create or delete that the cache has not shown by then is simply sent again."""
+
+
+class Created(BaseModel):
+    uid: str
+    at: float
+
+
+class Refusal(BaseModel):
+    message: str
+    times: int
+    retry_at: float
+
+
+class Memo(BaseModel):
+    created: dict[str, Created] = {}
+    """By pod name."""
+    deleted: dict[str, float] = {}
+    """When, by pod uid."""
+    refusal: Refusal | None = None
+    status_written_at: float = 0
+
+    def forget_what_the_cache_shows(self, known: set[str], live: set[str], now: float) -> None:
+        """`known` are the uids of all cached and departed pods; `live`, those not being deleted."""
+        since = now - CACHE_LAG_SECONDS
+        self.created = {
+            name: pod
+            for name, pod in self.created.items()
+            if pod.uid not in known and pod.at > since
+        }
+        self.deleted = {uid: at for uid, at in self.deleted.items() if uid in live and at > since}
+
+    @property
+    def oldest_wait_ends(self) -> float | None:
+        times = [*(pod.at for pod in self.created.values()), *self.deleted.values()]
+        return min(times) + CACHE_LAG_SECONDS if times else None

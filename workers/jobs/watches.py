@@ -1,0 +1,43 @@
+"""What the job controller watches. A job's key is its uid, so a successor shares nothing."""
+
+from shared.api.objects import pick
+from shared.api.resources import POD, Json
+from shared.api.volcano.job import JOB, JOB_NAME_LABEL
+from shared.store.keys import Key
+from workers.controller import Watch
+from workers.jobs.pod_states import remember_interruption, trim_pod
+
+NAME = "jobs"
+
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
+
+
+def _trim_job(job: Json) -> Json:
+    metadata = pick(job["metadata"], *_METADATA, "deletionTimestamp", "labels")
+    metadata["annotations"] = {
+        name: text
+        for name, text in job["metadata"].get("annotations", {}).items()
+        if name.startswith("volcano.sh/")
+    }
+    return {"metadata": metadata} | pick(job, "spec", "status")
+
+
+def _keys_of_job(job: Json) -> list[Key]:
+    metadata = job["metadata"]
+    return [Key(NAME, metadata["namespace"], metadata["name"], metadata["uid"])]
+
+
+def _keys_of_pod(pod: Json) -> list[Key]:
+    job = pod["job"]
+    return [Key(NAME, pod["metadata"]["namespace"], job["name"], job["uid"])] if job else []
+
+
+JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, _keys_of_job)
+POD_WATCH = Watch(
+    "jobs/pods",
+    POD,
+    trim_pod,
+    _keys_of_pod,
+    labels=JOB_NAME_LABEL,
+    carry_over=remember_interruption,
+)

@@ -1,0 +1,110 @@
+"""Runs one turn: claim the key, let its controller handle the mail, commit.
+
+Whatever a controller raises, the key keeps its mail and no other key waits for it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+from shared.api.events import Event
+from shared.backoff import backoff_seconds
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.logs import log
+from shared.store.keys import WakeUp
+from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
+from shared.store.scripts import LeaseLost, Scripts
+from workers.controller import Controller, Outdated, Turn
+
+_OUTDATED_RETRY_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Runner:
+    scripts: Scripts
+    kube: Kube
+    publish: Callable[[Sequence[WakeUp]], None]
+
+    def run(self, controller: Controller, wake_up: WakeUp) -> str:
+        """Returns a few words on what happened, for Flower."""
+        lease = KeyLease.claim(self.scripts, wake_up, controller.streams)
+        if lease is None:
+            return "skipped"
+        try:
+            with _renewing(lease):
+                summary, wake_ups = self._handle(controller, lease)
+        except LeaseLost:
+            log.warning("the lease was lost during a turn", key=str(lease.key))
+            return "lease lost"
+        self.publish(wake_ups)
+        return summary
+
+    def _handle(self, controller: Controller, lease: KeyLease) -> tuple[str, list[WakeUp]]:
+        turn = Turn(lease, self.kube)
+        try:
+            outcome = controller.handle(turn)
+        except LeaseLost:
+            raise
+        except Outdated:
+            _trace(lease, handled=False)
+            retry_at = turn.now + _OUTDATED_RETRY_SECONDS
+            return "waiting for the cache", lease.put_back(retry_at=retry_at, failed=False)
+        except Exception as error:
+            _report(controller, turn, lease.failures + 1, error)
+            _trace(lease, handled=False)
+            retry_at = turn.now + backoff_seconds(lease.failures + 1)
+            return f"failed: {_describe(error)}", lease.put_back(retry_at=retry_at, failed=True)
+        _trace(lease, handled=True)
+        return outcome.summary, lease.commit(
+            memo=turn.memo_to_store(outcome),
+            timer=outcome.timer,
+            tick=outcome.tick,
+            again=outcome.again,
+        )
+
+
+@contextmanager
+def _renewing(lease: KeyLease) -> Iterator[None]:
+    done = threading.Event()
+
+    def renew() -> None:
+        while not done.wait(KEY_LEASE_SECONDS / 4):
+            with suppress(Problem, LeaseLost):  # The commit will find out, and say so.
+                lease.renew()
+
+    threading.Thread(target=renew, name="renew", daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
+
+
+def _trace(lease: KeyLease, *, handled: bool) -> None:
+    """Logged while the lease is still held, so that the line's own time ends the turn."""
+    log.debug(
+        "turn",
+        key=str(lease.key),
+        worker=os.getpid(),
+        claimed_at=lease.claimed_at,
+        mail=[letter.sequence for letter in lease.mail],
+        handled=handled,
+    )
+
+
+def _report(controller: Controller, turn: Turn, failures: int, error: Exception) -> None:
+    key = turn.key
+    is_bug = not isinstance(error, Problem)
+    log.warning(
+        "a turn failed", key=str(key), failures=failures, error=_describe(error), exc_info=is_bug
+    )
+    if failures >= FAILING_AFTER and key.uid:
+        subject = {"metadata": {"namespace": key.namespace, "name": key.name, "uid": key.uid}}
+        message = f"batchyard keeps failing to handle this object, and retries: {_describe(error)}"
+        turn.send_event(controller.resource, subject, Event("SyncFailed", message, warning=True))
+
+
+def _describe(error: Exception) -> str:
+    return str(error) if isinstance(error, Problem) else f"{type(error).__name__}: {error}"

@@ -1,0 +1,1 @@
+"""`batchyard watch`: turns changes in Kubernetes into mail, and rings timers."""

@@ -1,0 +1,89 @@
+"""Keeps one kind flowing into Redis, or stands by while another process does."""
+
+import queue
+import threading
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing, suppress
+
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.crds import require_our_crd
+from shared.kube.listwatch import ListEnded, Update, list_and_watch
+from shared.logs import log
+from shared.store.keys import WakeUp
+from shared.store.scripts import DataLost, LeaseLost, Scripts
+from shared.store.streams import StreamLease
+from workers.controller import Watch
+from workers.watch.poster import Poster
+
+_HEARTBEAT_SECONDS = 0.5
+
+
+def serve_stream(
+    watch: Watch,
+    scripts: Scripts,
+    kube: Kube,
+    publish: Callable[[Sequence[WakeUp]], None],
+    stopping: threading.Event,
+) -> None:
+    """Returns when the stream is another's, or must start over. Call it again."""
+    lease = StreamLease.take(scripts, watch.stream)
+    if lease is None:
+        return
+    poster = Poster(watch, lease)
+    try:
+        with closing(_with_pauses(_updates(watch, kube, lease.version))) as updates:
+            for update in updates:
+                if stopping.is_set():
+                    return
+                if update is None:
+                    lease.renew()  # It also finds data loss on a stream that is quiet.
+                    continue
+                publish(poster.post(update))
+                if isinstance(update, ListEnded):
+                    log.info("listed", stream=watch.stream)
+    except LeaseLost:
+        log.warning("the stream's lease was lost", stream=watch.stream)
+    except DataLost:
+        log.warning("Redis lost data, so listing again", stream=watch.stream)
+    finally:
+        with suppress(Problem):
+            lease.release()
+
+
+def _updates(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
+    require_our_crd(kube, watch.resource)
+    yield from list_and_watch(kube, watch.resource, version, labels=watch.labels)
+
+
+def _with_pauses(updates: Iterator[Update]) -> Generator[Update | None, None, None]:
+    """Reads in a thread, and yields None whenever a heartbeat passes with no update."""
+    handed: queue.Queue[Update | Exception] = queue.Queue(maxsize=2)
+    abandoned = threading.Event()
+
+    def hand(item: Update | Exception) -> bool:
+        while not abandoned.is_set():
+            with suppress(queue.Full):
+                handed.put(item, timeout=_HEARTBEAT_SECONDS)
+                return True
+        return False
+
+    def read() -> None:
+        try:
+            all(map(hand, updates))
+        except Exception as error:
+            hand(error)
+
+    threading.Thread(target=read, name="read", daemon=True).start()
+    try:
+        while True:
+            try:
+                item = handed.get(timeout=_HEARTBEAT_SECONDS)
+            except queue.Empty:
+                yield None
+                continue
+            if isinstance(item, Exception):
+                raise item
+            yield item
+    finally:
+        abandoned.set()
