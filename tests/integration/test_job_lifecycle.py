@@ -129,7 +129,7 @@ def test_a_job_recreated_under_the_same_name_ignores_its_predecessors_pods(ns):
     second = ns.create(JOB, manifest)
 
     status = ns.wait_for_job(phase="Pending", reason="FailedCreate", pending=1, failed=0)
-    assert "train-main-0: a pod that is not this job's has that name" in status["state"]["message"]
+    assert "train-main-0: another owner's pod has that name" in status["state"]["message"]
     ns.kube.patch(POD, held, {"metadata": {"finalizers": None}})
     ns.wait_for_job(phase="Pending", reason="WaitingForPods", pending=2, terminating=0)
     owners = {pod["metadata"]["ownerReferences"][0]["uid"] for pod in ns.pods().values()}

@@ -25,9 +25,7 @@ from workers.jobs.pod_manifests import pod_manifest
 from workers.jobs.pod_states import Pod
 from workers.jobs.progress import Progress, TaskProgress
 from workers.jobs.triggers import record_pods
-
-BATCH = 100
-"""The most pods that one turn creates or deletes, before others and its own mail get a turn."""
+from workers.pods import BATCH
 
 _CREATING = (Phase.PENDING, Phase.RUNNING)
 

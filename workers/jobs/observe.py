@@ -1,18 +1,18 @@
 """Gathers what a decision needs: from the cache, and live where absence needs proof."""
 
 from shared.api.indexes import parse_indexes
-from shared.api.resources import POD, Json
-from shared.api.volcano.job import JOB_NAME_LABEL, Job, pod_name
+from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import Phase
 from workers.controller import Turn
 from workers.jobs.actions import RESUMABLE, UNDER_WAY
 from workers.jobs.decide import Observation
-from workers.jobs.memo import Memo
 from workers.jobs.pod_states import Pod, trim_pod
 from workers.jobs.watches import POD_WATCH
+from workers.pods.writer import PodWriter
 
 
-def observe(turn: Turn, job: Job, memo: Memo) -> Observation:
+def observe(turn: Turn, job: Job, pods: PodWriter) -> Observation:
+    memo = pods.memo
     present, departed = (list(map(Pod.from_trimmed, each)) for each in turn.members(POD_WATCH))
     memo.forget_what_the_cache_shows(
         known={pod.uid for pod in (*present, *departed)},
@@ -25,7 +25,9 @@ def observe(turn: Turn, job: Job, memo: Memo) -> Observation:
         _recorded_names(job) - {pod.name for pod in departed}
     )
     unproven -= {pod.name for pod in present}
-    found = list(filter(None, turn.in_parallel(lambda name: _find(turn, job, name), unproven)))
+    found = [
+        Pod.from_trimmed(trim_pod(pod)) for pod in turn.in_parallel(pods.find, unproven) if pod
+    ]
 
     arrival = {letter.uid: letter.sequence for letter in turn.mail}
     found_uids = {pod.uid for pod in found}
@@ -39,12 +41,6 @@ def observe(turn: Turn, job: Job, memo: Memo) -> Observation:
     )
 
 
-def keep_watching(turn: Turn, job: Job, pod: Json) -> None:
-    """Without its label, one of our pods is hidden from the watch."""
-    if JOB_NAME_LABEL not in pod["metadata"].get("labels", {}):
-        turn.kube.patch(POD, pod, {"metadata": {"labels": {JOB_NAME_LABEL: job.metadata.name}}})
-
-
 def _recorded_names(job: Job) -> set[str]:
     """The pods whose absence would be an eviction."""
     if (job.status.state.phase or Phase.PENDING) not in UNDER_WAY | RESUMABLE:
@@ -54,11 +50,3 @@ def _recorded_names(job: Job) -> set[str]:
         for task, record in job.status.batchyard.tasks.items()
         for index in parse_indexes(record.seen) - parse_indexes(record.succeeded)
     }
-
-
-def _find(turn: Turn, job: Job, name: str) -> Pod | None:
-    pod = turn.kube.get(POD, job.metadata.namespace, name)
-    if pod is None or (trimmed := trim_pod(pod))["job"].get("uid") != job.metadata.uid:
-        return None
-    keep_watching(turn, job, pod)
-    return Pod.from_trimmed(trimmed)

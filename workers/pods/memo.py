@@ -1,4 +1,4 @@
-"""What one turn of a job tells the next. Losing it costs a few requests, and nothing else."""
+"""What one turn tells the next of its pods. Losing it costs a few requests, and nothing else."""
 
 from pydantic import BaseModel
 
@@ -17,13 +17,12 @@ class Refusal(BaseModel):
     retry_at: float
 
 
-class Memo(BaseModel):
+class PodMemo(BaseModel):
     created: dict[str, Created] = {}
     """By pod name."""
     deleted: dict[str, float] = {}
     """When, by pod uid."""
     refusal: Refusal | None = None
-    status_written_at: float = 0
 
     def forget_what_the_cache_shows(self, known: set[str], live: set[str], now: float) -> None:
         """`known` are the uids of all cached and departed pods; `live`, those not being deleted."""
@@ -36,6 +35,8 @@ class Memo(BaseModel):
         self.deleted = {uid: at for uid, at in self.deleted.items() if uid in live and at > since}
 
     @property
-    def oldest_wait_ends(self) -> float | None:
-        times = [*(pod.at for pod in self.created.values()), *self.deleted.values()]
-        return min(times) + CACHE_LAG_SECONDS if times else None
+    def next_look(self) -> float | None:
+        """When the next turn is due, if no mail brings it sooner."""
+        sent = [*(pod.at for pod in self.created.values()), *self.deleted.values()]
+        times = [at + CACHE_LAG_SECONDS for at in sent]
+        return min([*times, self.refusal.retry_at] if self.refusal else times, default=None)
