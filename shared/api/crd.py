@@ -29,6 +29,8 @@ class Definition:
     short_names: Sequence[str] = ()
     columns: Sequence[Column] = ()
     longest_name: int = 253
+    older_versions: Sequence[str] = ()
+    """Served with the same schema, as there is no webhook to convert them."""
 
     def manifest(self) -> Json:
         resource, schema = self.resource, self.schema()
@@ -43,6 +45,7 @@ class Definition:
                 for c in self.columns
             ],
         }
+        older = [version | {"name": name, "storage": False} for name in self.older_versions]
         return {
             "apiVersion": CRD.api_version,
             "kind": CRD.kind,
@@ -56,7 +59,7 @@ class Definition:
                     "singular": resource.kind.lower(),
                     "shortNames": list(self.short_names),
                 },
-                "versions": [version],
+                "versions": [version, *older],
             },
         }
 

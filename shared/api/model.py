@@ -45,6 +45,12 @@ def frozen(*fields: str) -> list[Rule]:
     return [Rule(unchanged(field), "cannot be changed", f".{field}") for field in fields]
 
 
+def keyed_by(field: str) -> Any:
+    """For a list's `Annotated`: items are unique in `field`, and server-side apply merges them."""
+    keys: Json = {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": [field]}
+    return Field(json_schema_extra=keys)
+
+
 class Model(BaseModel):
     model_config = ConfigDict(
         alias_generator=to_camel,
@@ -82,6 +88,7 @@ class Model(BaseModel):
 
 
 Int32 = Annotated[int, Field(json_schema_extra={"format": "int32"})]
+Int64 = Annotated[int, Field(json_schema_extra={"format": "int64"})]
 Count = Annotated[Int32, Field(ge=0)]
 Time = Annotated[str, Field(json_schema_extra={"format": "date-time"})]
 Duration = Annotated[

@@ -1,0 +1,66 @@
+"""Kueue's LocalQueue."""
+
+from shared.api.conditions import Conditions
+from shared.api.crd import Column
+from shared.api.kueue.common import (
+    ACTIVE,
+    API_VERSION,
+    FairSharing,
+    FairSharingStatus,
+    FlavorUsage,
+    Name,
+    StopPolicy,
+    define,
+)
+from shared.api.model import Count, Metadata, Model, frozen
+from shared.api.resources import Json, Resource
+
+LOCAL_QUEUE = Resource(API_VERSION, "LocalQueue", "localqueues")
+
+
+class LocalQueueSpec(Model):
+    """Where the queue leads."""
+
+    cluster_queue: Name | None = None
+    """The ClusterQueue whose quota its Workloads use."""
+    stop_policy: StopPolicy = "None"
+    """Hold admits nothing more. HoldAndDrain also evicts what is admitted."""
+    fair_sharing: FairSharing | None = None
+    """Has no effect, as usage-based fair sharing is not served."""
+
+    rules = frozen("clusterQueue")
+
+
+class LocalQueueStatus(Model):
+    conditions: Conditions = []
+    pending_workloads: Count | None = None
+    reserving_workloads: Count | None = None
+    """Workloads that hold quota, whether admitted or still being checked."""
+    admitted_workloads: Count | None = None
+    flavors_reservation: list[FlavorUsage] = []
+    flavors_usage: list[FlavorUsage] = []
+    """What the admitted Workloads hold."""
+    flavor_usage: list[FlavorUsage] = []
+    """v1beta1's name for flavorsUsage."""
+    flavors: list[Json] = []
+    """From v1beta1. Not written."""
+    fair_sharing: FairSharingStatus | None = None
+
+
+class LocalQueue(Model):
+    """A namespace's way into a ClusterQueue. Jobs name it in their queue label."""
+
+    metadata: Metadata
+    spec: LocalQueueSpec = LocalQueueSpec()
+    status: LocalQueueStatus = LocalQueueStatus()
+
+
+DEFINITION = define(
+    LOCAL_QUEUE,
+    LocalQueue,
+    ("lq", "queue", "queues"),
+    Column("ClusterQueue", ".spec.clusterQueue"),
+    Column("Pending Workloads", ".status.pendingWorkloads", "integer"),
+    Column("Admitted Workloads", ".status.admittedWorkloads", "integer"),
+    ACTIVE,
+)
