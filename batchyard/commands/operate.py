@@ -1,12 +1,14 @@
 """The commands that run batchyard on a cluster."""
 
+from batchyard.commands.options import Context, Kubeconfig
 
-def install() -> None:
+
+def install(context: Context = None, kubeconfig: Kubeconfig = None) -> None:
     """Install or upgrade the CRDs. Running it again changes nothing."""
+    from batchyard.connection import connect
     from batchyard.install import install
-    from shared.kube.client import Kube
 
-    install(Kube.connect(), print)
+    install(connect(kubeconfig, context).kube, print)
 
 
 def watch() -> None:

@@ -42,6 +42,7 @@ def list_and_watch(
     resource: Resource,
     version: str | None = None,
     *,
+    namespace: str | None = None,
     labels: str | None = None,
     fields: str | None = None,
 ) -> Iterator[Update]:
@@ -52,11 +53,12 @@ def list_and_watch(
             if version is None:
                 yield ListStarted()
                 listed = ""
-                for objects, listed in kube.pages(resource, labels=labels, fields=fields):  # noqa: B007
+                pages = kube.pages(resource, namespace, labels=labels, fields=fields)
+                for objects, listed in pages:  # noqa: B007
                     yield ListPage(objects)
                 version = listed
                 yield ListEnded(version)
-            for events in kube.watch(resource, version, labels=labels, fields=fields):
+            for events in kube.watch(resource, version, namespace, labels=labels, fields=fields):
                 version = str(events[-1]["object"]["metadata"]["resourceVersion"])
                 yield Changes([event for event in events if event["type"] != "BOOKMARK"], version)
         except Expired:

@@ -1,0 +1,85 @@
+"""The commands that work with jobs."""
+
+from typing import Annotated
+
+from typer import Argument, BadParameter, Exit, Option
+
+from batchyard.commands.options import (
+    AllNamespaces,
+    Context,
+    Format,
+    Kubeconfig,
+    Namespace,
+    Output,
+    Watch,
+)
+from shared.errors import Problem
+
+_JOB_HELP = "NAME, or KIND/NAME such as vcjob/train."
+
+
+def submit(
+    files: Annotated[
+        list[str], Argument(metavar="FILE...", help="YAML or JSON files, folders, or - for stdin.")
+    ],
+    wait: Annotated[
+        bool,
+        Option(
+            "--wait",
+            help="Show each phase, and exit with the outcome:"
+            " 0 completed, 3 failed, 4 aborted or terminated, 5 deleted.",
+        ),
+    ] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Create jobs, and create or update the other objects that come with them."""
+    from batchyard.connection import connect
+    from batchyard.jobs.submit import submit
+    from batchyard.jobs.wait import wait_for_jobs
+    from batchyard.kinds import kind_of
+    from batchyard.manifests.reading import read_manifests
+
+    manifests = read_manifests(files)
+    if wait and not any(kind_of(each.obj["apiVersion"], each.obj["kind"]) for each in manifests):
+        raise Problem("there is no job that --wait can follow, so nothing was sent: leave it out")
+    connection = connect(kubeconfig, context, namespace)
+    submission = submit(connection, manifests)
+    codes = wait_for_jobs(connection, submission.jobs) if wait else []
+    raise Exit(1 if submission.refused else min(filter(None, codes), default=0))
+
+
+def get(
+    jobs: Annotated[list[str] | None, Argument(metavar="[JOB]...", help=_JOB_HELP)] = None,
+    watch: Watch = False,
+    output: Output = None,
+    namespace: Namespace = None,
+    all_namespaces: AllNamespaces = False,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """List jobs, each with its phase and the reason for it."""
+    from batchyard.connection import connect
+    from batchyard.jobs.get import get_jobs, watch_jobs
+
+    if jobs and all_namespaces:
+        raise BadParameter("a name means a job in one namespace: use -n, not -A")
+    connection = connect(kubeconfig, context, namespace)
+    run = watch_jobs if watch else get_jobs
+    if not run(connection, jobs or [], everywhere=all_namespaces, as_json=output is Format.JSON):
+        raise Exit(1)
+
+
+def delete(
+    jobs: Annotated[list[str], Argument(metavar="JOB...", help=_JOB_HELP)],
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Delete jobs, and with them their pods."""
+    from batchyard.connection import connect
+    from batchyard.jobs.delete import delete_jobs
+
+    if not delete_jobs(connect(kubeconfig, context, namespace), jobs):
+        raise Exit(1)

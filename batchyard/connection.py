@@ -1,0 +1,65 @@
+"""Chooses the cluster that a command talks to, and says which."""
+
+import os
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+
+from batchyard.local.state import home
+from batchyard.text import Styled, note, warn
+from shared.errors import Problem, Unreachable
+from shared.kube.client import Kube
+
+_PATIENCE_SECONDS = 5
+
+
+@dataclass
+class Connection:
+    kube: Kube
+    kubeconfig: str | None
+    named_namespace: str | None = None
+
+    @property
+    def namespace(self) -> str:
+        """The one named with -n, else the context's."""
+        return self.named_namespace or self.kube.transport.credentials.namespace
+
+    def reconnect(self) -> None:
+        """A restarted cluster may have a new address. The context stays the one first chosen."""
+        with suppress(Problem):
+            self.kube = Kube.connect(self.kubeconfig, self.kube.transport.credentials.context)
+
+
+def connect(
+    kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None
+) -> Connection:
+    """A running embedded cluster, unless a kubeconfig or a context is named."""
+    named = kubeconfig or context or os.environ.get("KUBECONFIG")
+    embedded = None if named else _embedded_kubeconfig()
+    kubeconfig = embedded or kubeconfig
+    kube = Kube.connect(kubeconfig, context)
+    credentials = kube.transport.credentials
+    chosen = "the embedded cluster" if embedded else f"context {credentials.context}"
+    note(Styled(f"Using {chosen} at {credentials.server}", "dim"))
+    _wait_for_answer(kube)
+    return Connection(kube, kubeconfig, namespace)
+
+
+def _embedded_kubeconfig() -> str | None:
+    folder = home()
+    return str(folder.kubeconfig) if folder.in_use() else None
+
+
+def _wait_for_answer(kube: Kube) -> None:
+    deadline = None
+    while True:
+        try:
+            kube.transport.request("GET", "/version")
+            return
+        except Unreachable as error:
+            if deadline is None:
+                deadline = time.monotonic() + _PATIENCE_SECONDS
+                warn(f"{error}; retrying for {_PATIENCE_SECONDS} s")
+            elif time.monotonic() > deadline:
+                raise
+        time.sleep(0.5)

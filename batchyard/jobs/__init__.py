@@ -1,0 +1,1 @@
+"""What `submit`, `get`, `logs` and `delete` do."""

@@ -1,0 +1,62 @@
+"""Finds the jobs that a person names."""
+
+from collections.abc import Sequence
+
+from batchyard.connection import Connection
+from batchyard.kinds import Job, Kind, parse_reference
+from batchyard.text import show_error
+from shared.errors import Problem, Unreachable
+from shared.kube.errors import ApiError, NotFound
+
+
+def find_job(connection: Connection, reference: str) -> Job:
+    kinds, name = parse_reference(reference)
+    found = [
+        Job(kind, obj)
+        for kind in readable_kinds(connection, kinds, connection.namespace)
+        if (obj := connection.kube.get(kind.resource, connection.namespace, name))
+    ]
+    if not found:
+        raise Problem(
+            f"there is no job {reference} in namespace {connection.namespace}:"
+            " `batchyard get -A` lists all jobs"
+        )
+    if len(found) > 1:
+        raise Problem(f"{reference} is ambiguous: say {' or '.join(job.title for job in found)}")
+    return found[0]
+
+
+def find_jobs(connection: Connection, references: Sequence[str]) -> list[Job]:
+    """Reports each one that it cannot find, and returns the others."""
+    jobs = []
+    for reference in references:
+        try:
+            jobs.append(find_job(connection, reference))
+        except Unreachable:
+            raise
+        except Problem as problem:
+            show_error(str(problem))
+    return jobs
+
+
+def readable_kinds(
+    connection: Connection, kinds: Sequence[Kind], namespace: str | None
+) -> list[Kind]:
+    """A cluster may lack some kinds, and a person the right to some. Lacking all is an error."""
+    readable = []
+    refusal = None
+    for kind in kinds:
+        try:
+            path = kind.resource.path(namespace)
+            connection.kube.transport.request("GET", path, query={"limit": 1})
+            readable.append(kind)
+        except NotFound:
+            continue
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            refusal = refusal or error
+    if not readable:
+        missing = kinds[0].resource.name
+        raise refusal or Problem(f"the cluster does not serve {missing}: run `batchyard install`")
+    return readable

@@ -1,0 +1,86 @@
+"""Lists jobs, once or as they change."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from batchyard.connection import Connection
+from batchyard.following import Change, follow, merge
+from batchyard.jobs.find import find_jobs, readable_kinds
+from batchyard.kinds import KINDS, Job, Kind, Outcome, Standing
+from batchyard.text import Part, Table, format_age, note, show_json
+from shared.api.times import parse_time
+
+_HEADINGS = ("NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE")
+
+
+def get_jobs(
+    connection: Connection, references: Sequence[str], *, everywhere: bool, as_json: bool
+) -> bool:
+    """False if a named job was not found."""
+    namespace = None if everywhere else connection.namespace
+    if references:
+        jobs = find_jobs(connection, references)
+    else:
+        jobs = [
+            Job(kind, obj)
+            for kind in readable_kinds(connection, KINDS, namespace)
+            for obj in connection.kube.list(kind.resource, namespace)
+        ]
+    if not as_json:
+        _table(everywhere).show([_row(job, job.standing(), everywhere) for job in jobs])
+        if not jobs and not references:
+            note(f"No jobs in namespace {namespace}" if namespace else "No jobs")
+    elif len(references) != 1:
+        show_json({"apiVersion": "v1", "kind": "List", "items": [job.obj for job in jobs]})
+    elif jobs:
+        show_json(jobs[0].obj)
+    return len(jobs) >= len(references)
+
+
+def watch_jobs(
+    connection: Connection, references: Sequence[str], *, everywhere: bool, as_json: bool
+) -> None:
+    """Returns only if a named job was not found."""
+    named = {(job.kind, job.name) for job in find_jobs(connection, references)}
+    if references and not named:
+        return
+    namespace = None if everywhere else connection.namespace
+    kinds = {kind for kind, _ in named} or readable_kinds(connection, KINDS, namespace)
+
+    def changes_of(kind: Kind) -> Iterator[list[tuple[Job, Change]]]:
+        for changes in follow(connection, kind.resource, namespace):
+            jobs = ((Job(kind, change.obj), change) for change in changes)
+            yield [(job, change) for job, change in jobs if not named or (kind, job.name) in named]
+
+    table = _table(everywhere)
+    shown: dict[str, Standing] = {}
+    for batch in merge([changes_of(kind) for kind in kinds]):
+        rows = []
+        for job, change in batch:
+            gone = Standing("Deleted", outcome=Outcome.DELETED)
+            standing = gone if change.gone else job.standing()
+            if as_json:
+                show_json(job.obj)
+            elif shown.pop(job.uid, None) != standing:
+                rows.append(_row(job, standing, everywhere))
+            if not change.gone:
+                shown[job.uid] = standing
+        table.show(rows)
+
+
+def _table(everywhere: bool) -> Table:
+    return Table("NAMESPACE", *_HEADINGS) if everywhere else Table(*_HEADINGS)
+
+
+def _row(job: Job, standing: Standing, everywhere: bool) -> list[Part]:
+    age = time.time() - parse_time(job.obj["metadata"]["creationTimestamp"])
+    return [
+        *([job.namespace] if everywhere else []),
+        job.title,
+        standing.styled_phase,
+        standing.pods,
+        str(standing.retries),
+        format_age(age),
+        standing.reason or "-",
+        standing.message or "-",
+    ]

@@ -1,0 +1,79 @@
+"""Waits for jobs to end."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from batchyard.connection import Connection
+from batchyard.following import follow, merge
+from batchyard.kinds import Job, Standing
+from batchyard.text import Styled, show
+
+
+def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
+    """Yields each new phase or reason, until all the jobs have an outcome.
+
+    It sees every change since the jobs were read, so even one that is deleted as soon as it ends
+    shows its outcome.
+    """
+    groups = defaultdict(list)
+    for job in jobs:
+        groups[job.kind, job.namespace].append(job)
+    changes = merge([_changes(connection, group) for group in groups.values()])
+    waiting: dict[str, Standing | None] = {job.uid: None for job in jobs}
+    while waiting:
+        job, standing = next(changes)
+        if job.uid not in waiting or not standing.phase:
+            continue
+        if _is_news(standing, waiting[job.uid]):
+            yield job, standing
+        waiting[job.uid] = standing
+        if standing.outcome is not None:
+            del waiting[job.uid]
+
+
+def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[int]:
+    """Shows their phases, and returns their exit codes."""
+    codes = []
+    for job, standing in standings(connection, jobs):
+        show_standing(job, standing)
+        if standing.outcome is not None:
+            codes.append(standing.outcome.value)
+    return codes
+
+
+def show_standing(job: Job, standing: Standing) -> None:
+    phase = standing.styled_phase
+    show(
+        Styled(time.strftime("%H:%M:%S "), "dim"),
+        f"{job.title} ",
+        Styled(f"{phase.text:<11}", f"bold {phase.style}"),
+        " " + ": ".join(filter(None, (standing.reason, standing.message))),
+    )
+
+
+def _is_news(new: Standing, old: Standing | None) -> bool:
+    """A message alone is news when it says more than new counts, such as why a pod is stuck."""
+
+    def gist(standing: Standing) -> tuple[str, str, int, str]:
+        words = "".join(each for each in standing.message if not each.isdigit())
+        return standing.phase, standing.reason, standing.retries, words
+
+    return old is None or gist(new) != gist(old)
+
+
+def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
+    """The jobs are of one kind and namespace, so one watch serves them all."""
+    first = jobs[0]
+    for job in jobs:
+        yield job, job.standing()
+    for changes in follow(
+        connection,
+        first.kind.resource,
+        first.namespace,
+        fields=f"metadata.name={first.name}" if len(jobs) == 1 else None,
+        known=[job.obj for job in jobs],
+    ):
+        for change in changes:
+            job = Job(first.kind, change.obj)
+            yield job, job.standing(gone=change.gone)

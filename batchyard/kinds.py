@@ -1,0 +1,135 @@
+"""What the commands know about each kind of job. A new kind is one more entry in KINDS."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from batchyard.text import Styled
+from shared.api.objects import controller_of, is_being_deleted
+from shared.api.resources import Json, Resource
+from shared.api.volcano.job import JOB, JOB_NAME_LABEL, TASK_LABEL
+from shared.api.volcano.job_status import Phase
+from shared.errors import Problem
+
+
+class Outcome(IntEnum):
+    """How a job ended. The values are the exit codes of `submit --wait`."""
+
+    SUCCEEDED = 0
+    FAILED = 3
+    STOPPED = 4
+    DELETED = 5
+
+
+@dataclass(frozen=True)
+class Standing:
+    phase: str
+    """Empty until a controller has seen the job."""
+    reason: str = ""
+    message: str = ""
+    outcome: Outcome | None = None
+    pods: str = "-"
+    """Those that run or have succeeded, out of all, such as `2/3`."""
+    retries: int = 0
+
+    @property
+    def styled_phase(self) -> Styled:
+        styles = {None: "cyan", Outcome.SUCCEEDED: "green", Outcome.FAILED: "red"}
+        return Styled(self.phase or "New", styles.get(self.outcome, "yellow"))
+
+
+@dataclass(frozen=True)
+class Kind:
+    resource: Resource
+    spellings: tuple[str, ...]
+    """Accepted as KIND in KIND/NAME. The first is printed, so no other kind may have it."""
+    standing: Callable[[Json], Standing]
+    pod_selector: Callable[[Json], str]
+    owns: Callable[[Json, Json], bool]
+    """Given the job and a selected pod. A predecessor of the same name has the same labels."""
+    tasks: Callable[[Json], list[str]]
+    task_label: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """An object of any of the kinds."""
+
+    kind: Kind
+    obj: Json
+
+    @property
+    def name(self) -> str:
+        return str(self.obj["metadata"]["name"])
+
+    @property
+    def namespace(self) -> str:
+        return str(self.obj["metadata"]["namespace"])
+
+    @property
+    def uid(self) -> str:
+        return str(self.obj["metadata"]["uid"])
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind.spellings[0]}/{self.name}"
+
+    def standing(self, *, gone: bool = False) -> Standing:
+        """A job that ended before it was deleted keeps its outcome."""
+        standing = self.kind.standing(self.obj)
+        if standing.outcome is None and (gone or is_being_deleted(self.obj)):
+            return Standing("Deleted", "", "deleted before it was seen to end", Outcome.DELETED)
+        return standing
+
+
+_VOLCANO_OUTCOMES = {
+    Phase.COMPLETED: Outcome.SUCCEEDED,
+    Phase.FAILED: Outcome.FAILED,
+    Phase.ABORTED: Outcome.STOPPED,
+    Phase.TERMINATED: Outcome.STOPPED,
+}
+
+
+def _volcano_standing(job: Json) -> Standing:
+    status = job.get("status", {})
+    state = status.get("state", {})
+    total = sum(task.get("replicas", 0) for task in job.get("spec", {}).get("tasks", ()))
+    return Standing(
+        state.get("phase", ""),
+        state.get("reason", ""),
+        state.get("message", ""),
+        _VOLCANO_OUTCOMES.get(state.get("phase")),
+        pods=f"{status.get('running', 0) + status.get('succeeded', 0)}/{total}",
+        retries=status.get("retryCount", 0),
+    )
+
+
+KINDS = (
+    Kind(
+        JOB,
+        ("vcjob", "vj", "job", "jobs", "job.batch.volcano.sh", JOB.name),
+        _volcano_standing,
+        pod_selector=lambda job: f"{JOB_NAME_LABEL}={job['metadata']['name']}",
+        owns=lambda job, pod: (controller_of(pod, JOB) or {}).get("uid") == job["metadata"]["uid"],
+        tasks=lambda job: [
+            task.get("name") or f"default{position}"
+            for position, task in enumerate(job["spec"]["tasks"])
+        ],
+        task_label=TASK_LABEL,
+    ),
+)
+
+
+def kind_of(api_version: str, kind: str) -> Kind | None:
+    wanted = (api_version, kind)
+    return next((k for k in KINDS if (k.resource.api_version, k.resource.kind) == wanted), None)
+
+
+def parse_reference(reference: str) -> tuple[list[Kind], str]:
+    """The kinds that NAME or KIND/NAME may mean, and the name."""
+    spelling, slash, name = reference.rpartition("/")
+    kinds = [kind for kind in KINDS if not slash or spelling.lower() in kind.spellings]
+    if not kinds or not name:
+        known = ", ".join(kind.spellings[0] for kind in KINDS)
+        raise Problem(f"{reference!r} is not NAME or KIND/NAME, where KIND is one of: {known}")
+    return kinds, name

@@ -1,0 +1,1 @@
+"""Reads manifests as people write them, to the same values as kubectl."""
