@@ -101,11 +101,11 @@ class Kube:
 
     def replace_status(self, resource: Resource, obj: Json, status: Json) -> Json:
         """Raises Conflict or NotFound unless `obj` is still the latest version."""
-        identity = ("name", "namespace", "uid", "resourceVersion")
+        # A built-in kind takes its labels, annotations and finalizers from this write too.
         body = {
             "apiVersion": resource.api_version,
             "kind": resource.kind,
-            "metadata": {name: obj["metadata"].get(name) for name in identity},
+            "metadata": obj["metadata"] | {"managedFields": None},
             "status": status,
         }
         return self.transport.request("PUT", _path_of(resource, obj) + "/status", body)
