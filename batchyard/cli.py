@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from batchyard.commands import jobs, operate
+from batchyard.local import commands as local
 from batchyard.text import show, show_error
 from shared.errors import Problem
 
@@ -16,6 +17,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS = {
+    "The embedded cluster": (local.up, local.down),
     "Work with jobs": (jobs.submit, jobs.get, jobs.delete),
     "Run batchyard": (operate.install, operate.watch),
 }

@@ -2,7 +2,12 @@
 
 from ipaddress import IPv4Network
 
+from shared.api.resources import Resource
+
+NODE = Resource("v1", "Node", "nodes", namespaced=False)
 NODE_NAME = "embedded"
+PLAIN_PROCESSES = "PlainProcesses"  # The node's Ready reason where pods can have no namespaces.
+
 DOMAIN = "cluster.local"
 
 PODS = IPv4Network("10.244.0.0/16")

@@ -30,7 +30,6 @@ class Component:
     """The state folder's lock, which the guard holds until its last process is gone."""
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_ready: Callable[[], bool] = lambda: True
-    grace_seconds: float = 0
     sockets: Sequence[str] = ()
     """Its sockets in `run`, which it cannot bind while an earlier process's are there."""
     _guard: subprocess.Popen[bytes] | None = None
@@ -38,7 +37,8 @@ class Component:
     @property
     def exit_code(self) -> int | None:
         """None unless it has ended by itself."""
-        return self._guard.poll() if self._guard else None
+        guard = self._guard
+        return guard.poll() if guard else None
 
     def start(self) -> None:
         self.stop()
@@ -65,7 +65,7 @@ class Component:
     def wait_until_ready(self) -> None:
         deadline = time.monotonic() + _START_SECONDS
         while not self.is_ready():
-            if self.exit_code is not None:
+            if self.exit_code is not None and not self.is_ready():
                 raise Problem(self.describe_exit())
             if time.monotonic() > deadline:
                 log = self.state.log(self.name)
@@ -75,19 +75,13 @@ class Component:
     def describe_exit(self) -> str:
         log = self.state.log(self.name)
         last_line = log.read_bytes()[-500:].decode(errors="replace").strip().rpartition("\n")[2]
-        return f"{self.name} exited with code {self.exit_code}; {log} ends with {last_line!r}"
+        return f"{self.name} exited with code {self.exit_code}, and {log} ends: {last_line!r}"
 
     def stop(self) -> None:
-        if self._guard is None:
-            return
-        assert self._guard.stdin
-        with self._guard.stdin as orders, suppress(BrokenPipeError):
-            orders.write(bytes([signal.SIGTERM]))
-            with suppress(subprocess.TimeoutExpired):
-                self._guard.wait(self.grace_seconds)
-            orders.write(bytes([signal.SIGKILL]))
-        self._guard.wait()
-        self._guard = None
+        """Kills it. Every component must survive that anyway, and it is quick."""
+        guard, self._guard = self._guard, None
+        if guard:
+            guard.communicate(bytes([signal.SIGKILL]))
 
 
 def free_port() -> int:

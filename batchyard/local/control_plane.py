@@ -85,7 +85,7 @@ class ControlPlane:
         self.api_port = free_port()
         self.authority = Authority(self.state.keys)
         self._write_kubeconfigs()
-        self._kube = Kube.connect(str(self.kubeconfig))
+        self.kube = Kube.connect(str(self.kubeconfig))
         self._add_etcd()
         self._add_redis()
         self._add_api_server()
@@ -216,7 +216,7 @@ class ControlPlane:
 
     def _serves(self, path: str) -> bool:
         try:
-            return any(list(self._kube.transport.stream(path, {}, silence=5)))
+            return any(list(self.kube.transport.stream(path, {}, silence=5)))
         except Problem:
             return False
 

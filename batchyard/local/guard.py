@@ -27,6 +27,7 @@ def spawn(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.
         command,
         env=environment,
         stdin=subprocess.DEVNULL,
+        stderr=subprocess.STDOUT,
         start_new_session=True,
         preexec_fn=die_with_parent,
     )

@@ -3,7 +3,7 @@
 Format 1:
 
     format      the number 1
-    lock        locked for as long as any process of the cluster lives
+    lock        its owner's process id, locked for as long as any process of the cluster lives
     etcd/       the cluster's objects, as etcd 3.4 stores them
     keys/       ca.crt, ca.key and service-account.key, in PEM
     pods/UID/   a pod's volumes and container logs
@@ -61,6 +61,11 @@ class StateFolder:
         except OSError:
             return False
 
+    def owner(self) -> int | None:
+        """The process that started the running cluster."""
+        text = (self.path / "lock").read_text().strip()
+        return int(text) if text.isdigit() and self.in_use() else None
+
     @contextmanager
     def claim(self) -> Iterator[int]:
         """Prepares the folder for one cluster. It is in use while the yielded file is open."""
@@ -74,6 +79,8 @@ class StateFolder:
             ) from None
         with lock:
             self._lock(lock.fileno())
+            lock.truncate(0)
+            print(os.getpid(), file=lock, flush=True)
             shutil.rmtree(self.run, ignore_errors=True)
             for folder in (self.etcd, self.keys, self.pods, self.run, self.path / "logs"):
                 folder.mkdir(mode=0o700, exist_ok=True)
@@ -109,6 +116,12 @@ def home() -> StateFolder:
     states = os.environ.get("XDG_STATE_HOME") or "~/.local/state"
     path = os.environ.get("BATCHYARD_HOME") or f"{states}/batchyard"
     return StateFolder(Path(path).expanduser().resolve())
+
+
+def running_kubeconfig() -> Path | None:
+    """The kubeconfig of the user's own cluster, if that is running."""
+    state = home()
+    return state.kubeconfig if state.in_use() else None
 
 
 def write_private(path: Path, text: str) -> None:

@@ -1,0 +1,155 @@
+"""The whole embedded cluster: the control plane, the node, batchyard and Flower."""
+
+import json
+import os
+import secrets
+import socket
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from batchyard.local.addresses import EGRESS_SOCKET, NODE, NODE_NAME, PLAIN_PROCESSES
+from batchyard.local.capacity import machine_capacity
+from batchyard.local.component import PYTHON_MODULE, Component, free_port
+from batchyard.local.control_plane import ControlPlane
+from batchyard.local.state import write_private
+from shared.errors import Problem
+
+FLOWER_USER = "admin"
+
+_SERVICES = {
+    "watch": ["batchyard", "watch"],
+    "worker": ["celery", "-A", "workers", "worker"],
+    "beat": ["celery", "-A", "beat", "beat"],
+}
+_FLOWER = ["celery", "-A", "workers", "flower"]
+_RESTART_SECONDS = 5
+
+
+class Cluster:
+    """Entering starts everything and waits until pods can run. Leaving stops every process.
+
+    `report` gets a line at each step of the start, and whenever a component has to be restarted.
+    """
+
+    def __init__(
+        self,
+        state_dir: Path,
+        *,
+        capacity: Mapping[str, str] | None = None,
+        report: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        self.plane = ControlPlane(state_dir, report=report)
+        self.state = self.plane.state
+        self.kubeconfig = self.plane.kubeconfig
+        self.flower_password_file = self.state.run / "flower-password"
+        self._capacity = capacity or {}
+        self._report = report
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            plane = stack.enter_context(self.plane)
+            self.kubectl, self.redis_url = plane.kubectl, plane.redis_url
+            node = node_component(plane, self._capacity)
+            ours = [node, *map(self._service, _SERVICES, _SERVICES.values()), self._flower()]
+            self.components = plane.components | {each.name: each for each in ours}
+            for component in ours:
+                stack.callback(component.stop)
+
+            self._report("Installing batchyard's CRDs")
+            node.start()
+            self._install()
+            self._report("Starting the node, the workers and Flower")
+            for component in ours[1:]:
+                component.start()
+            plane.start_controllers()
+            for component in ours:
+                component.wait_until_ready()
+            self.why_plain = why_plain(plane)
+            self._keep_running(stack)
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def _service(self, name: str, arguments: list[str]) -> Component:
+        # Celery and Flower let these override everything, and they are meant for another app.
+        foreign = ("CELERY_", "FLOWER_")
+        environment = {key: text for key, text in os.environ.items() if not key.startswith(foreign)}
+        environment |= {"KUBECONFIG": str(self.kubeconfig), "BATCHYARD_REDIS_URL": self.redis_url}
+        command = [*PYTHON_MODULE, *arguments]
+        return Component(name, command, self.state, self.plane.lock, environment)
+
+    def _flower(self) -> Component:
+        port, password = free_port(), secrets.token_urlsafe(18)
+        write_private(self.flower_password_file, f"{password}\n")
+        self.flower_url = f"http://127.0.0.1:{port}"
+        flower = self._service("flower", _FLOWER)
+        access = {"FLOWER_PORT": str(port), "FLOWER_BASIC_AUTH": f"{FLOWER_USER}:{password}"}
+        flower.environment = {**flower.environment, **access}
+        flower.is_ready = lambda: _listens(port)
+        return flower
+
+    def _install(self) -> None:
+        install = self._service("install", ["batchyard", "install"])
+        install.is_ready = lambda: install.exit_code == 0
+        install.start()
+        try:
+            install.wait_until_ready()
+        finally:
+            install.stop()
+
+    def _keep_running(self, stack: ExitStack) -> None:
+        """Restarts whatever ends, as Kubernetes would, and slowly if it keeps ending."""
+        stopping = threading.Event()
+
+        def watch_over() -> None:
+            restarted: dict[str, float] = {}
+            while not stopping.wait(0.2):
+                for name, component in self.components.items():
+                    rested = time.monotonic() >= restarted.get(name, 0) + _RESTART_SECONDS
+                    if rested and component.exit_code is not None:
+                        self._report(f"Restarting: {component.describe_exit()}")
+                        restarted[name] = time.monotonic()
+                        component.start()
+
+        thread = threading.Thread(target=watch_over, daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(stopping.set)
+
+
+def node_component(plane: ControlPlane, capacity: Mapping[str, str]) -> Component:
+    """The node. It is ready once the controller manager has lifted its not-ready taint."""
+    state = plane.state
+
+    def is_ready() -> bool:
+        try:
+            node = (state.run / EGRESS_SOCKET).exists() and plane.kube.get(NODE, None, NODE_NAME)
+        except Problem:
+            return False
+        held_back = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
+        return bool(node and held_back.isdisjoint(t["key"] for t in node["spec"].get("taints", [])))
+
+    amounts = json.dumps({**machine_capacity(state.path), **capacity})
+    command = [*PYTHON_MODULE, "batchyard.local.node", str(state.path), amounts]
+    environment = {"PATH": os.environ.get("PATH", os.defpath)}
+    return Component("node", command, state, plane.lock, environment, is_ready, [EGRESS_SOCKET])
+
+
+def why_plain(plane: ControlPlane) -> str | None:
+    """Why the node gives pods no namespaces, if it gives none."""
+    node = plane.kube.get(NODE, None, NODE_NAME) or {}
+    for condition in node.get("status", {}).get("conditions", []):
+        if condition["reason"] == PLAIN_PROCESSES:
+            return str(condition["message"])
+    return None
+
+
+def _listens(port: int) -> bool:
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,141 @@
+"""`batchyard up` and `batchyard down`. Every command loads this, so it imports little."""
+
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from batchyard.local.capacity import parse_capacity
+from batchyard.local.state import StateFolder, home, write_private
+from shared.errors import Problem
+
+_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_STOP_SECONDS = 15
+_DIRECTIONS = "directions"
+
+
+def up(
+    detach: Annotated[
+        bool, typer.Option("--detach", "-d", help="Return once it is up, and leave it running.")
+    ] = False,
+    capacity: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=AMOUNT",
+            help="What the node offers, such as cpu=16 or nvidia.com/gpu=4. Repeat it, or separate "
+            "with commas. The default is this machine's CPUs and memory.",
+        ),
+    ] = None,
+) -> None:
+    """Start an embedded Kubernetes cluster with batchyard in it."""
+    state, amounts = home(), parse_capacity(capacity or [])
+    if state.in_use() and (state.run / _DIRECTIONS).exists():
+        if amounts:
+            raise Problem(
+                "the cluster is already up: to change its capacity, `batchyard down` first"
+            )
+        typer.echo(f"The cluster is already up.\n\n{(state.run / _DIRECTIONS).read_text()}")
+        return
+
+    for number in _STOP_SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # As in nohup.
+            signal.signal(number, _interrupt)
+    with suppress(KeyboardInterrupt):
+        _serve(state, amounts, _fork_daemon(state) if detach else None)
+    _say("The cluster is down. Its state is kept.")
+
+
+def down() -> None:
+    """Stop the embedded cluster and its pods' processes. Its objects are kept for the next `up`."""
+    state = home()
+    if not state.in_use():
+        typer.echo(f"No cluster is running in {state.path}.")
+        return
+    for number in (signal.SIGTERM, signal.SIGKILL):
+        if owner := state.owner():
+            with suppress(ProcessLookupError):
+                os.kill(owner, number)
+        deadline = time.monotonic() + _STOP_SECONDS
+        while time.monotonic() < deadline:
+            if not state.in_use():
+                typer.echo(f"The cluster is down. Its state is kept in {state.path}.")
+                return
+            time.sleep(0.05)
+    raise Problem(f"the cluster did not stop: `fuser -v {state.path / 'lock'}` lists its processes")
+
+
+def _serve(
+    state: StateFolder, capacity: dict[str, str], go_to_background: Callable[[], None] | None
+) -> NoReturn:
+    from batchyard.local.cluster import FLOWER_USER, Cluster
+
+    _say("Images are ignored: each container's command runs on this machine, as you.")
+    with Cluster(state.path, capacity=capacity, report=_say) as cluster:
+        directions = (
+            f"  kubectl  export KUBECONFIG={_quoted(cluster.kubeconfig)}\n"
+            f'           export PATH="$PATH":{_quoted(cluster.kubectl.parent)}\n'
+            f"  Flower   {cluster.flower_url}, as {FLOWER_USER}, with the password in\n"
+            f"           {cluster.flower_password_file}\n"
+            f"  Logs     {state.log('worker').parent}\n"
+        )
+        if cluster.why_plain:
+            directions += (
+                f"\nThis machine does not allow user namespaces ({cluster.why_plain}), so pods run "
+                "as plain processes. One that needs volumes, ports or service names will fail.\n"
+            )
+        write_private(state.run / _DIRECTIONS, directions)
+        stop = "`batchyard down`" if go_to_background else "Ctrl-C"
+        typer.echo(f"The cluster is up. Stop it with {stop}.\n\n{directions}")
+        if go_to_background:
+            go_to_background()
+        while True:
+            signal.pause()
+
+
+def _fork_daemon(state: StateFolder) -> Callable[[], None]:
+    """Goes on in a child, which keeps the terminal until it calls the function returned.
+
+    The parent exits then, or else with the child's failure.
+    """
+    reader, writer = os.pipe()
+    if child := os.fork():
+        os.close(writer)
+        for number in _STOP_SIGNALS:
+            signal.signal(number, lambda *_: os.kill(child, signal.SIGTERM))
+        if os.read(reader, 1):
+            os._exit(0)
+        os._exit(max(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), 1))
+    os.close(reader)
+
+    def go_to_background() -> None:
+        os.setsid()
+        os.chdir("/")
+        with Path(os.devnull).open() as nothing, state.log("up").open("a") as log:
+            for source, stream in ((nothing, sys.stdin), (log, sys.stdout), (log, sys.stderr)):
+                os.dup2(source.fileno(), stream.fileno())
+        os.write(writer, b".")
+        os.close(writer)
+
+    return go_to_background
+
+
+def _interrupt(*_: object) -> None:
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # A second one must not cut the cleanup short.
+    raise KeyboardInterrupt
+
+
+def _say(line: str) -> None:
+    with suppress(OSError):  # The terminal may be gone.
+        typer.echo(line, err=True)
+
+
+def _quoted(path: Path) -> str:
+    return shlex.quote(str(path))

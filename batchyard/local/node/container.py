@@ -1,0 +1,193 @@
+"""One container: its runs, with their hooks and probes, and the waits between them."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import aclosing
+from dataclasses import dataclass
+from pathlib import Path
+
+from batchyard.local.node import logfile
+from batchyard.local.node.network import Network
+from batchyard.local.node.probes import Prober
+from batchyard.local.node.process import Process, StartError
+from batchyard.local.node.sandbox import Sandbox
+from batchyard.local.node.shim import START_ERROR_CODE, Launch
+from batchyard.local.node.status import Record, restart_delay, should_restart
+from batchyard.local.node.waiting import first_of
+from shared.api.times import format_duration, format_time
+from shared.errors import Problem
+
+_RETRY_SECONDS = 2
+_LEAST_GRACE_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Home:
+    """What a container needs of its pod."""
+
+    sandbox: Sandbox
+    network: Network
+    out_of_time: asyncio.Event
+    """Set when the pod's grace period is over."""
+    changed: Callable[[], None]
+    warn: Callable[[str, str], None]
+
+
+def log_path(pod_folder: Path, container: str, run: int) -> Path:
+    return pod_folder / "logs" / container / f"{run}.log"
+
+
+class Container:
+    def __init__(self, record: Record, home: Home) -> None:
+        self.record = record
+        self.has_started = asyncio.Event()
+        self.has_ended = asyncio.Event()
+        self._stopping = asyncio.Event()
+        self._spec = record.spec
+        self._home = home
+        self._pod_spec = home.sandbox.pod["spec"]
+        self._complaint = ""
+
+    async def run(self) -> None:
+        """Returns when the container has ended for good."""
+        delay: float | None = None
+        while not self._stopping.is_set():
+            began = time.monotonic()
+            if self.record.exit_code is None and (launch := await self._prepare()):
+                await self._run_once(launch)
+            if self._stopping.is_set() or not self._should_restart():
+                break
+            delay = restart_delay(delay, time.monotonic() - began)
+            self.record.last_state = self.record.state
+            if delay:
+                self._wait("CrashLoopBackOff", f"restarting after {format_duration(delay)}")
+                await first_of(self._stopping.wait(), asyncio.sleep(delay))
+            else:
+                self._wait("ContainerCreating", "restarting")
+        self.record.stop_waiting()
+        self.has_ended.set()
+
+    async def stop(self) -> None:
+        self._stopping.set()
+        await self.has_ended.wait()
+
+    def _should_restart(self) -> bool:
+        return should_restart(self.record, self._pod_spec["restartPolicy"])
+
+    def _wait(self, reason: str, message: str) -> None:
+        self.record.state = {"waiting": {"reason": reason, "message": message}}
+        self._home.changed()
+
+    async def _prepare(self) -> Launch | None:
+        """Waits for whatever is missing, such as a Secret. None if told to stop first."""
+        while not self._stopping.is_set():
+            try:
+                launch = await asyncio.to_thread(self._home.sandbox.prepare, self._spec)
+            except (Problem, OSError) as error:
+                self._wait("CreateContainerConfigError", str(error))
+                await first_of(self._stopping.wait(), asyncio.sleep(_RETRY_SECONDS))
+            else:
+                return None if self._stopping.is_set() else launch
+        return None
+
+    async def _run_once(self, launch: Launch) -> None:
+        record, folder = self.record, self._home.sandbox.folder
+        run = record.restarts + bool(record.last_state)
+        log = log_path(folder, record.name, run)
+        logfile.remove(log_path(folder, record.name, run - 2))
+        log.parent.mkdir(parents=True, exist_ok=True)
+        log.touch()
+
+        started = {"startedAt": format_time(time.time())}
+        try:
+            process = await Process.start(launch, folder)
+        except StartError as error:
+            code, reason = START_ERROR_CODE, "StartError"
+            message = f"{error} (images are ignored: the command runs on the host)"
+        else:
+            record.state, record.restarts = {"running": started}, run
+            code = await self._attend(process, log)
+            reason, message = "Error" if code else "Completed", await self._last_words(code, log)
+
+        ending = {"exitCode": code, "reason": reason, "finishedAt": format_time(time.time())}
+        record.state = {"terminated": started | ending | ({"message": message} if message else {})}
+        record.restarts, record.started, record.ready = run, False, False
+        self._home.changed()
+
+    async def _attend(self, process: Process, log: Path) -> int:
+        prober = Prober(self._spec, process, self._home.network, self._home.sandbox.address)
+        logging = asyncio.create_task(logfile.record(process.output, log))
+        self._complaint = ""
+        self._home.changed()
+        try:
+            await first_of(process.wait(), self._stopping.wait(), self._until_unhealthy(prober))
+            if process.is_running:
+                await first_of(process.wait(), self._ask_to_end(prober))
+        finally:
+            process.kill()
+        await logging
+        return await process.wait()
+
+    async def _until_unhealthy(self, prober: Prober) -> None:
+        hook = self._spec.get("lifecycle", {}).get("postStart")
+        if hook and (failure := await prober.act(hook)):
+            return self._complain("FailedPostStartHook", f"postStart hook failed: {failure}")
+        if probe := self._spec.get("startupProbe"):
+            async with aclosing(prober.verdicts(probe)) as verdicts:
+                if failure := await anext(verdicts):
+                    return self._complain("Unhealthy", f"startup probe failed: {failure}")
+        self.record.started = True
+        self.record.ready = "readinessProbe" not in self._spec
+        self.has_started.set()
+        self._home.changed()
+        return await first_of(self._track_readiness(prober), self._track_liveness(prober))
+
+    async def _track_readiness(self, prober: Prober) -> None:
+        if probe := self._spec.get("readinessProbe"):
+            async for failure in prober.verdicts(probe):
+                if failure:
+                    self._warn("Unhealthy", f"readiness probe failed: {failure}")
+                self.record.ready = not failure
+                self._home.changed()
+        await self.has_ended.wait()
+
+    async def _track_liveness(self, prober: Prober) -> None:
+        if probe := self._spec.get("livenessProbe"):
+            async for failure in prober.verdicts(probe):
+                if failure:
+                    return self._complain("Unhealthy", f"liveness probe failed: {failure}")
+        await self.has_ended.wait()
+        return None
+
+    async def _ask_to_end(self, prober: Prober) -> None:
+        """Runs preStop and sends SIGTERM. Returns when the container's time is up."""
+        limits = [self._home.out_of_time.wait()]
+        if not self._stopping.is_set():  # It is unhealthy, and has a grace period of its own.
+            limits.append(asyncio.sleep(self._pod_spec["terminationGracePeriodSeconds"], True))
+        async with asyncio.TaskGroup() as tasks:
+            time_is_up = tasks.create_task(first_of(*limits))
+            await first_of(self._pre_stop(prober), asyncio.shield(time_is_up))
+            prober.process.terminate()
+            await asyncio.sleep(_LEAST_GRACE_SECONDS)
+
+    async def _pre_stop(self, prober: Prober) -> None:
+        hook = self._spec.get("lifecycle", {}).get("preStop")
+        if hook and (failure := await prober.act(hook)):
+            self._warn("FailedPreStopHook", f"preStop hook failed: {failure}")
+
+    async def _last_words(self, code: int, log: Path) -> str:
+        message = self._home.sandbox.termination_message(self.record.name) or self._complaint
+        wants_log = self._spec["terminationMessagePolicy"] == "FallbackToLogsOnError"
+        if code and wants_log and not message:
+            tail = b"".join([logfile.render(lines) async for lines in logfile.read(log, tail=80)])
+            return tail[-2048:].decode(errors="replace")
+        return message
+
+    def _complain(self, reason: str, message: str) -> None:
+        """Notes why the node is about to end this run."""
+        self._complaint = message
+        self._warn(reason, message)
+
+    def _warn(self, reason: str, message: str) -> None:
+        self._home.warn(reason, f"container {self.record.name}: {message}")

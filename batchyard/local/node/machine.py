@@ -1,0 +1,20 @@
+"""What every pod's worker knows of the node."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from batchyard.local.node.network import Network
+from shared.kube.client import Kube
+
+
+@dataclass(frozen=True)
+class Machine:
+    kube: Kube
+    network: Network
+    capacity: dict[str, str]
+    disk: Path
+    """Holds a folder per pod, which outlives the node."""
+    memory: Path
+    """Holds a folder per pod, which does not."""
+    why_plain: str | None
+    """Why pods get no namespaces, if they get none."""

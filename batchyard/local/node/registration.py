@@ -1,0 +1,88 @@
+"""The Node object, and the Lease that says it is alive."""
+
+import asyncio
+import platform
+import time
+from datetime import UTC, datetime
+
+from batchyard.local.addresses import NODE, NODE_NAME, PLAIN_PROCESSES
+from batchyard.local.node.machine import Machine
+from shared.api.resources import Json, Resource
+from shared.api.times import format_time
+from shared.errors import Problem
+from shared.logs import log
+
+_LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")
+_RENEW_SECONDS = 10
+_ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
+_LABELS = {
+    "kubernetes.io/hostname": NODE_NAME,
+    "kubernetes.io/os": "linux",
+    "kubernetes.io/arch": _ARCHITECTURE,
+}
+
+
+class Registration:
+    def __init__(self, machine: Machine, port: int) -> None:
+        self._machine = machine
+        self._port = port
+        self._registered = False
+
+    async def renew(self) -> None:
+        """Returns once the node is registered and its lease is fresh."""
+        while True:
+            try:
+                return await asyncio.to_thread(self._renew)
+            except Problem as error:
+                log.warning("cannot register the node", error=str(error))
+                await asyncio.sleep(0.5)
+
+    async def keep_alive(self) -> None:
+        while True:
+            await asyncio.sleep(_RENEW_SECONDS)
+            await self.renew()
+
+    def _renew(self) -> None:
+        kube = self._machine.kube
+        metadata = {"name": NODE_NAME, "labels": _LABELS}
+        node = kube.get(NODE, None, NODE_NAME) or kube.create(NODE, {"metadata": metadata})
+        conditions = {c["type"]: c["status"] for c in node["status"].get("conditions", [])}
+        if not self._registered or conditions.get("Ready") != "True":
+            kube.replace_status(NODE, node, self._status())
+            self._registered = True
+        lease = {
+            "apiVersion": _LEASE.api_version,
+            "kind": _LEASE.kind,
+            "metadata": {"namespace": "kube-node-lease", "name": NODE_NAME},
+            "spec": {
+                "holderIdentity": NODE_NAME,
+                "leaseDurationSeconds": 4 * _RENEW_SECONDS,
+                "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
+            },
+        }
+        kube.apply(_LEASE, lease)
+
+    def _status(self) -> Json:
+        machine, now = self._machine, format_time(time.time())
+        ready = {
+            "type": "Ready",
+            "status": "True",
+            "reason": PLAIN_PROCESSES if machine.why_plain else "KubeletReady",
+            "message": machine.why_plain or "commands run on the host, and images are ignored",
+            "lastHeartbeatTime": now,
+            "lastTransitionTime": now,
+        }
+        return {
+            "capacity": machine.capacity,
+            "allocatable": machine.capacity,
+            "conditions": [ready],
+            "addresses": [{"type": "InternalIP", "address": machine.network.node_address}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": self._port}},
+            "nodeInfo": {
+                "architecture": _ARCHITECTURE,
+                "operatingSystem": "linux",
+                "kernelVersion": platform.release(),
+                "kubeletVersion": machine.kube.transport.request("GET", "/version")["gitVersion"],
+                "containerRuntimeVersion": "batchyard://host-processes",
+            },
+        }

@@ -1,0 +1,92 @@
+"""The part of the kubelet's API behind `kubectl logs`. Callers need a client certificate."""
+
+import ssl
+from collections.abc import Callable, Mapping
+from datetime import UTC, datetime, timedelta
+
+from aiohttp import web
+
+from batchyard.local.certificates import Authority
+from batchyard.local.node import logfile
+from batchyard.local.node.container import log_path
+from batchyard.local.node.network import Network
+from batchyard.local.node.pod import PodWorker
+from batchyard.local.node.status import Record
+from batchyard.local.state import StateFolder
+
+FindPod = Callable[[str, str], PodWorker | None]
+
+
+async def start_server(state: StateFolder, network: Network, find_pod: FindPod) -> int:
+    """Returns the port."""
+    authority, stem = Authority(state.keys), state.run / "node"
+    authority.issue_server(stem, [network.node_address], [])
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.certificate)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    tls.load_cert_chain(stem.with_suffix(".crt"), stem.with_suffix(".key"))
+
+    async def logs(request: web.Request) -> web.StreamResponse:
+        return await _logs(request, find_pod)
+
+    app = web.Application()
+    app.router.add_get("/containerLogs/{namespace}/{pod}/{container}", logs)
+    app.router.add_route("*", "/{anything:.*}", _unsupported)
+    runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
+    await runner.setup()
+    sock = await network.bind(network.node_address, 0)
+    await web.SockSite(runner, sock, ssl_context=tls).start()
+    return int(sock.getsockname()[1])
+
+
+async def _unsupported(_: web.Request) -> web.Response:
+    raise web.HTTPBadRequest(text="the embedded node serves logs, but no exec or port-forward")
+
+
+async def _logs(request: web.Request, find_pod: FindPod) -> web.StreamResponse:
+    names, query = request.match_info, request.query
+    worker = find_pod(names["namespace"], names["pod"])
+    records = {record.name: record for record in worker.records} if worker else {}
+    if not worker or not (record := records.get(names["container"])):
+        raise web.HTTPBadRequest(text=f"{_subject(names)} is waiting to start: ContainerCreating")
+    run = _choose_run(worker, record, query.get("previous") == "true", _subject(names))
+
+    def more_to_come() -> bool:
+        return (
+            query.get("follow") == "true" and "running" in record.state and record.restarts == run
+        )
+
+    tail = int(query["tailLines"]) if "tailLines" in query else None
+    room = int(query["limitBytes"]) if "limitBytes" in query else None
+    since, timestamps = _since(query), query.get("timestamps") == "true"
+    response = web.StreamResponse(headers={"Content-Type": "text/plain"})
+    await response.prepare(request)
+    async for lines in logfile.read(log_path(worker.folder, record.name, run), tail, more_to_come):
+        text = logfile.render(lines, since, timestamps)[:room]
+        await response.write(text)
+        if room is not None and (room := room - len(text)) == 0:
+            break
+    return response
+
+
+def _subject(names: Mapping[str, str]) -> str:
+    return f'container "{names["container"]}" in pod "{names["pod"]}"'
+
+
+def _choose_run(worker: PodWorker, record: Record, previous: bool, subject: str) -> int:
+    """While a container waits to restart, its last run is both the current and the previous."""
+    if previous and not record.last_state:
+        raise web.HTTPBadRequest(text=f"previous terminated {subject} not found")
+    if not record.has_run:
+        if message := worker.pod["status"].get("message"):
+            raise web.HTTPBadRequest(text=f"{subject} never started: {message}")
+        reason = record.state["waiting"]["reason"]
+        raise web.HTTPBadRequest(text=f"{subject} is waiting to start: {reason}")
+    return record.restarts - (previous and "waiting" not in record.state)
+
+
+def _since(query: Mapping[str, str]) -> bytes:
+    if "sinceTime" in query:
+        return logfile.stamp(datetime.fromisoformat(query["sinceTime"]))
+    if "sinceSeconds" in query:
+        return logfile.stamp(datetime.now(UTC) - timedelta(seconds=int(query["sinceSeconds"])))
+    return b""
