@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-from batchyard.local.state import home
+from batchyard.local.state import running_kubeconfig
 from batchyard.text import Styled, note, warn
 from shared.errors import Problem, Unreachable
 from shared.kube.client import Kube
@@ -18,11 +18,16 @@ class Connection:
     kube: Kube
     kubeconfig: str | None
     named_namespace: str | None = None
+    closed: bool = False
 
     @property
     def namespace(self) -> str:
         """The one named with -n, else the context's."""
         return self.named_namespace or self.kube.transport.credentials.namespace
+
+    def close(self) -> None:
+        """From now on, what still follows the cluster in the background does not retry."""
+        self.closed = True
 
     def reconnect(self) -> None:
         """A restarted cluster may have a new address. The context stays the one first chosen."""
@@ -35,19 +40,14 @@ def connect(
 ) -> Connection:
     """A running embedded cluster, unless a kubeconfig or a context is named."""
     named = kubeconfig or context or os.environ.get("KUBECONFIG")
-    embedded = None if named else _embedded_kubeconfig()
-    kubeconfig = embedded or kubeconfig
+    embedded = None if named else running_kubeconfig()
+    kubeconfig = str(embedded) if embedded else kubeconfig
     kube = Kube.connect(kubeconfig, context)
     credentials = kube.transport.credentials
     chosen = "the embedded cluster" if embedded else f"context {credentials.context}"
     note(Styled(f"Using {chosen} at {credentials.server}", "dim"))
     _wait_for_answer(kube)
     return Connection(kube, kubeconfig, namespace)
-
-
-def _embedded_kubeconfig() -> str | None:
-    folder = home()
-    return str(folder.kubeconfig) if folder.in_use() else None
 
 
 def _wait_for_answer(kube: Kube) -> None:

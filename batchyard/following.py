@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from batchyard.connection import Connection
 from batchyard.text import Styled, note, warn
@@ -56,6 +56,8 @@ def follow(
                     outage.end()
                     yield changes
         except Problem as error:
+            if connection.closed:
+                raise
             outage.endure(error)
             connection.reconnect()
 
@@ -64,24 +66,37 @@ def is_passing(error: Problem) -> bool:
     return not isinstance(error, ApiError) or error.code == 429 or error.code >= 500
 
 
-def merge(streams: Sequence[Iterable[T]]) -> Iterator[T]:
-    """Yields the items of endless streams as they come, and raises what any of them raises."""
-    arrivals: queue.SimpleQueue[T | Exception] = queue.SimpleQueue()
+class Merged(Generic[T]):
+    """The items of several streams as they come. It raises what any of them raises."""
 
-    def drain(stream: Iterable[T]) -> None:
+    def __init__(self, streams: Iterable[Iterable[T]]) -> None:
+        # Bounded, so that a slow reader holds the streams back.
+        self._arrivals: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=1000)
+        self._unfinished = 0
+        for stream in streams:
+            self.add(stream)
+
+    def add(self, stream: Iterable[T]) -> None:
+        self._unfinished += 1
+        threading.Thread(target=self._drain, args=(stream,), daemon=True).start()
+
+    def __iter__(self) -> Iterator[T]:
+        while self._unfinished:
+            arrival = self._arrivals.get()
+            if isinstance(arrival, Exception):
+                raise arrival
+            if arrival is None:
+                self._unfinished -= 1
+            else:
+                yield arrival[0]
+
+    def _drain(self, stream: Iterable[T]) -> None:
         try:
             for item in stream:
-                arrivals.put(item)
+                self._arrivals.put((item,))
+            self._arrivals.put(None)
         except Exception as error:
-            arrivals.put(error)
-
-    for stream in streams:
-        threading.Thread(target=drain, args=(stream,), daemon=True).start()
-    while True:
-        arrival = arrivals.get()
-        if isinstance(arrival, Exception):
-            raise arrival
-        yield arrival
+            self._arrivals.put(error)
 
 
 class _View:

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shutil
 import sys
+import textwrap
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,6 +21,7 @@ _UNSAFE = re.compile(
     r"[\x00-\x08\x0a-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]",
 )
 _GAP = "   "
+_NARROWEST = 30
 _writing = threading.Lock()
 
 
@@ -40,6 +43,17 @@ def plain(text: str) -> str:
 def show(*parts: Part) -> None:
     """One line of a command's result."""
     _write(sys.stdout, parts)
+
+
+def show_wrapped(*lead: Part, text: str) -> None:
+    """On a terminal, what does not fit after `lead` goes on below, lined up."""
+    indent = sum(map(_width, lead))
+    room = shutil.get_terminal_size().columns - indent if sys.stdout.isatty() else 0
+    lines = textwrap.wrap(plain(text), room, break_on_hyphens=False) if room >= _NARROWEST else []
+    first, *rest = lines or [text]
+    show(*lead, first)
+    for line in rest:
+        show(" " * indent, line)
 
 
 def note(*parts: Part) -> None:

@@ -71,6 +71,26 @@ def get(
         raise Exit(1)
 
 
+def logs(
+    job: Annotated[str, Argument(metavar="JOB", help=_JOB_HELP)],
+    follow: Annotated[
+        bool, Option("--follow", "-f", help="Go on, across restarts, until the job ends.")
+    ] = False,
+    task: Annotated[
+        str | None, Option("--task", "-t", metavar="NAME", help="Only this task's pods.")
+    ] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Print the logs of a job's pods, each line after its pod's name."""
+    from batchyard.connection import connect
+    from batchyard.jobs.logs import show_logs
+
+    if not show_logs(connect(kubeconfig, context, namespace), job, task, following=follow):
+        raise Exit(1)
+
+
 def delete(
     jobs: Annotated[list[str], Argument(metavar="JOB...", help=_JOB_HELP)],
     namespace: Namespace = None,

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from batchyard.connection import Connection
-from batchyard.following import Change, follow, merge
+from batchyard.following import Change, Merged, follow
 from batchyard.jobs.find import find_jobs, readable_kinds
 from batchyard.kinds import KINDS, Job, Kind, Outcome, Standing
 from batchyard.text import Part, Table, format_age, note, show_json
@@ -54,7 +54,7 @@ def watch_jobs(
 
     table = _table(everywhere)
     shown: dict[str, Standing] = {}
-    for batch in merge([changes_of(kind) for kind in kinds]):
+    for batch in Merged(map(changes_of, kinds)):
         rows = []
         for job, change in batch:
             gone = Standing("Deleted", outcome=Outcome.DELETED)

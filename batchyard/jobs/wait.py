@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from batchyard.connection import Connection
-from batchyard.following import follow, merge
+from batchyard.following import Merged, follow
 from batchyard.kinds import Job, Standing
-from batchyard.text import Styled, show
+from batchyard.text import Styled, show_wrapped
 
 
 def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
@@ -19,17 +19,7 @@ def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job
     groups = defaultdict(list)
     for job in jobs:
         groups[job.kind, job.namespace].append(job)
-    changes = merge([_changes(connection, group) for group in groups.values()])
-    waiting: dict[str, Standing | None] = {job.uid: None for job in jobs}
-    while waiting:
-        job, standing = next(changes)
-        if job.uid not in waiting or not standing.phase:
-            continue
-        if _is_news(standing, waiting[job.uid]):
-            yield job, standing
-        waiting[job.uid] = standing
-        if standing.outcome is not None:
-            del waiting[job.uid]
+    yield from Merged(_until_ended(connection, group) for group in groups.values())
 
 
 def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[int]:
@@ -44,12 +34,26 @@ def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[int]:
 
 def show_standing(job: Job, standing: Standing) -> None:
     phase = standing.styled_phase
-    show(
+    show_wrapped(
         Styled(time.strftime("%H:%M:%S "), "dim"),
         f"{job.title} ",
-        Styled(f"{phase.text:<11}", f"bold {phase.style}"),
-        " " + ": ".join(filter(None, (standing.reason, standing.message))),
+        Styled(f"{phase.text:<11} ", f"bold {phase.style}"),
+        text=": ".join(filter(None, (standing.reason, standing.message))),
     )
+
+
+def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
+    waiting: dict[str, Standing | None] = {job.uid: None for job in jobs}
+    for job, standing in _changes(connection, jobs):
+        if job.uid not in waiting or not standing.phase:
+            continue
+        if _is_news(standing, waiting[job.uid]):
+            yield job, standing
+        waiting[job.uid] = standing
+        if standing.outcome is not None:
+            del waiting[job.uid]
+        if not waiting:
+            return
 
 
 def _is_news(new: Standing, old: Standing | None) -> bool:
@@ -59,7 +63,7 @@ def _is_news(new: Standing, old: Standing | None) -> bool:
         words = "".join(each for each in standing.message if not each.isdigit())
         return standing.phase, standing.reason, standing.retries, words
 
-    return old is None or gist(new) != gist(old)
+    return old is None or new.outcome is not None or gist(new) != gist(old)
 
 
 def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:

@@ -72,12 +72,12 @@ class Run:
     def code(self):
         return self.popen.returncode
 
-    def wait_for(self, text):
+    def wait_for(self, text, seconds=60):
         def printed():
             assert text in self.out + self.err, self.out + self.err
             return True
 
-        eventually(printed)
+        eventually(printed, seconds)
         return self
 
     def finish(self):
