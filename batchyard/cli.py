@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from batchyard.commands import jobs, operate
+from batchyard.commands import demo, jobs, operate
 from batchyard.local import commands as local
 from batchyard.text import show, show_error
 from shared.errors import Problem
@@ -17,8 +17,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS = {
-    "The embedded cluster": (local.up, local.down),
-    "Work with jobs": (jobs.submit, jobs.get, jobs.delete),
+    "The embedded cluster": (demo.demo, local.up, local.down),
+    "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.delete),
     "Run batchyard": (operate.install, operate.watch),
 }
 for panel, commands in _PANELS.items():

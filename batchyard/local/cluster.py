@@ -81,6 +81,7 @@ class Cluster:
         foreign = ("CELERY_", "FLOWER_")
         environment = {key: text for key, text in os.environ.items() if not key.startswith(foreign)}
         environment |= {"KUBECONFIG": str(self.kubeconfig), "BATCHYARD_REDIS_URL": self.redis_url}
+        environment["TMPDIR"] = str(self.state.run)  # A killed worker leaves its files behind.
         command = [*PYTHON_MODULE, *arguments]
         return Component(name, command, self.state, self.plane.lock, environment)
 

@@ -13,10 +13,10 @@ from typing import Annotated, NoReturn
 import typer
 
 from batchyard.local.capacity import parse_capacity
+from batchyard.local.interrupts import STOP_SIGNALS, interrupt_once
 from batchyard.local.state import StateFolder, home, write_private
 from shared.errors import Problem
 
-_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 _STOP_SECONDS = 15
 _DIRECTIONS = "directions"
 
@@ -44,9 +44,7 @@ def up(
         typer.echo(f"The cluster is already up.\n\n{(state.run / _DIRECTIONS).read_text()}")
         return
 
-    for number in _STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # As in nohup.
-            signal.signal(number, _interrupt)
+    interrupt_once()
     with suppress(KeyboardInterrupt):
         _serve(state, amounts, _fork_daemon(state) if detach else None)
     _say("The cluster is down. Its state is kept.")
@@ -107,7 +105,7 @@ def _fork_daemon(state: StateFolder) -> Callable[[], None]:
     reader, writer = os.pipe()
     if child := os.fork():
         os.close(writer)
-        for number in _STOP_SIGNALS:
+        for number in STOP_SIGNALS:
             signal.signal(number, lambda *_: os.kill(child, signal.SIGTERM))
         if os.read(reader, 1):
             os._exit(0)
@@ -124,12 +122,6 @@ def _fork_daemon(state: StateFolder) -> Callable[[], None]:
         os.close(writer)
 
     return go_to_background
-
-
-def _interrupt(*_: object) -> None:
-    for number in _STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # A second one must not cut the cleanup short.
-    raise KeyboardInterrupt
 
 
 def _say(line: str) -> None:

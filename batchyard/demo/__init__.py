@@ -1,0 +1,1 @@
+"""`batchyard demo`: a few scenes on a throwaway cluster."""

@@ -1,0 +1,61 @@
+"""The scene in which a pod fails and a policy restarts its job."""
+
+from collections import defaultdict
+
+from batchyard.demo.stage import Scene, Stage, claim, load
+from batchyard.following import Merged
+from batchyard.jobs.container_log import Line
+from batchyard.jobs.logs import LogEnded, follow_logs, show_line
+from batchyard.jobs.wait import show_standing, standings
+from batchyard.kinds import Job, Outcome, Standing
+from batchyard.text import show
+from shared.api.volcano.job import ATTEMPT_ANNOTATION
+
+_PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}
+
+
+def _play(stage: Stage) -> None:
+    [manifest] = load("restart.yaml")
+    for task in manifest.obj["spec"]["tasks"]:
+        stage.share_folder(task["template"]["spec"])
+    [job] = stage.submit([manifest])
+
+    history: list[Standing] = []
+    logs: dict[str, dict[str, str]] = defaultdict(dict)  # Each attempt's last line from each pod.
+    streams = [standings(stage.connection, [job]), follow_logs(stage.connection, job)]
+    for each in Merged[tuple[Job, Standing] | Line | LogEnded](streams):
+        if isinstance(each, Line):
+            show_line(each)
+            attempt = each.run.pod["metadata"]["annotations"][ATTEMPT_ANNOTATION]
+            logs[attempt][each.run.source] = each.text
+            if logs["0"].keys() == _PODS:
+                (stage.folder / "watched").touch()
+        elif isinstance(each, tuple):
+            history.append(each[1])
+            if history[-1].outcome is None:  # The outcome is shown after the last of the logs.
+                show_standing(*each)
+    show_standing(job, history[-1])
+
+    show()
+    cause = "pod sum-worker-1 failed: container main exited with code 42"
+    claim(
+        "The first attempt failed, and the job's status named the pod and its exit code.",
+        any(each.phase == "Restarting" and cause in each.message for each in history),
+    )
+    claim(
+        "The policy restarted all three pods, once.",
+        history[-1].retries == 1 and logs["0"].keys() == logs["1"].keys() == _PODS,
+    )
+    claim(
+        "The second attempt completed, with the right total.",
+        history[-1].outcome is Outcome.SUCCEEDED
+        and logs["1"]["sum-leader-0"] == f"the total is {sum(range(101))}",
+    )
+
+
+RESTART = Scene(
+    "A job that fails, and is restarted by its policy",
+    "Two workers add up 1 to 100, and a leader collects their parts. On the first attempt one"
+    " worker crashes with exit code 42, for which the job's policy is RestartJob.",
+    _play,
+)

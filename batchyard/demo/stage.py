@@ -1,0 +1,56 @@
+"""What a scene of the demo has to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+
+from batchyard.connection import Connection
+from batchyard.jobs.submit import submit
+from batchyard.kinds import Job
+from batchyard.manifests.reading import Manifest, parse_manifests
+from batchyard.text import Styled, show
+from shared.api.resources import Json
+from shared.errors import Problem
+
+
+@dataclass(frozen=True)
+class Stage:
+    connection: Connection
+    folder: Path
+    """Empty at the start of the scene."""
+    pods_are_isolated: bool
+    """False where user namespaces are forbidden: pods then have no volumes and no network."""
+
+    def share_folder(self, pod_spec: Json) -> None:
+        """Makes the folder the working directory of the pod's container."""
+        [container] = pod_spec["containers"]
+        path = container["workingDir"] = str(self.folder)
+        if self.pods_are_isolated:
+            pod_spec["volumes"] = [{"name": "scene", "hostPath": {"path": path}}]
+            container["volumeMounts"] = [{"name": "scene", "mountPath": path}]
+
+    def submit(self, manifests: list[Manifest]) -> list[Job]:
+        submission = submit(self.connection, manifests)
+        if submission.refused:
+            raise Problem("the cluster refused the demo's manifest")
+        return submission.jobs
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    story: str
+    play: Callable[[Stage], None]
+
+
+def load(name: str) -> list[Manifest]:
+    """A manifest from this folder."""
+    return parse_manifests(files("batchyard.demo").joinpath(name).read_bytes(), name)
+
+
+def claim(statement: str, holds: bool) -> None:
+    """The demo says nothing of what happened without checking it."""
+    if not holds:
+        raise Problem(f"the demo expected this, and it is not so: {statement}")
+    show(Styled("ok  ", "bold green"), statement)

@@ -1,0 +1,27 @@
+# A job and its settings in one file. The job deletes itself when it ends, so the file can be
+# edited and submitted again.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: settings
+data:
+  EPOCHS: "3"
+---
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata:
+  name: config-and-cleanup
+spec:
+  ttlSecondsAfterFinished: 0
+  tasks:
+    - name: main
+      replicas: 1
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: main
+              image: busybox
+              command: [sh, -c, 'for epoch in $(seq "$EPOCHS"); do echo "epoch $epoch"; done']
+              envFrom:
+                - configMapRef: {name: settings}

@@ -1,0 +1,24 @@
+# Exit code 75 means "try again", and restarts that pod alone. The first attempt exits with it.
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata:
+  name: retry-on-exit-code
+spec:
+  maxRetry: 3
+  policies:
+    - exitCode: 75
+      action: RestartPod
+  tasks:
+    - name: main
+      replicas: 1
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: main
+              image: busybox
+              command: [sh, -c, 'echo "attempt $ATTEMPT"; [ "$ATTEMPT" -gt 0 ] || exit 75']
+              env:
+                - name: ATTEMPT
+                  valueFrom:
+                    fieldRef: {fieldPath: "metadata.annotations['batchyard.io/attempt']"}

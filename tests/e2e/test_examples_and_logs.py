@@ -1,0 +1,76 @@
+"""The examples and `logs`, on real pods."""
+
+from pathlib import Path
+
+import pytest
+
+from batchyard.demo.stage import Stage
+from shared.api.volcano.job import JOB
+from shared.kube.client import Kube
+from tests.support.cli import Cli
+from tests.support.jobs import job, on, task
+from tests.support.namespace import Namespace
+
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
+
+
+@pytest.fixture
+def ns(cluster):
+    namespace = Namespace(Kube.connect(str(cluster.kubeconfig)))
+    yield namespace
+    namespace.clear(JOB)
+
+
+@pytest.fixture
+def cli(cluster, ns, tmp_path):
+    with Cli(tmp_path, "-n", ns.name, BATCHYARD_HOME=cluster.state.path) as cli:
+        yield cli
+
+
+def script(text, **pod):
+    return {"containers": [{"name": "app", "image": "none", "command": ["sh", "-c", text]}], **pod}
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_an_example_completes(cli, example):
+    run = cli("submit", "--wait", example)
+
+    assert run.code == 0, run.out + run.err
+    assert run.err.startswith("Using the embedded cluster")
+    assert "warning" not in run.err
+
+
+def test_logs_come_from_every_pod_or_from_one_task(cli, ns):
+    setup = {"name": "setup", "image": "none", "command": ["echo", "ready"]}
+    noisy = script(r"printf '\033[31mred\033[0m\033[2J\n1%%\r2%%'", initContainers=[setup])
+    ns.create(JOB, job(task("a", pod=noisy), task("b", 2, pod=script("echo hi"))))
+    ns.wait_for_job(phase="Completed")
+
+    assert cli("logs", "train").out.splitlines() == [
+        "[train-a-0/setup] ready",
+        r"[train-a-0/app] red\x1b[2J",
+        "[train-a-0/app] 1%",
+        "[train-a-0/app] 2%",
+        "[train-b-0] hi",
+        "[train-b-1] hi",
+    ]
+    followed = cli("logs", "train", "--follow", "--task", "b")
+    assert sorted(followed.out.splitlines()) == ["[train-b-0] hi", "[train-b-1] hi"]
+    assert "has no task c: it has a, b" in cli("logs", "train", "--task", "c").err
+
+
+@pytest.mark.parametrize("restart_policy", ["Never", "OnFailure"])
+def test_follow_shows_each_line_once_across_a_restart(cli, cluster, ns, tmp_path, restart_policy):
+    text = """
+        if [ -e failed ]; then echo second; exit 0; fi
+        echo first; until [ -e fail ]; do sleep 0.05; done; touch failed; echo failing; exit 1
+    """
+    pod = script(text, restartPolicy=restart_policy)
+    Stage(None, tmp_path, not cluster.why_plain).share_folder(pod)
+    ns.create(JOB, job(task(pod=pod), policies=[on("PodFailed", "RestartJob")]))
+    run = cli.start("logs", "-f", "train").wait_for("first")
+
+    (tmp_path / "fail").touch()
+
+    assert run.finish().code == 0
+    assert [line.split()[1] for line in run.out.splitlines()] == ["first", "failing", "second"]
