@@ -20,7 +20,7 @@ _JOB_HELP = "NAME, or KIND/NAME such as vcjob/train."
 
 def submit(
     files: Annotated[
-        list[str], Argument(metavar="FILE...", help="YAML or JSON files, folders, or - for stdin.")
+        list[str], Argument(metavar="FILE", help="YAML or JSON files, folders, or - for stdin.")
     ],
     wait: Annotated[
         bool,
@@ -51,7 +51,7 @@ def submit(
 
 
 def get(
-    jobs: Annotated[list[str] | None, Argument(metavar="[JOB]...", help=_JOB_HELP)] = None,
+    jobs: Annotated[list[str] | None, Argument(metavar="JOB", help=_JOB_HELP)] = None,
     watch: Watch = False,
     output: Output = None,
     namespace: Namespace = None,
@@ -92,7 +92,7 @@ def logs(
 
 
 def delete(
-    jobs: Annotated[list[str], Argument(metavar="JOB...", help=_JOB_HELP)],
+    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,

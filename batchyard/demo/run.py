@@ -1,6 +1,7 @@
 """Brings a cluster up in a temporary folder, plays the scenes, and removes it all."""
 
 import signal
+import time
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,6 +21,12 @@ _SCENE_SECONDS = 180
 
 
 def run_demo() -> None:
+    reports: list[str] = []
+
+    def report(line: str) -> None:
+        reports.append(line)
+        show(Styled(line, "dim"))
+
     interrupt_once()
     _heading(
         "Starting a throwaway Kubernetes cluster",
@@ -28,14 +35,15 @@ def run_demo() -> None:
     )
     with (
         TemporaryDirectory(prefix="batchyard-demo-") as folder,
-        Cluster(Path(folder, "cluster"), report=lambda line: show(Styled(line, "dim"))) as cluster,
+        Cluster(Path(folder, "cluster"), report=report) as cluster,
         closing(Connection(Kube.connect(str(cluster.kubeconfig)), str(cluster.kubeconfig))) as link,
     ):
+        reports.clear()
         try:
             for number, scene in enumerate(SCENES):
                 stage = Stage(link, Path(folder, f"scene-{number}"), not cluster.why_plain)
                 stage.folder.mkdir()
-                _play(scene, stage)
+                _play(scene, stage, reports)
         finally:
             show()
             _heading("Stopping the cluster, and removing its files")
@@ -43,18 +51,24 @@ def run_demo() -> None:
     show("Next: `batchyard up --detach`, then `batchyard submit FILE --wait`.")
 
 
-def _play(scene: Scene, stage: Stage) -> None:
-    def give_up(*_: object) -> None:
-        raise Problem(f"the scene did not end within {_SCENE_SECONDS} s")
+def _play(scene: Scene, stage: Stage, reports: list[str]) -> None:
+    """Once a cluster is up, all that it reports is that one of its processes has died."""
+    deadline = time.monotonic() + _SCENE_SECONDS
+
+    def check(*_: object) -> None:
+        if reports:
+            raise Problem(f"the cluster is not healthy. {reports[0]}")
+        if time.monotonic() > deadline:
+            raise Problem(f"the scene did not end within {_SCENE_SECONDS} s")
 
     show()
     _heading(scene.title, scene.story)
-    signal.signal(signal.SIGALRM, give_up)
-    signal.alarm(_SCENE_SECONDS)
+    signal.signal(signal.SIGALRM, check)
+    signal.setitimer(signal.ITIMER_REAL, 1, 1)
     try:
         scene.play(stage)
     finally:
-        signal.alarm(0)
+        signal.setitimer(signal.ITIMER_REAL, 0)
 
 
 def _heading(title: str, story: str = "") -> None:

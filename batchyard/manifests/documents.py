@@ -21,6 +21,7 @@ MAX_DEPTH = 100
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*"|[][{}\n]|[^][{}\s,:]+')
 _JSON_SPACE = re.compile(r"\s*")
+_FIXES = ((r" *\t", "indent with spaces, not tabs"), ("```", "remove the Markdown fence"))
 
 
 class Malformed(Exception):
@@ -135,8 +136,8 @@ def _yaml_events(text: str) -> _Events:
         message = f"not valid YAML: {error.problem}"
         if error.context_mark and error.context_mark.line != line:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
-        if re.match(r" *\t", "".join(text.split("\n")[line : line + 1])):
-            message += "; indent with spaces, not tabs"
+        written = "".join(text.split("\n")[line : line + 1])
+        message += "".join(f"; {fix}" for sign, fix in _FIXES if re.match(sign, written))
         raise Malformed(line + 1, message) from None
     except yaml.reader.ReaderError:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)

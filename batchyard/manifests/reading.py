@@ -14,6 +14,10 @@ from shared.errors import Problem
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _API_VERSION = re.compile(r"(\w[\w.-]*/)?\w+", re.ASCII)
+_PASTED = (
+    (r"(^ *|[:-])\xa0", "a no-break space: type a plain one"),
+    (r"^ *//", "a // comment, which neither JSON nor YAML allows"),
+)
 
 
 @dataclass(frozen=True)
@@ -41,15 +45,28 @@ def read_manifests(paths: Sequence[str]) -> list[Manifest]:
 def parse_manifests(data: bytes, name: str) -> list[Manifest]:
     if len(data) > MAX_SIZE:
         raise Problem(f"{name} is larger than {MAX_MIB} MiB: split it")
+    text = ""
     try:
+        text = _decode(data)
         return [
             manifest
-            for line, document in documents(_decode(data))
+            for line, document in documents(text)
             if document is not None
             for manifest in _objects(document, f"{name}:{line}")
         ]
     except Malformed as error:
-        raise Problem(f"{name}:{error.line}: {error}") from None
+        raise Problem(f"{name}:{error.line}: {error}{_likely_cause(text)}") from None
+    except Problem as problem:
+        raise Problem(f"{problem}{_likely_cause(text)}") from None
+
+
+def _likely_cause(text: str) -> str:
+    """What copying from a web page leaves, and makes YAML misread the lines around it."""
+    for sign, cause in _PASTED:
+        if found := re.search(sign, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            return f" (line {line} has {cause})"
+    return ""
 
 
 def _contents(path: str) -> Iterator[tuple[str, bytes]]:
