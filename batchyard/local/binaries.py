@@ -32,7 +32,7 @@ def install_binaries(report: Callable[[str], None]) -> Path:
         try:
             _install_once(prefix)
         except Exception as error:  # The installer's errors have no common base.
-            reason = " ".join(str(error).split())
+            reason = " ".join(str(error).rpartition("Caused by:")[2].split())
             raise Problem(f"cannot install the control plane from conda-forge: {reason}") from None
     return prefix / "bin"
 

@@ -1,5 +1,6 @@
 """The embedded cluster's certificate authority."""
 
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -10,6 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from batchyard.local.state import write_private
+from shared.errors import Problem
 
 _NAME = "batchyard-embedded-ca"
 _LIFETIME = timedelta(days=100 * 365)  # The keys never leave this machine, and nothing rotates.
@@ -86,9 +88,11 @@ def ensure_key(path: Path) -> ec.EllipticCurvePrivateKey:
             serialization.NoEncryption(),
         )
         write_private(path, pem.decode())
-    key = serialization.load_pem_private_key(path.read_bytes(), password=None)
-    assert isinstance(key, ec.EllipticCurvePrivateKey)
-    return key
+    with suppress(ValueError):
+        key = serialization.load_pem_private_key(path.read_bytes(), password=None)
+        if isinstance(key, ec.EllipticCurvePrivateKey):
+            return key
+    raise Problem(f"{path} is damaged: delete {path.parent}, and new keys will be made")
 
 
 def _distinguished(name: str) -> x509.Name:

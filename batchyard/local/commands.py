@@ -44,6 +44,7 @@ def up(
         typer.echo(f"The cluster is already up.\n\n{(state.run / _DIRECTIONS).read_text()}")
         return
 
+    _say("Images are ignored: each container's command runs on this machine, as you.")
     interrupt_once()
     with suppress(KeyboardInterrupt):
         _serve(state, amounts, _fork_daemon(state) if detach else None)
@@ -74,7 +75,6 @@ def _serve(
 ) -> NoReturn:
     from batchyard.local.cluster import FLOWER_USER, Cluster
 
-    _say("Images are ignored: each container's command runs on this machine, as you.")
     with Cluster(state.path, capacity=capacity, report=_say) as cluster:
         directions = (
             f"  kubectl  export KUBECONFIG={_quoted(cluster.kubeconfig)}\n"

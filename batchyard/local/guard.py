@@ -29,8 +29,14 @@ def spawn(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.
         stdin=subprocess.DEVNULL,
         stderr=subprocess.STDOUT,
         start_new_session=True,
-        preexec_fn=die_with_parent,
+        preexec_fn=_prepare_child,
     )
+
+
+def _prepare_child() -> None:
+    die_with_parent()
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)  # `nohup` and `&` leave these ignored for all heirs.
 
 
 def die_with_parent() -> None:

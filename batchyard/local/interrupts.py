@@ -14,5 +14,5 @@ def interrupt_once() -> None:
 
 def _interrupt(*_: object) -> None:
     for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # A second one must not cut the cleanup short.
+        signal.signal(number, lambda *_: None)  # A second one must not cut the cleanup short.
     raise KeyboardInterrupt

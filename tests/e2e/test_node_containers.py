@@ -82,11 +82,12 @@ def test_a_failed_init_container_fails_the_pod_before_it_starts(pods):
 
 def test_init_containers_run_in_order_and_a_sidecar_ends_last(pods, namespaces):
     shared = {"volumeMounts": [{"name": "notes", "mountPath": "/notes"}]}
+    probe = {"exec": {"command": ["grep", "sidecar", "/notes/all"]}}
     sidecar = shell(
         "trap 'cat /notes/all; exit' TERM; echo sidecar >> /notes/all; sleep 600 & wait",
         "sidecar",
         restartPolicy="Always",
-        startupProbe={"exec": {"command": ["grep", "sidecar", "/notes/all"]}, "periodSeconds": 1},
+        startupProbe=probe | {"periodSeconds": 1, "failureThreshold": 60},
         **shared,
     )
     first, second = (shell(f"echo {n} >> /notes/all", n, **shared) for n in ("first", "second"))
@@ -116,7 +117,7 @@ def test_a_crash_loop_backs_off(pods):
     status = pods.wait(name, lambda pod: "CrashLoopBackOff" in str(pod["status"]))["status"]
     assert status["phase"] == "Running"
     assert status["containerStatuses"][0]["lastState"]["terminated"]["exitCode"] == 7
-    assert pods.logs(name) == "oops\n"
+    assert pods.logs(name, "--previous") == "oops\n"
 
 
 def test_probes_decide_readiness(pods, namespaces):
@@ -143,6 +144,22 @@ def test_a_failed_liveness_probe_ends_the_container_and_says_so(pods):
     assert eventually(
         lambda: pods.kube.list(EVENT, fields=f"involvedObject.name={name},type=Warning")
     )
+
+
+def test_a_failed_post_start_hook_ends_the_container(pods):
+    hook = {"postStart": {"exec": {"command": ["false"]}}}
+    end = ending(pods.finish(pods.start(shell("exec sleep 600", lifecycle=hook))))
+    assert end["message"] == "postStart hook failed: exit code 1"
+
+
+def test_a_pod_that_the_node_cannot_handle_stops_no_other(pods, namespaces):
+    bystander = pods.start(shell("sleep 600"))
+    pods.wait(bystander, is_ready)
+    mounts = [{"name": "data", "mountPath": "/data", "subPath": "nul\0"}]
+    bad = pods.start(shell("true", volumeMounts=mounts), volumes=[{"name": "data"}])
+    assert pods.finish(bad)["status"]["reason"] == "NodeError"
+    assert pods.output(shell("echo next")) == ["next"]
+    assert is_ready(pods.get(bystander))
 
 
 def test_deletion_runs_pre_stop_then_reports_the_end_before_the_pod_goes(pods):

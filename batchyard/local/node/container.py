@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from dataclasses import dataclass
 from pathlib import Path
@@ -162,14 +162,14 @@ class Container:
 
     async def _ask_to_end(self, prober: Prober) -> None:
         """Runs preStop and sends SIGTERM. Returns when the container's time is up."""
-        limits = [self._home.out_of_time.wait()]
+        limits: list[Awaitable[object]] = [self._home.out_of_time.wait()]
         if not self._stopping.is_set():  # It is unhealthy, and has a grace period of its own.
-            limits.append(asyncio.sleep(self._pod_spec["terminationGracePeriodSeconds"], True))
+            limits.append(asyncio.sleep(self._pod_spec["terminationGracePeriodSeconds"]))
         async with asyncio.TaskGroup() as tasks:
             time_is_up = tasks.create_task(first_of(*limits))
             await first_of(self._pre_stop(prober), asyncio.shield(time_is_up))
             prober.process.terminate()
-            await asyncio.sleep(_LEAST_GRACE_SECONDS)
+            await asyncio.gather(time_is_up, asyncio.sleep(_LEAST_GRACE_SECONDS))
 
     async def _pre_stop(self, prober: Prober) -> None:
         hook = self._spec.get("lifecycle", {}).get("preStop")

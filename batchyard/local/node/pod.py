@@ -62,6 +62,7 @@ class PodWorker:
             event.set()
 
     async def run(self) -> None:
+        """Never raises, since one pod's trouble must not become the node's."""
         if not self._finished:
             await asyncio.gather(self._live(), self._report())
         await self._deleted.wait()
@@ -83,11 +84,13 @@ class PodWorker:
         try:
             if not self._failure and not self._deleted.is_set():
                 await self._live_in_sandbox()
-        except Exception as error:  # One pod's trouble must not become the node's.
+        except Exception as error:
             self._log.exception("cannot run the pod")
             self._failure = Failure("NodeError", f"the embedded node could not run it: {error!r}")
             for record in self.records:
                 record.lose(time.time())
+        if self._sandbox:
+            await asyncio.to_thread(self._sandbox.close)
         self._finished = True
         self._changed.set()
 
@@ -108,7 +111,6 @@ class PodWorker:
                     await self._stop(launched)
             except ExceptionGroup as group:
                 raise group.exceptions[0] from None
-        await asyncio.to_thread(sandbox.close)
 
     async def _launch_in_order(
         self, home: Home, tasks: asyncio.TaskGroup, launched: list[Container]
@@ -148,7 +150,7 @@ class PodWorker:
     async def _refresh_volumes(self, sandbox: Sandbox) -> None:
         while True:
             await asyncio.sleep(_REFRESH_SECONDS)
-            with suppress(Problem, OSError):  # Containers keep the files they have.
+            with suppress(Problem, OSError):  # Containers keep the files that they have.
                 await asyncio.to_thread(sandbox.refresh_volumes)
 
     async def _report(self) -> None:
@@ -161,8 +163,8 @@ class PodWorker:
                 await self._write_status()
             except (Conflict, NotFound):
                 continue  # The watch is about to bring the news, and wake us.
-            except Problem as error:
-                self._log.warning("cannot write the pod's status", error=str(error))
+            except Exception as error:
+                self._log.warning("cannot write the pod's status", error=repr(error))
                 await asyncio.sleep(1)
                 self._changed.set()
             else:

@@ -10,6 +10,7 @@ from batchyard.local.node.machine import Machine
 from shared.api.resources import Json, Resource
 from shared.api.times import format_time
 from shared.errors import Problem
+from shared.kube.errors import Conflict
 from shared.logs import log
 
 _LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")
@@ -33,6 +34,8 @@ class Registration:
         while True:
             try:
                 return await asyncio.to_thread(self._renew)
+            except Conflict:
+                continue  # Controllers hurry to annotate and taint a new node.
             except Problem as error:
                 log.warning("cannot register the node", error=str(error))
                 await asyncio.sleep(0.5)
