@@ -1,9 +1,10 @@
 """The Celery configuration that workers, watchers and beat have in common.
 
 Celery only carries wake-ups. Order, exclusivity and delivery come from the store, so messages are
-acknowledged early, never retried or delayed, and have no results.
+never redelivered, retried or delayed, and have no results.
 """
 
+import logging
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,6 +22,8 @@ TURN_TASK = "batchyard.turn"
 TICK_TASK = "batchyard.tick"
 TICK_QUEUE = queue_of("ticks")
 
+_OUTAGES = (OperationalError, redis.RedisError)
+
 
 def make_app() -> Celery:
     try:
@@ -35,7 +38,8 @@ def make_app() -> Celery:
         broker_channel_error_retry=True,
         broker_transport_options={
             "priority_steps": [0],
-            "visibility_timeout": 60,
+            # It costs two round trips a message, and can kill the worker when Redis restarts.
+            "ack_emulation": False,
             "socket_timeout": SOCKET_SECONDS,
             "socket_connect_timeout": SOCKET_SECONDS,
             "socket_keepalive": True,
@@ -70,10 +74,18 @@ def send_tick(app: Celery) -> None:
 def _send(app: Celery, task: str, **options: Any) -> None:
     try:
         app.send_task(task, ignore_result=True, **options)
-    except (OperationalError, redis.RedisError) as error:
+    except _OUTAGES as error:
         raise Unreachable(f"cannot send a message through Redis: {error}") from None
 
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _use_our_logging(**_: Any) -> None:
     configure_logging()
+    for handler in logging.getLogger().handlers:
+        handler.addFilter(_drop_outage_traceback)
+
+
+def _drop_outage_traceback(record: logging.LogRecord) -> bool:
+    if record.exc_info and isinstance(record.exc_info[1], _OUTAGES):
+        record.exc_info = None
+    return True

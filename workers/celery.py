@@ -6,6 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 from celery import signals
+from celery.worker.consumer import Consumer
 from kombu import Queue
 
 from shared.broker import TICK_QUEUE, TICK_TASK, TURN_TASK, make_app, publish
@@ -19,12 +20,23 @@ from workers.controllers import CONTROLLERS
 from workers.flower import set_safe_defaults
 from workers.runner import Runner
 
+
+class _SolitaryConsumer(Consumer):  # type: ignore[misc]
+    """Workers meet in the store alone, so they need not greet or follow each other."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
+
+
 app = make_app()
 app.conf.update(
-    task_queues=[Queue(name) for name in (TICK_QUEUE, *map(queue_of, CONTROLLERS))],
+    task_queues=[
+        Queue(name, routing_key=name) for name in (TICK_QUEUE, *map(queue_of, CONTROLLERS))
+    ],
     task_default_queue=TICK_QUEUE,
     # A turn renews its lease for as long as it lives, so a hung one has to be killed.
     task_time_limit=300,
+    worker_consumer=_SolitaryConsumer,
     worker_concurrency=4,
     worker_prefetch_multiplier=1,
     worker_send_task_events=True,

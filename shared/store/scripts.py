@@ -59,7 +59,7 @@ class Scripts:
                 f"Redis at {self._address} refused our password: correct BATCHYARD_REDIS_URL"
             ) from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
-            reason = getattr(error.__context__, "strerror", None) or error
+            reason = getattr(error.__context__, "strerror", None) or str(error).rstrip(".")
             raise Unreachable(f"cannot reach Redis at {self._address}: {reason}") from None
         except redis.RedisError as error:
             raise Problem(f"Redis at {self._address} refused a request: {error}") from None
