@@ -1,0 +1,52 @@
+"""The real poster and runner, moved one step at a time, so a test can force an interleaving."""
+
+from shared.kube.listwatch import Changes, ListEnded, list_and_watch
+from shared.store.scripts import Scripts
+from shared.store.streams import StreamLease
+from workers.controllers import CONTROLLERS
+from workers.runner import Runner
+from workers.watch.poster import Poster
+
+
+class Stepper:
+    def __init__(self, controller, kube, redis_client):
+        self.controller = controller
+        self.kube = kube
+        self.scripts = Scripts(redis_client)
+        self.wake_ups = []
+        self.runner = Runner(self.scripts, kube, self.wake_ups.extend)
+        self.leases = {s: StreamLease.take(self.scripts, s) for s in controller.streams}
+        self.relist()
+
+    def relist(self, *watches):
+        """Brings these streams, or all, up to date without the events in between."""
+        for watch in watches or self.controller.watches:
+            poster = Poster(watch, self.leases[watch.stream])
+            for update in list_and_watch(self.kube, watch.resource, labels=watch.labels):
+                self.wake_ups += poster.post(update)
+                if isinstance(update, ListEnded):
+                    break
+
+    def deliver(self, watch, kind, obj):
+        """Posts one stream's events, up to and including the first of this kind for this object."""
+        lease = self.leases[watch.stream]
+        for batch in self.kube.watch(watch.resource, lease.version, labels=watch.labels):
+            for event in (event for event in batch if event["type"] != "BOOKMARK"):
+                metadata = event["object"]["metadata"]
+                update = Changes([event], metadata["resourceVersion"])
+                self.wake_ups += Poster(watch, lease).post(update)
+                if (event["type"], metadata["uid"]) == (kind, obj["metadata"]["uid"]):
+                    return
+        raise AssertionError(f"no {kind} event came")
+
+    def run_turns(self):
+        """Returns each turn's summary."""
+        summaries = []
+        while self.wake_ups:
+            wake_up = self.wake_ups.pop(0)
+            summaries.append(self.runner.run(CONTROLLERS[wake_up.key.controller], wake_up))
+        return summaries
+
+    def catch_up(self):
+        self.relist()
+        return self.run_turns()

@@ -1,0 +1,37 @@
+import pytest
+
+from shared.errors import Problem
+from shared.kube.credentials import load_credentials
+from shared.settings import settings
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("BATCHYARD_REDIS_URL", "http://:hunter2@localhost"),
+        ("BATCHYARD_REDIS_URL", "redis://:hunter2@localhost:port"),
+        ("BATCHYARD_LOG_LEVEL", "hunter2"),
+        ("BATCHYARD_METRICS_PORT", "0"),
+    ],
+)
+def test_a_bad_setting_is_named_and_not_quoted(monkeypatch, variable, value):
+    monkeypatch.setenv(variable, value)
+
+    with pytest.raises(Problem, match=f"^{variable} is not valid") as raised:
+        settings.__wrapped__()
+
+    assert "hunter2" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "content", [None, "", "users: [{token: hunter2", "- hunter2", "kind: Config"]
+)
+def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, content):
+    path = tmp_path / "kubeconfig"
+    if content is not None:
+        path.write_text(content)
+
+    with pytest.raises(Problem, match=str(path)) as raised:
+        load_credentials(str(path))
+
+    assert "hunter2" not in str(raised.value)
