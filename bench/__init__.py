@@ -1,0 +1,1 @@
+"""Benchmarks, on a real API server and Redis. Run them with `make bench` on a quiet machine."""

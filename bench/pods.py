@@ -1,0 +1,121 @@
+"""How fast a job's pods appear: batchyard, Kubernetes' own Job controller, and a bare client."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from statistics import median
+from typing import Any
+
+from kubernetes import config
+
+from bench.report import compare
+from shared.api.resources import POD, Resource
+from shared.api.volcano.job import JOB
+from tests.support.jobs import job, task
+from tests.support.namespace import Namespace
+from tests.support.waiting import eventually
+
+BATCH_JOB = Resource("batch/v1", "Job", "jobs")
+TEMPLATE = task()["template"]
+REFERENCE = "Kubernetes' Job controller"
+
+
+@dataclass
+class Contender:
+    submissions: Any
+    """Given a namespace, a job's name and its size: the calls that submit it."""
+    cpu_seconds: Any
+
+
+def contenders(rig):
+    def volcano(ns, name, size):
+        return [partial(ns.create, JOB, job(task(replicas=size), name=name))]
+
+    def batch(ns, name, size):
+        spec = {"parallelism": size, "completions": size, "template": TEMPLATE}
+        return [partial(ns.create, BATCH_JOB, {"metadata": {"name": name}, "spec": spec})]
+
+    def bare(create):
+        return lambda ns, name, size: [
+            partial(create, ns, POD, {"metadata": {"name": f"{name}-{index}"}} | TEMPLATE)
+            for index in range(size)
+        ]
+
+    official = config.new_client_from_config(str(rig.plane.kubeconfig))
+
+    def create_officially(ns, resource, body):
+        request = official.param_serialize(
+            "POST",
+            resource.path(ns.name),
+            header_params={"Content-Type": "application/json"},
+            body=body,
+            auth_settings=["BearerToken"],
+        )
+        response = official.call_api(*request)
+        assert response.status == 201, response.read()
+        response.read()
+
+    return {
+        "batchyard": Contender(volcano, rig.batchyard_cpu),
+        REFERENCE: Contender(batch, partial(rig.component_cpu, "kube-controller-manager")),
+        "Bare client": Contender(bare(Namespace.create), time.process_time),
+        "Bare client, kubernetes package": Contender(bare(create_officially), time.process_time),
+    }
+
+
+def creation_rate(rig, jobs=100, size=10):
+    def run(contender):
+        with scratch_namespace(rig) as ns, ThreadPoolExecutor(1) as background:
+            calls = [c for n in range(jobs) for c in contender.submissions(ns, f"j{n}", size)]
+            births = pod_births(ns)
+            requests, cpu = rig.requests(), contender.cpu_seconds()
+            started = time.perf_counter()
+            submitted = background.submit(rig.in_parallel, lambda call: call(), calls)
+            for _ in range(jobs * size):
+                last = next(births)
+            submitted.result()
+            rig.settle()
+            return {
+                "pods/s": jobs * size / (last - started),
+                "CPU s": contender.cpu_seconds() - cpu,
+                "requests/job": (rig.requests() - requests) / jobs,
+            }
+
+    runs = {name: partial(run, each) for name, each in contenders(rig).items()}
+    compare(f"Pods created per second, {jobs} jobs of {size}", rig.rounds, runs, REFERENCE)
+
+
+def idle_latency(rig, jobs=25):
+    def run(contender):
+        with scratch_namespace(rig) as ns:
+            births, delays = pod_births(ns), []
+            for n in range(jobs):
+                (submit,) = contender.submissions(ns, f"j{n}", 1)
+                started = time.perf_counter()
+                submit()
+                delays.append(next(births) - started)
+                time.sleep(0.13)
+            return {"ms": median(delays) * 1000}
+
+    runs = {name: partial(run, each) for name, each in contenders(rig).items()}
+    compare("Submit to pod on an idle cluster, median", rig.rounds, runs, REFERENCE)
+
+
+@contextmanager
+def scratch_namespace(rig):
+    ns = Namespace(rig.kube)
+    rig.settle()
+    yield ns
+    for resource in (JOB, BATCH_JOB, POD):
+        options = {"propagationPolicy": "Background"}
+        rig.kube.transport.request("DELETE", resource.path(ns.name), options)
+    eventually(lambda: not ns.pods(), seconds=300, every=0.5)
+
+
+def pod_births(ns):
+    """Yields the time at which each new pod of the namespace is heard of."""
+    _, version = next(ns.kube.pages(POD, ns.name))
+    batches = ns.kube.watch(POD, version, ns.name, seconds=600)
+    return (time.perf_counter() for batch in batches for e in batch if e["type"] == "ADDED")
