@@ -9,7 +9,7 @@ from batchyard.connection import Connection
 from batchyard.jobs.submit import submit
 from batchyard.kinds import Job
 from batchyard.manifests.reading import Manifest, parse_manifests
-from batchyard.text import Styled, show
+from batchyard.text import Styled, show_wrapped
 from shared.api.resources import Json
 from shared.errors import Problem
 
@@ -53,4 +53,4 @@ def claim(statement: str, holds: bool) -> None:
     """The demo says nothing of what happened without checking it."""
     if not holds:
         raise Problem(f"the demo expected this, and it is not so: {statement}")
-    show(Styled("ok  ", "bold green"), statement)
+    show_wrapped(Styled("ok  ", "bold green"), text=statement)
