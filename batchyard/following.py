@@ -4,6 +4,7 @@ import queue
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -130,7 +131,10 @@ class _View:
 
 
 class _Outage:
-    """Says once that the server is away, and once that it is back."""
+    """Says once that the server is away, and once that it is back, however many streams break."""
+
+    _announced = threading.Lock()
+    """Held from the one line to the other."""
 
     def __init__(self) -> None:
         self._last_unanswered: float | None = None
@@ -138,7 +142,7 @@ class _Outage:
     def endure(self, error: Problem) -> None:
         last, now = self._last_unanswered, time.monotonic()
         if is_passing(error):
-            if last is None:
+            if last is None and self._announced.acquire(blocking=False):
                 warn(f"{error}; retrying")
             self._last_unanswered = now
         elif last is None or now - last > _STARTUP_SECONDS:
@@ -147,5 +151,7 @@ class _Outage:
 
     def end(self) -> None:
         if self._last_unanswered is not None:
-            note(Styled("The API server answers again", "dim"))
+            with suppress(RuntimeError):  # Another stream has said it.
+                self._announced.release()
+                note(Styled("The API server answers again", "dim"))
         self._last_unanswered = None
