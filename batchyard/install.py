@@ -1,8 +1,9 @@
-"""Puts batchyard's CRDs into a cluster."""
+"""Puts batchyard's CRDs and admission policies into a cluster."""
 
 import time
 from collections.abc import Callable
 
+from batchyard.install_policies import install_policies
 from shared.api.catalog import DEFINITIONS
 from shared.api.crd import MANAGED_BY
 from shared.api.resources import CRD, Resource
@@ -22,6 +23,7 @@ def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> No
     for definition in DEFINITIONS:
         _wait_until_served(kube, definition.resource)
         report(f"{definition.resource.name} is installed")
+    report(install_policies(kube))
 
 
 def _refuse_anothers(kube: Kube, resource: Resource) -> None:

@@ -11,13 +11,13 @@ from typing import Any
 from kubernetes import config
 
 from bench.report import compare
-from shared.api.resources import POD, Resource
+from shared.api.batch import BATCH_JOB
+from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, task
 from tests.support.namespace import Namespace
 from tests.support.waiting import eventually
 
-BATCH_JOB = Resource("batch/v1", "Job", "jobs")
 TEMPLATE = task()["template"]
 REFERENCE = "Kubernetes' Job controller"
 

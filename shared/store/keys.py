@@ -3,6 +3,8 @@
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
+from shared.api.resources import Json
+
 
 class Key(NamedTuple):
     """The uid tells objects apart. Namespace and name are there for people, and for reports."""
@@ -15,6 +17,11 @@ class Key(NamedTuple):
     def __str__(self) -> str:
         # An owner reference may hold any text, and the scripts split on spaces and slashes.
         return "/".join(quote(part, safe="") for part in self).rstrip("/")
+
+    @classmethod
+    def of(cls, controller: str, obj: Json) -> Self:
+        metadata = obj["metadata"]
+        return cls(controller, metadata.get("namespace", ""), metadata["name"], metadata["uid"])
 
     @classmethod
     def parse(cls, text: str) -> Self:

@@ -18,6 +18,7 @@ from shared.api.volcano.job_status import (
     TaskCount,
 )
 from shared.api.volcano.policy import PolicyEvent
+from workers.gate.demand import Grant
 from workers.jobs.actions import RESUMABLE, UNDER_WAY, answer
 from workers.jobs.census import Census
 from workers.jobs.phases import advance
@@ -43,6 +44,8 @@ class Observation:
     """The uids of pods that we deleted, and that the cache still shows as they were."""
     refusal: str = ""
     """Why the last attempt to create pods failed."""
+    grant: Grant | None = None
+    """The pods that quota allows. None for a job that runs without quota."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Plan:
 
 def decide(seen: Observation, now: float) -> Plan:
     progress = Progress.resume(seen.job)
+    progress.without_quota = seen.grant is None
     if unserved := _unserved_features(seen.job):
         message = f"batchyard does not serve {', '.join(unserved)} yet, so no pod is created"
         progress.enter(Phase.PENDING, "UnsupportedFeature", message)
@@ -67,7 +71,9 @@ def decide(seen: Observation, now: float) -> Plan:
         _retire_surplus(progress, [*seen.pods, *seen.gone])
         for trigger in record_pods(progress, seen.pods, seen.gone):
             answer(progress, trigger)
+        _retire_unseated(progress, seen.grant)
     advance(progress, seen.pods, more_to_come=bool(seen.being_created))
+    _explain_waiting(progress, seen.grant)
 
     missing = list(islice(_missing(progress, seen), BATCH)) if progress.phase in _CREATING else []
     if missing and seen.refusal:
@@ -95,8 +101,7 @@ def decide(seen: Observation, now: float) -> Plan:
 
 def _unserved_features(job: Job) -> list[str]:
     """To run without these would waste the job's work, so it waits."""
-    spec = job.spec
-    policies = [*spec.policies, *(policy for task in spec.tasks for policy in task.policies)]
+    spec, policies = job.spec, job.spec.all_policies
     used = {
         "plugins": spec.plugins,
         "volumes": spec.volumes,
@@ -116,6 +121,32 @@ def _retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
         task.retire(index for index in surplus[name] if index >= task.spec.replicas)
 
 
+def _retire_unseated(progress: Progress, grant: Grant | None) -> None:
+    """An eviction by quota is our own doing, so it sets off no policy and spends no retry."""
+    if grant is None:
+        return
+    stopped = 0
+    for name, task in progress.tasks.items():
+        live = (index for index in task.seen if not task.has_ended(index))
+        unseated = [index for index in live if (name, index) not in grant.seats]
+        task.retire(unseated)
+        stopped += len(unseated)
+    if stopped:
+        message = f"stopping {stopped} pods: {grant.waiting}"
+        progress.events.append(Event("Stopped", message, warning=True))
+
+
+def _explain_waiting(progress: Progress, grant: Grant | None) -> None:
+    if grant is None or progress.phase not in _CREATING:
+        return
+    if any(
+        (name, index) not in grant.seats and not task.has_ended(index)
+        for name, task in progress.tasks.items()
+        for index in task.indexes
+    ):
+        progress.enter(progress.phase, "WaitingForQuota", grant.waiting)
+
+
 def _missing(progress: Progress, seen: Observation) -> Iterator[tuple[TaskProgress, int]]:
     """The tasks take turns, so one whose pods are refused does not fill every batch."""
     taken = {pod.name for pod in seen.pods}.union(seen.being_created)
@@ -123,7 +154,9 @@ def _missing(progress: Progress, seen: Observation) -> Iterator[tuple[TaskProgre
 
     def missing_from(task: TaskProgress) -> Iterator[tuple[TaskProgress, int]]:
         for index in task.indexes:
-            if index not in task.seen and pod_name(job, task.spec.name, index) not in taken:
+            seated = seen.grant is None or (task.spec.name, index) in seen.grant.seats
+            name = pod_name(job, task.spec.name, index)
+            if seated and index not in task.seen and name not in taken:
                 yield task, index
 
     rounds = zip_longest(*map(missing_from, progress.tasks.values()))
@@ -164,6 +197,7 @@ def _status(progress: Progress, pods: Sequence[Pod], now: float) -> JobStatus:
         controlled_resources=old.controlled_resources,
         batchyard=JobRecords(
             tasks={name: task.record() for name, task in progress.tasks.items()},
+            without_quota=progress.without_quota,
             last_restart_cause=progress.last_restart_cause,
         ),
     )

@@ -101,6 +101,7 @@ class Progress:
     retry_count: int
     version: int
     last_restart_cause: str
+    without_quota: bool = False
     entered: list[Phase] = field(default_factory=list)
     """The phases that this decision has moved through."""
     events: list[Event] = field(default_factory=list)

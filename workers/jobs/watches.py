@@ -5,6 +5,7 @@ from shared.api.resources import POD, Json
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL
 from shared.store.keys import Key
 from workers.controller import Watch
+from workers.gate.watch import workload_watch
 from workers.jobs.pod_states import remember_interruption, trim_pod
 
 NAME = "jobs"
@@ -22,17 +23,13 @@ def _trim_job(job: Json) -> Json:
     return {"metadata": metadata} | pick(job, "spec", "status")
 
 
-def _keys_of_job(job: Json) -> list[Key]:
-    metadata = job["metadata"]
-    return [Key(NAME, metadata["namespace"], metadata["name"], metadata["uid"])]
-
-
 def _keys_of_pod(pod: Json) -> list[Key]:
     job = pod["job"]
     return [Key(NAME, pod["metadata"]["namespace"], job["name"], job["uid"])] if job else []
 
 
-JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, _keys_of_job)
+JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, lambda job: [Key.of(NAME, job)])
+WORKLOAD_WATCH = workload_watch(NAME, JOB)
 POD_WATCH = Watch(
     "jobs/pods",
     POD,

@@ -8,7 +8,7 @@ from shared.api.crd import AGE, Column, Definition
 from shared.api.model import Count, DnsSubdomain, Duration, Metadata, Model, Rule, frozen
 from shared.api.resources import Json, Resource
 from shared.api.volcano.job_status import JobStatus
-from shared.api.volcano.policy import Policies
+from shared.api.volcano.policy import Policies, Policy
 from shared.api.volcano.task import DEFAULT_MAX_RETRY, NetworkTopology, Task, Tasks
 
 JOB = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
@@ -88,6 +88,10 @@ class JobSpec(Model):
         *frozen("minSuccess", "maxRetry", "policies", "ttlSecondsAfterFinished", "queue"),
         *frozen("schedulerName", "plugins", "volumes", "runningEstimate", "networkTopology"),
     )
+
+    @property
+    def all_policies(self) -> list[Policy]:
+        return [*self.policies, *(policy for task in self.tasks for policy in task.policies)]
 
     @field_validator("tasks")
     @classmethod

@@ -74,6 +74,8 @@ class JobRecords(Model):
 
     tasks: dict[str, TaskRecord] = {}
     """A record for each task, by name."""
+    without_quota: bool = False
+    """The job is in the queue `default`, which did not exist when it started."""
     last_restart_cause: str = ""
     """What set off the latest restart."""
 

@@ -1,0 +1,76 @@
+"""Kubernetes' own Job, and the admission policies that keep a queued one from starting early."""
+
+from shared.api.crd import MANAGED_BY
+from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.resources import Json, Resource
+
+BATCH_JOB = Resource("batch/v1", "Job", "jobs")
+
+_GROUP = "admissionregistration.k8s.io"
+MUTATING_POLICY_VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
+_SUSPENDED = "spec.?suspend.orValue(false)"
+_QUEUE = f"metadata.?labels[?'{QUEUE_LABEL}'].orValue('')"
+
+
+def policy_resources(api_version: str, verb: str) -> tuple[Resource, Resource]:
+    """The policy's and the binding's resource. `verb` is Mutating or Validating."""
+    kind = f"{verb}AdmissionPolicy"
+    stem = kind.lower().removesuffix("y")
+    return (
+        Resource(api_version, kind, f"{stem}ies", namespaced=False),
+        Resource(api_version, f"{kind}Binding", f"{stem}ybindings", namespaced=False),
+    )
+
+
+def suspending_policy(api_version: str) -> list[tuple[Resource, Json]]:
+    mutation = {
+        "patchType": "ApplyConfiguration",
+        "applyConfiguration": {"expression": "Object{spec: Object.spec{suspend: true}}"},
+    }
+    spec = _matching("CREATE") | {"reinvocationPolicy": "IfNeeded", "mutations": [mutation]}
+    return _with_binding(api_version, "Mutating", "batchyard-suspend-queued-jobs", spec, {})
+
+
+def guarding_policy() -> list[tuple[Resource, Json]]:
+    """Where Jobs cannot be suspended at birth, it asks their authors to."""
+    requirements = {
+        "oldObject != null": f"a Job with the label {QUEUE_LABEL} must be created with"
+        " spec.suspend: true, as this cluster has no MutatingAdmissionPolicy to set it",
+        f"oldObject == null || object.{_QUEUE} == oldObject.{_QUEUE}": f"the label {QUEUE_LABEL}"
+        " can be changed only with spec.suspend: true",
+        f"oldObject == null || oldObject.{_SUSPENDED}"
+        " || object.spec.parallelism <= oldObject.spec.parallelism": "more pods need more quota:"
+        " set spec.suspend: true in the same change, and the Job will queue again",
+    }
+    validations = [
+        {"expression": f"object.{_SUSPENDED} || {condition}", "message": message}
+        for condition, message in requirements.items()
+    ]
+    spec = _matching("CREATE", "UPDATE") | {"validations": validations}
+    binding = {"validationActions": ["Deny"]}
+    return _with_binding(f"{_GROUP}/v1", "Validating", "batchyard-guard-queued-jobs", spec, binding)
+
+
+def _matching(*operations: str) -> Json:
+    rule = {
+        "apiGroups": [BATCH_JOB.group],
+        "apiVersions": [BATCH_JOB.version],
+        "resources": [BATCH_JOB.plural],
+        "operations": list(operations),
+    }
+    selector = {"matchExpressions": [{"key": QUEUE_LABEL, "operator": "Exists"}]}
+    return {
+        "failurePolicy": "Fail",
+        "matchConstraints": {"resourceRules": [rule], "objectSelector": selector},
+    }
+
+
+def _with_binding(
+    api_version: str, verb: str, name: str, policy: Json, binding: Json
+) -> list[tuple[Resource, Json]]:
+    metadata = {"name": name, "labels": {MANAGED_BY: "batchyard"}}
+    specs = (policy, binding | {"policyName": name})
+    return [
+        (each, {"apiVersion": api_version, "kind": each.kind, "metadata": metadata, "spec": spec})
+        for each, spec in zip(policy_resources(api_version, verb), specs, strict=True)
+    ]

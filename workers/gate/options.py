@@ -1,0 +1,51 @@
+"""The parts of a Workload's spec that come from the job's labels and its priority class."""
+
+from shared.api.kueue.common import GROUP
+from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
+from shared.api.model import INT32_MAX
+from shared.api.resources import Json, Resource
+from shared.errors import Problem
+from shared.kube.client import Kube
+
+PRIORITY_CLASS = Resource(
+    "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False
+)
+
+_PRIORITY_LABEL = f"{GROUP}/priority-class"
+_TIME_LIMIT_LABEL = f"{GROUP}/max-exec-time-seconds"
+_PREBUILT_LABEL = f"{GROUP}/prebuilt-workload-name"
+
+
+class CannotQueue(Problem):
+    """The job cannot be put in line until a person corrects something."""
+
+
+def priority_class_ref(labels: dict[str, str], pod_priority_class: str) -> Json | None:
+    if name := labels.get(_PRIORITY_LABEL):
+        return _reference(WORKLOAD_PRIORITY_CLASS, name)
+    return _reference(PRIORITY_CLASS, pod_priority_class) if pod_priority_class else None
+
+
+def read_priority(kube: Kube, reference: Json | None) -> Json:
+    """Without a reference, the cluster's default PriorityClass counts, and else 0."""
+    if reference is None:
+        defaults = [each for each in kube.list(PRIORITY_CLASS) if each.get("globalDefault")]
+        return {"priority": min((each["value"] for each in defaults), default=0)}
+    resource = WORKLOAD_PRIORITY_CLASS if reference["group"] == GROUP else PRIORITY_CLASS
+    if (found := kube.get(resource, None, reference["name"])) is None:
+        raise CannotQueue(f"the {reference['kind']} {reference['name']} does not exist: create it")
+    return {"priority": found["value"], "priorityClassRef": reference}
+
+
+def limits_from(labels: dict[str, str]) -> Json:
+    if _PREBUILT_LABEL in labels:
+        raise CannotQueue(f"the label {_PREBUILT_LABEL} is not served: remove it")
+    if (text := labels.get(_TIME_LIMIT_LABEL)) is None:
+        return {}
+    if not text.isdigit() or not 0 < int(text) <= INT32_MAX:
+        raise CannotQueue(f"the label {_TIME_LIMIT_LABEL} must be a positive number of seconds")
+    return {"maximumExecutionTimeSeconds": int(text)}
+
+
+def _reference(resource: Resource, name: str) -> Json:
+    return {"group": resource.group, "kind": resource.kind, "name": name}
