@@ -6,7 +6,7 @@ from collections.abc import Callable
 from batchyard.install_policies import install_policies
 from shared.api.catalog import DEFINITIONS
 from shared.api.crd import MANAGED_BY
-from shared.api.resources import CRD, Resource
+from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Resource
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
@@ -18,6 +18,8 @@ def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> No
     """Changes nothing if they are up to date, and returns once they are served."""
     for definition in DEFINITIONS:
         _refuse_anothers(kube, definition.resource)
+    metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
+    kube.apply(NAMESPACE, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
     for definition in DEFINITIONS:
         kube.apply(CRD, definition.manifest())
     for definition in DEFINITIONS:

@@ -18,6 +18,10 @@ class Settings(BaseSettings):
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    fair_sharing: bool = False
+    pods_ready_timeout_seconds: int = Field(default=1800, ge=0, lt=2**31)
+    requeue_backoff_seconds: int = Field(default=60, ge=0, le=3600)
+    requeue_limit: int | None = Field(default=None, ge=0)
 
     @field_validator("redis_url")
     @classmethod

@@ -5,6 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from prometheus_client.core import Metric
+
 from shared.api.events import Event
 from shared.api.resources import EVENT, Json, Resource
 from shared.errors import Problem
@@ -13,6 +15,7 @@ from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from shared.logs import log
 from shared.store.keys import Key
 from shared.store.leases import KeyLease, Members
+from shared.store.ledgers import LedgerChanges, LedgerReader
 
 _PARALLEL_REQUESTS = 16
 _CACHE_LAG_SECONDS = 10
@@ -51,6 +54,10 @@ class Outcome:
     """A time at which beat wakes the key."""
     again: bool = False
     """There is more to do, after the keys that are already waiting."""
+    ledger: LedgerChanges = ((), ())
+    """Unlike the other fields, it changes only what it names."""
+    relist: bool = False
+    """The cache is in doubt. The controller's kinds are listed again before its next turn."""
 
 
 class Outdated(Exception):
@@ -66,11 +73,16 @@ class Turn:
         self.kube = kube
         self.key = lease.key
         self.mail = lease.mail
+        self.ledger = lease.ledger
         self.now = lease.claimed_at
         self.memo: Json = lease.memo.get("controller", {})
 
     def members(self, watch: Watch) -> Members:
         return self._lease.members(watch.stream)
+
+    def look_up(self, watch: Watch, names: Sequence[str]) -> dict[str, Json]:
+        """Cached objects by `namespace/name`, whichever keys they belong to."""
+        return self._lease.look_up(watch.stream, names)
 
     def subject(self, watch: Watch) -> Json | None:
         """The cached object that the key names, unless we know that we have written a newer one."""
@@ -135,6 +147,8 @@ class Controller:
     """The kind that its keys name. A key that keeps failing is reported on that object."""
     watches: Sequence[Watch]
     handle: Callable[[Turn], Outcome]
+    metrics: Callable[[LedgerReader], Iterable[Metric]] | None = None
+    """For a controller with one key: reads metrics from that key's ledger."""
 
     @property
     def streams(self) -> list[str]:

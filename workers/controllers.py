@@ -2,5 +2,6 @@
 
 from workers.batch.controller import BATCH
 from workers.jobs.controller import JOBS
+from workers.quota.controller import QUOTA
 
-CONTROLLERS = {controller.name: controller for controller in (JOBS, BATCH)}
+CONTROLLERS = {controller.name: controller for controller in (JOBS, BATCH, QUOTA)}

@@ -63,6 +63,8 @@ class Runner:
             timer=outcome.timer,
             tick=outcome.tick,
             again=outcome.again,
+            ledger=outcome.ledger,
+            relist=controller.streams if outcome.relist else (),
         )
 
 

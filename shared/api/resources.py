@@ -43,6 +43,9 @@ def _segment(text: str) -> str:
     return quote(text, safe="")
 
 
+SYSTEM_NAMESPACE = "batchyard-system"
+"""Where batchyard keeps records of its own."""
+
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")
 EVENT = Resource("v1", "Event", "events")
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)

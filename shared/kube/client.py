@@ -6,6 +6,7 @@ from typing import Self
 
 import orjson
 
+from shared.api.objects import pick
 from shared.api.resources import Json, Resource
 from shared.errors import Unreachable
 from shared.kube.credentials import load_credentials
@@ -109,6 +110,18 @@ class Kube:
             "status": status,
         }
         return self.transport.request("PUT", _path_of(resource, obj) + "/status", body)
+
+    def apply_status(self, resource: Resource, obj: Json, status: Json, manager: str) -> Json:
+        """Server-side apply. Raises Conflict or NotFound unless `obj` is the latest version."""
+        metadata = pick(obj["metadata"], "name", "namespace", "uid", "resourceVersion")
+        body = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
+        return self.transport.request(
+            "PATCH",
+            _path_of(resource, obj) + "/status",
+            body | {"status": status},
+            query={"fieldManager": manager, "force": "true"},
+            content_type="application/apply-patch+yaml",
+        )
 
     def delete(
         self,

@@ -9,6 +9,7 @@ import orjson
 
 from shared.api.resources import Json
 from shared.store.keys import Key, WakeUp
+from shared.store.ledgers import LedgerChanges, LedgerReader
 from shared.store.scripts import Scripts
 
 KEY_LEASE_SECONDS = 6
@@ -74,6 +75,14 @@ class KeyLease:
             *orjson.loads(self.scripts.run("read_members", **self._fence, stream=stream))
         )
 
+    def look_up(self, stream: str, names: Sequence[str]) -> dict[str, Json]:
+        found = self.scripts.run("look_up", **self._fence, stream=stream, names=names)
+        return {name: orjson.loads(obj) for name, obj in zip(names, found, strict=True) if obj}
+
+    @property
+    def ledger(self) -> LedgerReader:
+        return LedgerReader(self.scripts, self.key, self.token)
+
     def commit(
         self,
         *,
@@ -81,9 +90,13 @@ class KeyLease:
         timer: float | None = None,
         tick: float | None = None,
         again: bool = False,
+        ledger: LedgerChanges = ((), ()),
+        relist: Sequence[str] = (),
     ) -> list[WakeUp]:
         """Drops the mail that was read, and replaces the key's memo and alarms."""
-        return self._end(memo, 0, handled=True, timer=timer, tick=tick, again=again)
+        rows, members = ledger
+        changes = {"rows": rows, "members": members, "relist": relist}
+        return self._end(memo, 0, handled=True, timer=timer, tick=tick, again=again, **changes)
 
     def put_back(self, *, retry_at: float, failed: bool) -> list[WakeUp]:
         """Keeps the mail and the memo for a turn at `retry_at`, or as soon as more mail comes."""

@@ -38,7 +38,8 @@ def test_500_running_jobs_are_deleted_while_their_pods_change(ns, deployment, re
             eventually(lambda: phases(ns) == {"Running"}, seconds=300, every=1)
             delete_while_updating(ns, jobs, pods, pool)
             eventually(lambda: not ns.pods(), seconds=300, every=1)
-            eventually(lambda: not mentions(redis_client, ns.name), seconds=300, every=1)
+            # Admission caches the namespace itself, so look for names within it.
+            eventually(lambda: not mentions(redis_client, f"{ns.name}/"), seconds=300, every=1)
             assert ns.pods() == {}
         finally:
             ns.create(POD, {"metadata": {"name": "marker"}} | task()["template"])

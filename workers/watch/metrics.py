@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from prometheus_client import CollectorRegistry, start_http_server
-from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from shared.errors import Problem
+from shared.store.keys import Key
+from shared.store.ledgers import LedgerReader
 from shared.store.scripts import Scripts
 from shared.store.upkeep import take_census
 from workers.controllers import CONTROLLERS
@@ -22,14 +24,21 @@ class _StoreCollector(Collector):
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
 
-    def collect(self) -> Iterator[GaugeMetricFamily]:
+    def collect(self) -> Iterator[Metric]:
         try:
             counts = {
                 controller.name: take_census(self._scripts, controller.name, controller.streams)
                 for controller in CONTROLLERS.values()
             }
+            own = [
+                metric
+                for controller in CONTROLLERS.values()
+                if controller.metrics
+                for metric in controller.metrics(LedgerReader(self._scripts, Key(controller.name)))
+            ]
         except Problem:
-            counts = {}
+            counts, own = {}, []
+        yield from own
         yield GaugeMetricFamily("batchyard_redis_up", "1 if Redis answers.", value=bool(counts))
         for field, (name, meaning) in _GAUGES.items():
             gauge = GaugeMetricFamily(name, meaning, labels=["controller"])

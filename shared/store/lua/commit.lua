@@ -1,5 +1,5 @@
--- Ends a turn: drops the mail that it handled, sets the key's alarms and releases the lease.
--- A key with no objects, alarms or memo is left with nothing in Redis.
+-- Ends a turn: drops the mail that it handled, changes the key's ledger, sets its alarms and
+-- releases the lease. A key with no objects, ledger, alarms or memo is left with nothing in Redis.
 
 local key = args.key
 
@@ -19,6 +19,27 @@ if args.handled then
     end
   end
   redis.call('ZREMRANGEBYSCORE', mailbox(key), '-inf', read)
+end
+
+for _, row in ipairs(args.rows or {}) do
+  if row[3] == cjson.null then
+    redis.call('HDEL', rows(key, row[1]), row[2])
+  else
+    redis.call('HSET', rows(key, row[1]), row[2], row[3])
+  end
+end
+for _, member in ipairs(args.members or {}) do
+  if member[3] then
+    redis.call('ZADD', index(key, member[1]), 0, member[2])
+  else
+    redis.call('ZREM', index(key, member[1]), member[2])
+  end
+end
+
+-- As after a loss of data, but for these streams alone.
+for _, stream in ipairs(args.relist or {}) do
+  redis.call('HDEL', RESUME, stream)
+  redis.call('SREM', SYNCED, stream)
 end
 
 for _, clock in ipairs({'timer', 'tick'}) do

@@ -24,6 +24,8 @@ local function members(key, stream) return at('members', key, stream) end  -- se
 local function mailbox(key) return at('mail', key) end  -- sorted set: letter -> sequence number
 local function gone(key) return at('gone', key) end     -- hash: letter -> its object's last state
 local function state(key) return at('key', key) end     -- hash: token, read, failures, memo
+local function rows(key, name) return at('rows', key, name) end    -- hash: a ledger's table
+local function index(key, name) return at('index', key, name) end  -- sorted set: a ledger's index
 local function woken(controller) return at('woken', controller) end  -- sorted set: key -> when
 local function alarms(clock) return at('alarms', clock) end          -- sorted set: key -> when
 

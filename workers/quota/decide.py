@@ -1,0 +1,250 @@
+"""One turn of admission, without I/O: read what changed, hand out quota, and plan the writes."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from shared.api.events import Event
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import is_being_deleted
+from shared.api.resources import Json
+from workers.quota.changes import notice_changes
+from workers.quota.demand import Judgement, NamespaceLabels, judge
+from workers.quota.entries import Seen, enter, is_finished
+from workers.quota.ledger import Ledger
+from workers.quota.lifecycle import Review, review
+from workers.quota.queues import Cause, Objects, Policy, Queue, Setup, has_finalizer
+from workers.quota.records import Entry
+from workers.quota.reports import finalizer_writes, status_writes
+from workers.quota.scheduler import Allowance, Scheduler
+from workers.quota.tree import Node
+from workers.quota.writes import Write
+
+BATCH = 100
+"""A turn makes at most this many promises, and about as many other writes."""
+REPORT_SECONDS = 1
+"""Queues' counters are written at most this often."""
+_TELL_BATCH = 32
+
+
+@dataclass(frozen=True)
+class Observed:
+    objects: Objects
+    policy: Policy
+    workloads: Callable[[Sequence[str]], Mapping[str, Json]]
+    """Looks up trimmed Workloads by `namespace/name`."""
+    namespace_labels: NamespaceLabels
+    changed: Mapping[str, str] = field(default_factory=dict)
+    """The Workloads that there is mail about: each uid, with its `namespace/name`."""
+    namespaces_changed: bool = False
+    queues_changed: bool = False
+
+
+@dataclass(frozen=True)
+class Plan:
+    writes: list[Write]
+    reports: list[Write]
+    """Nothing waits for these."""
+    promised: int
+    interrupted: bool
+    """More could be admitted at once."""
+    holds_a_deletion: bool
+
+
+def decide(observed: Observed, ledger: Ledger, now: float) -> Plan:
+    """Changes `ledger`, as if every write of the plan will succeed."""
+    return _Turn(observed, ledger, now).decide()
+
+
+class _Turn:
+    def __init__(self, observed: Observed, ledger: Ledger, now: float) -> None:
+        self._observed = observed
+        self._ledger = ledger
+        self._now = now
+        self._setup = Setup(observed.objects, observed.policy)
+        self._seen: dict[str, Seen] = {}
+
+    def decide(self) -> Plan:
+        observed, ledger = self._observed, self._ledger
+        ledger.queue_tallies.all()  # One request, where each queue would make its own.
+        new_setup = notice_changes(self._setup, ledger) or observed.namespaces_changed
+        self._read_news()
+
+        earlier = {entry.uid for entry in ledger.assumed()}
+        allowance = Allowance(BATCH)
+        self._schedule(allowance, everywhere=new_setup)
+        interrupted = allowance.count <= 0 and bool(ledger.progress.backlog)
+        writes = self._review_workloads(earlier, tell=not interrupted)
+
+        writes += finalizer_writes(self._setup, ledger)
+        if new_setup or observed.changed or observed.queues_changed or writes:
+            ledger.note(unreported=True)
+        guarded = (*observed.objects.cluster_queues, *observed.objects.flavors)
+        return Plan(
+            writes,
+            self._report(at_once=new_setup, skip=writes),
+            promised=sum(write.reserves for write in writes),
+            interrupted=interrupted,
+            holds_a_deletion=any(is_being_deleted(obj) and has_finalizer(obj) for obj in guarded),
+        )
+
+    def _read_news(self) -> None:
+        ledger = self._ledger
+        due = ledger.due(self._now, BATCH)
+        names = {entry.uid: entry.name for entry in (*due, *ledger.untold(_TELL_BATCH))}
+        names.update(self._observed.changed)
+        ledger.entries.load(names)
+        found = self._look_up(names)
+        for uid in names:
+            if uid in found:
+                enter(ledger, found[uid])
+            else:
+                ledger.drop(uid)
+        for entry in due:
+            ledger.update(entry.uid, benched=False)
+        self._seen = found
+
+    def _look_up(self, names: Mapping[str, str]) -> dict[str, Seen]:
+        objects = self._observed.workloads(list(names.values())) if names else {}
+        return {
+            uid: Seen.read(obj)
+            for uid, name in names.items()
+            if (obj := objects.get(name)) and obj["metadata"]["uid"] == uid and not is_finished(obj)
+        }
+
+    def _schedule(self, allowance: Allowance, *, everywhere: bool) -> None:
+        ledger, setup = self._ledger, self._setup
+        for entry in (*ledger.assumed(), *ledger.claimants()):
+            assert entry.promise is not None
+            allowance.deduct(entry.promise)
+            if entry.claim and entry.claim.holding.queue not in setup.queues:
+                ledger.update(entry.uid, promise=None, untold=True)
+
+        trees = self._stirred_trees(everywhere)
+        for name in ledger.local_tallies.all():
+            if (queue := setup.queue_behind(name)) and queue.node.root in trees:
+                trees[queue.node.root][queue].update(self._judge(name))
+            elif not queue and (everywhere or name in ledger.stirred_local_queues):
+                self._judge(name)
+
+        waiting: list[str] = []
+        cut_short: list[str] = []
+        for lines in trees.values():
+            had_no_turn = allowance.is_spent
+            scheduler = Scheduler(
+                ledger, lines, allowance, fair=setup.policy.fair_sharing, now=self._now
+            )
+            if not scheduler.run():
+                (waiting if had_no_turn else cut_short).append(next(iter(lines)).name)
+        ledger.note(backlog=waiting + cut_short)
+        ledger.stirred_queues.clear()
+        ledger.stirred_local_queues.clear()
+
+    def _stirred_trees(self, everywhere: bool) -> dict[Node, dict[Queue, dict[str, Judgement]]]:
+        """Each tree in which something may be admitted, with room for its queues' lines."""
+        ledger, setup = self._ledger, self._setup
+        routes = (setup.routes.get(name) for name in ledger.stirred_local_queues)
+        stirred = ledger.stirred_queues | {route.cluster_queue for route in routes if route}
+        backlog = ledger.progress.backlog
+        # A tree that has just used up a turn comes last, so that it starves no other.
+        names = [*backlog[:-1], *sorted(setup.queues if everywhere else stirred), *backlog[-1:]]
+        roots = [setup.queues[name].node.root for name in names if name in setup.queues]
+        if backlog and backlog[-1] in setup.queues:
+            roots.sort(key=lambda root: root is setup.queues[backlog[-1]].node.root)
+        trees: dict[Node, dict[Queue, dict[str, Judgement]]] = {root: {} for root in roots}
+        for queue in setup.queues.values():
+            if queue.node.root in trees:
+                trees[queue.node.root][queue] = {}
+        return trees
+
+    def _judge(self, local_queue: str) -> dict[str, Judgement]:
+        ledger, judgements = self._ledger, {}
+        tally = ledger.local_tallies.get(local_queue)
+        lines = ledger.lines(local_queue)
+        for name, line in lines.all().items() if tally and (tally.pending or tally.assumed) else ():
+            judgement = judge(self._setup, local_queue, line.shape, self._observed.namespace_labels)
+            judgements[name] = judgement
+            judged = line.but(why=judgement.why, requests=list(judgement.requests))
+            if judged != line:
+                lines.put(name, judged)
+                for entry in ledger.in_line(name):
+                    ledger.update(entry.uid, untold=True)
+        return judgements
+
+    def _review_workloads(self, assumed_earlier: set[str], *, tell: bool) -> list[Write]:
+        ledger = self._ledger
+        due = [*ledger.due(self._now, BATCH), *(e for e in ledger.assumed() if e.due == 0)]
+        self._seen |= self._look_up({e.uid: e.name for e in due if e.uid not in self._seen})
+        preempted = self._preempted()
+        room = {"urgent": BATCH, "telling": _TELL_BATCH if tell else 0}
+        writes = []
+        for entry in ledger.entries.get_many(list(self._seen)):
+            seen = self._seen[entry.uid]
+            if seen.version != entry.version:
+                continue  # There is mail about it, which the next turn will read.
+            line = ledger.lines(entry.local_queue).get(entry.line) if entry.line else None
+            result = review(seen, entry, line, preempted.get(entry.uid), self._setup, self._now)
+            write = _write_for(seen, entry, result, first=entry.uid not in assumed_earlier)
+            kind = "telling" if line and not entry.promise and not result.spec_changes else "urgent"
+            if entry.benched or (write and (entry.due or 0) > self._now and entry.failures):
+                ledger.update(entry.uid, untold=False)  # It is backing off, and due later.
+            elif write and not write.first_attempt and room[kind] <= 0:
+                ledger.update(
+                    entry.uid, due=0 if kind == "urgent" else None, untold=kind != "urgent"
+                )
+            else:
+                ledger.update(entry.uid, due=result.due, untold=False)
+                if write:
+                    room[kind] -= not write.first_attempt
+                    writes.append(write)
+        return writes
+
+    def _preempted(self) -> dict[str, Cause]:
+        claimants = [each for each in self._ledger.claimants() if each.claim and each.claim.victims]
+        seen = self._look_up({entry.uid: entry.name for entry in claimants})
+        return {
+            uid: Cause(reason, _blame(entry, seen.get(entry.uid)))
+            for entry in claimants
+            if entry.claim
+            for uid, reason in entry.claim.victims.items()
+        }
+
+    def _report(self, *, at_once: bool, skip: Sequence[Write]) -> list[Write]:
+        progress = self._ledger.progress
+        is_time = self._now >= progress.reported_at + REPORT_SECONDS
+        if not progress.unreported or not (at_once or is_time):
+            return []
+        self._ledger.note(unreported=False, reported_at=self._now)
+        uncharged = Setup(self._observed.objects, self._observed.policy)
+        changing = {write.subject["metadata"]["uid"] for write in skip}
+        return [
+            write
+            for write in status_writes(uncharged, self._ledger, self._now)
+            if write.subject["metadata"]["uid"] not in changing
+        ]
+
+
+def _write_for(seen: Seen, entry: Entry, result: Review, *, first: bool) -> Write | None:
+    if result.spec_changes:
+        return Write(WORKLOAD, seen.obj, patch={"spec": result.spec_changes})
+    if result.status == seen.status:
+        return None
+    status = result.status.to_json()
+    if entry.assumption:
+        if seen.status.resource_requests:  # An apply leaves what it does not mention.
+            status["resourceRequests"] = []
+        return Write(WORKLOAD, seen.obj, status, fenced=True, reserves=True, first_attempt=first)
+    if cause := result.evicted:
+        event = Event(*cause, occasion=seen.version)
+        return Write(WORKLOAD, seen.obj, status, fenced=cause.reason == "Preempted", eviction=event)
+    return Write(WORKLOAD, seen.obj, status)
+
+
+def _blame(entry: Entry, preemptor: Seen | None) -> str:
+    assert entry.claim is not None
+    owner = preemptor.obj["owner"] if preemptor else None
+    namespace = entry.name.partition("/")[0]
+    who = f"{owner['kind']} {namespace}/{owner['name']}" if owner else f"Workload {entry.name}"
+    return (
+        f"preempted by {who}, of priority {entry.priority}"
+        f" in ClusterQueue {entry.claim.holding.queue}"
+    )

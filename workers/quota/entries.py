@@ -1,0 +1,187 @@
+"""Reads Workloads into the ledger."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Self
+
+from shared.api.conditions import find_condition, is_true
+from shared.api.kueue.workload import Workload, WorkloadSpec
+from shared.api.kueue.workload_status import (
+    ADMITTED,
+    DEACTIVATION_TARGET,
+    EVICTED,
+    QUOTA_RESERVED,
+    REQUEUED,
+    Admission,
+    WorkloadStatus,
+)
+from shared.api.objects import full_name, is_being_deleted, pick
+from shared.api.quantities import parse_amount
+from shared.api.resources import Json
+from shared.api.times import parse_time
+from workers.quota.ledger import Ledger
+from workers.quota.pods import trim_template
+from workers.quota.records import Entry, Holding, Line, Shape
+from workers.quota.requests import LARGEST_AMOUNT
+from workers.quota.tree import pair_of, total
+
+RESTART_REASONS = {
+    "ClusterQueueStopped": "ClusterQueueRestarted",
+    "LocalQueueStopped": "LocalQueueRestarted",
+}
+"""A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
+BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
+
+_METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+
+
+def trim_workload(obj: Json) -> Json:
+    """Of a finished one, only the name stays."""
+    metadata = pick(obj["metadata"], "name", "namespace", "uid")
+    status = obj.get("status", {})
+    conditions = status.get("conditions", ())
+    if any((each["type"], each["status"]) == ("Finished", "True") for each in conditions):
+        return {"metadata": metadata}
+    pod_sets = [
+        each | {"template": trim_template(each["template"])} for each in obj["spec"]["podSets"]
+    ]
+    owners = obj["metadata"].get("ownerReferences", ())
+    return {
+        "metadata": metadata | pick(obj["metadata"], *_METADATA),
+        "owner": next(
+            (pick(each, "kind", "name") for each in owners if each.get("controller")), {}
+        ),
+        "spec": obj["spec"] | {"podSets": pod_sets},
+        "status": status,
+    }
+
+
+def is_finished(trimmed: Json) -> bool:
+    return "spec" not in trimmed
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One version of an unfinished Workload."""
+
+    obj: Json
+    spec: WorkloadSpec
+    status: WorkloadStatus
+
+    @classmethod
+    def read(cls, trimmed: Json) -> Self:
+        workload = Workload.read(trimmed)
+        return cls(trimmed, workload.spec, workload.status)
+
+    @property
+    def uid(self) -> str:
+        return str(self.obj["metadata"]["uid"])
+
+    @property
+    def version(self) -> str:
+        return str(self.obj["metadata"]["resourceVersion"])
+
+    @property
+    def has_controller(self) -> bool:
+        return bool(self.obj["owner"])
+
+    def since(self, type: str) -> float | None:
+        """When a condition became true, if it is."""
+        found = find_condition(self.status.conditions, type)
+        return parse_time(found.last_transition_time) if found and found.status == "True" else None
+
+    def reason(self, type: str, status: str) -> str | None:
+        found = find_condition(self.status.conditions, type)
+        return found.reason if found and found.status == status else None
+
+    @property
+    def is_pending(self) -> bool:
+        return (
+            self.status.admission is None
+            and self.spec.active
+            and not is_being_deleted(self.obj)
+            and not is_true(self.status.conditions, DEACTIVATION_TARGET)
+            and self.reason(QUOTA_RESERVED, "False") != "OnHold"
+        )
+
+    @property
+    def is_in_line(self) -> bool:
+        return self.is_pending and self.reason(REQUEUED, "False") in (None, *RESTART_REASONS)
+
+
+def enter(ledger: Ledger, seen: Seen) -> None:
+    """A new version ends an assumption: it shows the admission, or the write can never land."""
+    old = ledger.entries.get(seen.uid)
+    if old and old.version == seen.version:
+        return
+    metadata = seen.obj["metadata"]
+    local_queue = f"{metadata['namespace']}/{seen.spec.queue_name}"
+    created_at = parse_time(metadata["creationTimestamp"])
+    backed_off_at = seen.reason(EVICTED, "True") in BACKOFF_REASONS and seen.since(EVICTED)
+    line = Line(shape=_shape(seen)) if seen.is_in_line else None
+    entry = Entry(
+        uid=seen.uid,
+        name=full_name(seen.obj),
+        version=seen.version,
+        local_queue=local_queue,
+        priority=seen.spec.priority or 0,
+        priority_class=seen.spec.workload_priority_class,
+        queued_at=int(backed_off_at or created_at),
+        pending=seen.is_pending,
+        line=_digest(local_queue, line.shape) if line else None,
+        confirmed=_holding(seen, created_at),
+    )
+    if old and old.promise:
+        # An entry without a version was made from the ConfigMap, and knows no line yet.
+        same_line = entry.line and (old.line == entry.line or not old.version)
+        if old.promise.version == seen.version or (old.claim and same_line):
+            entry = entry.but(promise=old.promise)
+    ledger.put(entry, line)
+
+
+def usage_of(admission: Admission, still_needed: dict[str, int] | None = None) -> dict[str, int]:
+    """`still_needed` counts the pods of each set that are neither reclaimed nor scaled away."""
+    parts = []
+    for each in admission.pod_set_assignments:
+        count = each.count or 1
+        needed = min(count, (still_needed or {}).get(each.name, count)) if each.count else 1
+        for resource, quantity in each.resource_usage.items():
+            amount = min(parse_amount(resource, quantity), LARGEST_AMOUNT)
+            pair = pair_of(each.flavors.get(resource, ""), resource)
+            parts.append({pair: -(-amount * needed // count)})
+    return total(*parts)
+
+
+def _still_needed(seen: Seen) -> dict[str, int]:
+    reclaimed = {each.name: each.count for each in seen.status.reclaimable_pods}
+    return {
+        each.name: max(0, each.count - reclaimed.get(each.name, 0)) for each in seen.spec.pod_sets
+    }
+
+
+def _holding(seen: Seen, created_at: float) -> Holding | None:
+    admission, conditions = seen.status.admission, seen.status.conditions
+    if admission is None:
+        return None
+    return Holding(
+        queue=admission.cluster_queue,
+        usage=usage_of(admission, _still_needed(seen)),
+        since=seen.since(QUOTA_RESERVED) or created_at,
+        admitted=is_true(conditions, ADMITTED),
+        leaving=is_true(conditions, EVICTED) or is_being_deleted(seen.obj),
+    )
+
+
+def _shape(seen: Seen) -> Shape:
+    needed = _still_needed(seen)
+    return Shape(
+        priority=seen.spec.priority or 0,
+        pod_sets=[
+            each.model_copy(update={"count": needed[each.name]}) for each in seen.spec.pod_sets
+        ],
+        may_preempt=not seen.spec.preemption_gates,
+    )
+
+
+def _digest(local_queue: str, shape: Shape) -> str:
+    return hashlib.sha256(f"{local_queue} {shape.model_dump_json()}".encode()).hexdigest()[:32]

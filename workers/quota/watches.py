@@ -1,0 +1,51 @@
+"""What admission watches. All of it belongs to one key."""
+
+from collections.abc import Callable
+
+from shared.api.kueue.admission_check import ADMISSION_CHECK
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.cohort import COHORT
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import pick
+from shared.api.resources import NAMESPACE, Json, Resource
+from shared.store.keys import Key
+from workers.controller import Watch
+from workers.quota.entries import is_finished, trim_workload
+
+NAME = "quota"
+KEY = Key(NAME)
+
+LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges")
+RUNTIME_CLASS = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
+
+_WRITABLE = ("resourceVersion", "generation", "deletionTimestamp", "finalizers")
+
+
+def _keep(*fields: str, metadata: tuple[str, ...] = ()) -> Callable[[Json], Json]:
+    names = ("name", "namespace", "uid", *metadata)
+    return lambda obj: {"metadata": pick(obj["metadata"], *names)} | pick(obj, *fields)
+
+
+def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
+    return Watch(f"{NAME}/{resource.plural}", resource, trim, lambda _: [KEY])
+
+
+WORKLOADS = Watch(
+    f"{NAME}/workloads", WORKLOAD, trim_workload, lambda obj: [] if is_finished(obj) else [KEY]
+)
+NAMESPACES = _watch(NAMESPACE, _keep(metadata=("labels",)))
+
+SETUP = {
+    "cluster_queues": _watch(CLUSTER_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
+    "local_queues": _watch(LOCAL_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
+    "cohorts": _watch(COHORT, _keep("spec", "status", metadata=_WRITABLE)),
+    "flavors": _watch(RESOURCE_FLAVOR, _keep("spec", metadata=_WRITABLE)),
+    "checks": _watch(ADMISSION_CHECK, _keep("spec", "status")),
+    "priority_classes": _watch(WORKLOAD_PRIORITY_CLASS, _keep("value")),
+    "limit_ranges": _watch(LIMIT_RANGE, _keep("spec")),
+    "runtime_classes": _watch(RUNTIME_CLASS, _keep("overhead")),
+}
+"""By the field of `Objects` that each fills."""
