@@ -9,10 +9,11 @@ from shared.api.kueue import (
     resource_flavor,
     workload,
 )
-from shared.api.volcano import job
+from shared.api.volcano import command, job
 
 DEFINITIONS = (
     job.DEFINITION,
+    command.DEFINITION,
     resource_flavor.DEFINITION,
     cohort.DEFINITION,
     cluster_queue.DEFINITION,

@@ -29,6 +29,7 @@ BOTH = {"events": ["PodFailed", "PodEvicted"], "action": "AbortJob"}
         (job(task(replicas=2), minAvailable=3), "spec.minAvailable", "more than the replicas"),
         (job(task(minAvailable=2)), "spec.tasks[0].minAvailable", "more than the task's"),
         (job(task(replicas=-1)), "spec.tasks[0].replicas", "greater than or equal to 0"),
+        (job(plugins={"horovod": []}), "spec.plugins", "the plugins are: env, svc"),
         (job(minSuccess=0), "spec.minSuccess", "greater than or equal to 1"),
         # B12: only the highest index makes this name too long.
         (job(task("t" * 30, 11), name="j" * 30), "spec.tasks", "longer than 63"),

@@ -3,6 +3,7 @@
 from itertools import count
 
 from shared.api.times import format_time
+from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job
 from tests.support.kubelet import exited, running
 from workers.jobs.decide import Observation, decide
@@ -12,12 +13,14 @@ from workers.jobs.pod_states import Pod, trim_pod
 class World:
     """Pods are named here without the job's name: `main-0`."""
 
-    def __init__(self, manifest, *, graceful=False):
+    def __init__(self, manifest, *, graceful=False, **observed):
         self.now = 1_800_000_000
         born = {"uid": "job-uid", "creationTimestamp": format_time(self.now)}
         self.manifest = manifest | {"metadata": manifest["metadata"] | born}
         self.graceful = graceful
         """Whether a deleted pod stays until `remove`."""
+        self.observed = observed
+        self.commands = []
         self.pods = {}
         self.created = []
         self.events = []
@@ -47,7 +50,10 @@ class World:
             [Pod.from_trimmed(trim_pod(pod)) for pod in each]
             for each in (self.pods.values(), self._gone)
         )
-        return decide(Observation(Job.read(self.manifest), pods, gone, **observed), self.now)
+        job = Job.read(self.manifest)
+        return decide(
+            Observation(job, pods, gone, self.commands, **self.observed | observed), self.now
+        )
 
     def settle(self):
         for _ in range(200):
@@ -62,6 +68,7 @@ class World:
     def _apply(self, plan, status):
         self.manifest["status"] = status
         self.events += plan.events
+        self.commands = []
         if self.phases[-1:] != [status["state"]["phase"]]:
             self.phases.append(status["state"]["phase"])
         for pod in plan.delete:
@@ -69,7 +76,8 @@ class World:
         for pod in plan.create:
             name = self._short(pod["metadata"]["name"])
             assert name not in self.pods
-            self.pods[name] = pod | {"metadata": pod["metadata"] | {"uid": str(next(self._uids))}}
+            born = {"uid": str(next(self._uids)), "creationTimestamp": format_time(self.now)}
+            self.pods[name] = pod | {"metadata": pod["metadata"] | born}
             self.created.append(name)
 
     def set(self, status, *names):
@@ -86,6 +94,21 @@ class World:
 
     def scale(self, replicas, task=0):
         self.manifest["spec"]["tasks"][task]["replicas"] = replicas
+        return self.settle()
+
+    def edit(self, **spec):
+        self.manifest["spec"] |= spec
+        return self.settle()
+
+    def command(self, *actions):
+        self.commands += [
+            Command.read({"metadata": {"name": f"c{uid}", "uid": str(uid)}, "action": action})
+            for action, uid in zip(actions, self._uids, strict=False)
+        ]
+        return self.settle()
+
+    def observe(self, **observed):
+        self.observed |= observed
         return self.settle()
 
     def wait(self, seconds):

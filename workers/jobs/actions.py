@@ -1,13 +1,14 @@
 """What each action does to a job. Pods go by being retired: the decision then removes them."""
 
 from collections.abc import Sequence
+from math import ceil
 
 from shared.api.events import Event
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import Action, PolicyEvent
 from shared.api.volcano.task import DEFAULT_MAX_RETRY
 from workers.jobs.progress import Progress, TaskProgress
-from workers.jobs.triggers import Trigger, policy_for
+from workers.jobs.triggers import COMMAND_ISSUED, Trigger
 
 UNDER_WAY = frozenset({Phase.PENDING, Phase.RUNNING, Phase.RESTARTING})
 RESUMABLE = frozenset({Phase.ABORTING, Phase.ABORTED})
@@ -17,36 +18,29 @@ _STOPS = {
     Action.TERMINATE_JOB: Phase.TERMINATING,
     Action.COMPLETE_JOB: Phase.COMPLETING,
 }
+_LONGEST_RESTART_DELAY = 300
+
+Targets = Sequence[tuple[TaskProgress, Sequence[int]]]
 
 
-def answer(progress: Progress, trigger: Trigger) -> None:
-    task = progress.tasks[trigger.task]
-    if task.attempt_of(trigger.index) != trigger.attempt:
-        return  # An earlier answer has retired this pod.
-    if policy := policy_for(progress, trigger):
-        act(progress, policy.action, trigger)
-    evicted = trigger.event is PolicyEvent.POD_EVICTED
-    if evicted and task.attempt_of(trigger.index) == trigger.attempt:
-        task.retire([trigger.index])  # It is replaced, and that spends no retry.
-
-
-def act(progress: Progress, action: Action, trigger: Trigger) -> None:
-    """An action that does not apply in the job's phase changes nothing."""
+def act(progress: Progress, action: Action, trigger: Trigger) -> bool:
+    """An action that does not apply in the job's phase changes nothing, and returns False."""
     message = f"{action}, because {trigger.cause}"
     if action is Action.RESUME_JOB:
         if progress.phase not in RESUMABLE:
-            return
+            return False
         progress.enter(Phase.RESTARTING, trigger.event, message)
     elif progress.phase not in UNDER_WAY:
-        return
+        return False
     elif action in _STOPS:
         stop(progress, _STOPS[action], trigger.event, message)
     elif targets := _restart_targets(progress, action, trigger):
         _restart(progress, action, trigger, targets)
     else:
-        return
-    warning = trigger.event is not PolicyEvent.TASK_COMPLETED
-    progress.events.append(Event("ExecuteAction", message, warning))
+        return False
+    routine = trigger.event in (PolicyEvent.TASK_COMPLETED, COMMAND_ISSUED)
+    progress.events.append(Event("ExecuteAction", message, warning=not routine))
+    return True
 
 
 def stop(progress: Progress, phase: Phase, reason: str, message: str) -> None:
@@ -54,41 +48,58 @@ def stop(progress: Progress, phase: Phase, reason: str, message: str) -> None:
     for task in progress.tasks.values():
         task.retire(index for index in task.indexes if not task.has_ended(index))
     progress.version += 1
+    progress.delays, progress.restart_at = {}, None
     progress.enter(phase, reason, message)
 
 
-def _restart(
-    progress: Progress,
-    action: Action,
-    trigger: Trigger,
-    targets: Sequence[tuple[TaskProgress, Sequence[int]]],
-) -> None:
-    progress.retry_count += 1
-    max_retry = progress.job.spec.max_retry or DEFAULT_MAX_RETRY
-    if progress.retry_count >= max_retry:
-        message = f"maxRetry ({max_retry}) was reached when {trigger.cause}"
-        stop(progress, Phase.FAILED, "RetriesExhausted", message)
-        return
+def finish(progress: Progress, phase: Phase, reason: str, message: str) -> None:
+    stop(progress, phase, reason, message)
+    progress.announce()
+
+
+def _restart(progress: Progress, action: Action, trigger: Trigger, targets: Targets) -> None:
+    message = f"{action}, because {trigger.cause}"
+    if trigger.disrupted:
+        message += "; a node was drained or lost, so no retry is spent"
+    else:
+        progress.retry_count += 1
+        max_retry = progress.job.spec.max_retry or DEFAULT_MAX_RETRY
+        if progress.retry_count >= max_retry:
+            message = f"maxRetry ({max_retry}) was reached when {trigger.cause}"
+            stop(progress, Phase.FAILED, "RetriesExhausted", message)
+            return
+        if delay := _restart_delay(progress):
+            progress.restart_at = ceil(progress.now) + delay
+            message += f"; waiting {delay}s first"
     for task, indexes in targets:
         task.retire(indexes)
+        for index in indexes:
+            progress.delays.pop((task.spec.name, index), None)
+    if trigger.log and progress.log_to_keep is None:
+        progress.log_to_keep = trigger.log
     progress.version += action is Action.RESTART_JOB
     progress.last_restart_cause = trigger.cause
-    progress.enter(Phase.RESTARTING, trigger.event, f"{action}, because {trigger.cause}")
+    progress.enter(Phase.RESTARTING, trigger.event, message)
 
 
-def _restart_targets(
-    progress: Progress, action: Action, trigger: Trigger
-) -> Sequence[tuple[TaskProgress, Sequence[int]]]:
-    task = progress.tasks[trigger.task]
-    match action:
-        case Action.RESTART_JOB:
-            return [(each, each.indexes) for each in progress.tasks.values()]
-        case Action.RESTART_TASK:
-            return [(task, task.indexes)]
-        case Action.RESTART_POD:
-            return [(task, [trigger.index])]
-        case Action.RESTART_PARTITION if task.spec.partition_policy:
-            size = task.spec.partition_policy.partition_size
-            first = trigger.index - trigger.index % size
-            return [(task, range(first, first + size))]
+def _restart_delay(progress: Progress) -> int:
+    """As with a crashing container, the first restart is immediate."""
+    if progress.retry_count < 2:
+        return 0
+    first = progress.job.spec.restart_delay_seconds
+    return min(first << min(progress.retry_count - 2, 16), max(first, _LONGEST_RESTART_DELAY))
+
+
+def _restart_targets(progress: Progress, action: Action, trigger: Trigger) -> Targets:
+    if action is Action.RESTART_JOB:
+        return [(each, each.indexes) for each in progress.tasks.values()]
+    task = progress.tasks.get(trigger.task)
+    if task and action is Action.RESTART_TASK:
+        return [(task, task.indexes)]
+    if task and action is Action.RESTART_POD:
+        return [(task, [trigger.index])]
+    if task and task.spec.partition_policy:
+        size = task.spec.partition_policy.partition_size
+        first = trigger.index - trigger.index % size
+        return [(task, range(first, first + size))]
     return []

@@ -1,40 +1,39 @@
 """One turn of a job: observe, decide, record, act."""
 
-from collections.abc import Set
+import hashlib
+from contextlib import suppress
 from dataclasses import replace
 
+import orjson
+
+from shared.api.events import MESSAGE_LIMIT, Event
 from shared.api.objects import is_being_deleted
 from shared.api.resources import POD, Json
+from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import INDEX_LABEL, JOB, JOB_NAME_LABEL, TASK_LABEL, Job
+from shared.errors import Problem
 from workers.controller import Controller, Outcome, Turn
-from workers.gate.demand import Grant, Slot
+from workers.gate.demand import Grant
 from workers.gate.gate import Gate
+from workers.jobs.companion_writes import set_up, tear_down
 from workers.jobs.decide import Observation, Plan, decide
-from workers.jobs.demand import demand_of, held_by, recorded
+from workers.jobs.memo import JobMemo
 from workers.jobs.observe import observe
-from workers.jobs.pod_states import Pod, trim_pod
-from workers.jobs.watches import JOB_WATCH, NAME, POD_WATCH, WORKLOAD_WATCH
+from workers.jobs.quota import release_quota, sync_quota
+from workers.jobs.watches import COMMAND_WATCH, JOB_WATCH, NAME, POD_WATCH, WORKLOAD_WATCH
 from workers.pods import BATCH
-from workers.pods.memo import PodMemo
+from workers.pods.memo import Refusal
 from workers.pods.writer import PodWriter
 
 _COUNTER_DELAY_SECONDS = 1
 """A status whose counters alone have changed is written at most this often."""
 
 
-class _Memo(PodMemo):
-    status_written_at: float = 0
-    obstacle: str = ""
-
-
 def handle(turn: Turn) -> Outcome:
     subject = turn.subject(JOB_WATCH)
     gate = Gate(turn, WORKLOAD_WATCH, JOB, subject)
     if subject is None or is_being_deleted(subject):
-        # The garbage collector removes its pods.
-        if gate.tickets:
-            held = held_by(map(Pod.from_trimmed, turn.members(POD_WATCH).present))
-            gate.release(held, lambda freed: _no_pod_holds(turn, freed))
+        release_quota(turn, gate)  # The garbage collector removes its pods.
         return Outcome("no job", timer=gate.recheck_at)
     return _JobTurn(turn, subject, gate).run()
 
@@ -43,35 +42,31 @@ class _JobTurn:
     def __init__(self, turn: Turn, subject: Json, gate: Gate) -> None:
         self.turn, self.subject, self.gate = turn, subject, gate
         self.job = Job.read(subject)
-        self.memo = _Memo.model_validate(turn.memo)
+        self.memo = JobMemo.model_validate(turn.memo)
         self.pods = PodWriter(turn, JOB, subject, self.memo, JOB_NAME_LABEL, TASK_LABEL)
         self.confirmed = False
+        self.again = False
 
     def run(self) -> Outcome:
         turn, memo = self.turn, self.memo
-        seen = observe(turn, self.job, self.pods, self.gate, memo.obstacle)
+        seen = observe(turn, self.job, memo, self.pods, self.gate)
         plan = decide(seen, turn.now)
         if plan.expires_at is not None and plan.expires_at <= turn.now:
             self._confirm()
             turn.kube.delete(JOB, self.subject, propagation="Foreground")
             return Outcome("deleted, as its time to live has passed")
 
-        memo.refusal = memo.refusal if plan.create else None
-        if memo.refusal and turn.now < memo.refusal.retry_at:
-            plan = replace(plan, create=[])
         if not (write_at := self._record(plan)):
-            self._act(plan, seen.grant)
+            self._report(plan, seen)
+            self._remove(plan)
+            self._create(plan, seen.grant)
             self._sync_quota(plan, seen)
-
-        unfinished = any(pod["metadata"]["name"] not in memo.created for pod in plan.create)
-        news = not write_at and memo.obstacle != self.gate.obstacle
-        memo.obstacle = self.gate.obstacle if news else memo.obstacle
-        times = (write_at, memo.next_look, plan.expires_at, self.gate.recheck_at)
+        times = (write_at, memo.next_look, plan.wake_at, plan.expires_at, self.gate.recheck_at)
         return Outcome(
             _summary(plan),
             memo=memo.model_dump(exclude_defaults=True),
             timer=min(filter(None, times), default=None),
-            again=unfinished or news or BATCH in (len(plan.create), len(plan.delete)),
+            again=self.again,
         )
 
     def _record(self, plan: Plan) -> float | None:
@@ -90,49 +85,86 @@ class _JobTurn:
             self.turn.confirm(JOB, self.subject)
             self.confirmed = True
 
-    def _act(self, plan: Plan, grant: Grant | None) -> None:
-        # These Events report what has just been recorded, and no later turn would repeat them.
-        for event in plan.events:
-            occasion = self.subject["metadata"]["resourceVersion"]
+    def _report(self, plan: Plan, seen: Observation) -> None:
+        """These Events tell of what has just been recorded, and no later turn would repeat them."""
+        occasion = self.subject["metadata"]["resourceVersion"]
+        last_words = self._last_words(*plan.log_to_keep) if plan.log_to_keep else []
+        for event in (*plan.events, *last_words):
             self.turn.send_event(JOB, self.subject, replace(event, occasion=occasion))
+        for command in seen.commands:
+            self.turn.kube.delete(COMMAND, {"metadata": command.metadata.to_json()})
+
+    def _last_words(self, pod: str, container: str) -> list[Event]:
+        """A restart deletes the pod, and its log with it."""
+        path = POD.path(self.turn.key.namespace, pod) + "/log"
+        query: Json = {"container": container, "tailLines": 20, "limitBytes": 1 << 18}
+        with suppress(Problem):  # Its node may be gone, which must not hold up the restart.
+            log = b"".join(self.turn.kube.transport.stream(path, query, silence=2))
+            heading = f"the log of container {container} in pod {pod} ended:\n"
+            if text := log.decode(errors="replace").strip():
+                return [Event("FailedPodLog", heading + text[len(heading) - MESSAGE_LIMIT :], True)]
+        return []
+
+    def _remove(self, plan: Plan) -> None:
         if plan.delete:
             self._confirm()
             self.pods.delete({pod.name: pod.uid for pod in plan.delete})
-        if plan.create:
+            self.again |= len(plan.delete) == BATCH
+        was_active = self.job.status.batchyard.active_since or self.memo.companions_set_up
+        if was_active and plan.companions and not plan.status.batchyard.active_since:
             self._confirm()
-            self.pods.create(
-                [self.gate.place(pod, grant.seats[_slot(pod)]) for pod in plan.create]
-                if grant
-                else plan.create
-            )
+            tear_down(self.turn, plan.companions)
+            self.memo.companions_set_up = ""
+
+    def _create(self, plan: Plan, grant: Grant | None) -> None:
+        memo, digest = self.memo, _companions_digest(plan)
+        if not plan.create and digest in ("", memo.companions_set_up):
+            memo.refusal = None
+            return
+        if memo.refusal and self.turn.now < memo.refusal.retry_at:
+            return
+        self._confirm()
+        if digest not in ("", memo.companions_set_up) and not self._set_up(plan, digest):
+            return
+        memo.refusal_reason = "FailedCreate"
+        self.pods.create([self._placed(pod, grant) for pod in plan.create])
+        unfinished = any(pod["metadata"]["name"] not in memo.created for pod in plan.create)
+        self.again |= unfinished or len(plan.create) == BATCH
+
+    def _set_up(self, plan: Plan, digest: str) -> bool:
+        memo = self.memo
+        if (failure := set_up(self.turn, plan.companions)) is None:
+            memo.companions_set_up = digest
+            return True
+        memo.refusal_reason, message = failure
+        memo.refusal = Refusal.following(memo.refusal, message, self.turn.now)
+        self.turn.send_event(JOB, self.subject, Event(*failure, warning=True))
+        self.again = True  # To say so in the status.
+        return False
+
+    def _placed(self, pod: Json, grant: Grant | None) -> Json:
+        labels = pod["metadata"]["labels"]
+        slot = labels[TASK_LABEL], int(labels[INDEX_LABEL])
+        return self.gate.place(pod, grant.seats[slot]) if grant else pod
 
     def _sync_quota(self, plan: Plan, seen: Observation) -> None:
-        if seen.grant is None and not self.gate.tickets:
-            return
-        job = self.job.metadata.name
-        on_their_way = (name.removeprefix(f"{job}-").rpartition("-") for name in self.memo.created)
-        held = held_by(seen.pods) | {(task, int(index)) for task, _, index in on_their_way}
-
-        def pods_are_gone(freed: Set[Slot]) -> bool:
-            self._confirm()
-            unproven = freed - recorded(plan.status, "succeeded", "failed")
-            return not unproven or _no_pod_holds(self.turn, unproven)
-
-        self.gate.sync(demand_of(self.job, plan.status, held), pods_are_gone)
+        memo, gate = self.memo, self.gate
+        if seen.grant or gate.tickets:
+            sync_quota(
+                self.turn, gate, self.job, plan.status, seen.pods, memo.created, self._confirm
+            )
+        self.again |= memo.quota_obstacle != gate.obstacle
+        memo.quota_obstacle = gate.obstacle
 
 
-def _no_pod_holds(turn: Turn, slots: Set[Slot]) -> bool:
-    """Asks the API server, since the cache may not show the latest pods yet."""
-    key = turn.key
-    pods = map(trim_pod, turn.kube.list(POD, key.namespace, labels=f"{JOB_NAME_LABEL}={key.name}"))
-    # An orphaned pod has no job, and still runs.
-    ours = (Pod.from_trimmed(pod) for pod in pods if pod["job"].get("uid", key.uid) == key.uid)
-    return slots.isdisjoint(held_by(ours))
-
-
-def _slot(pod: Json) -> Slot:
-    labels = pod["metadata"]["labels"]
-    return labels[TASK_LABEL], int(labels[INDEX_LABEL])
+def _companions_digest(plan: Plan) -> str:
+    """Changes whenever they should be checked again: on a start, a restart or a scaling."""
+    status = plan.status
+    if not (plan.companions and status.batchyard.active_since):
+        return ""
+    contents = [companion.kept_current for companion in plan.companions]
+    occasion = (status.batchyard.active_since, status.version, status.retry_count, contents)
+    return hashlib.sha256(orjson.dumps(occasion)).hexdigest()[:16]
 
 
 def _summary(plan: Plan) -> str:
@@ -141,4 +173,4 @@ def _summary(plan: Plan) -> str:
     return ", ".join([str(plan.status.state.phase), *work])
 
 
-JOBS = Controller(NAME, JOB, (JOB_WATCH, POD_WATCH, WORKLOAD_WATCH), handle)
+JOBS = Controller(NAME, JOB, (JOB_WATCH, POD_WATCH, COMMAND_WATCH, WORKLOAD_WATCH), handle)

@@ -24,7 +24,7 @@ _RERUN_SUCCESSES = {Action.RESTART_JOB, Action.RESTART_TASK, Action.RESTART_PART
 def demand_of(job: Job, status: JobStatus, held: Set[Slot] = frozenset()) -> Demand:
     phase, tasks = status.state.phase or Phase.PENDING, job.spec.tasks
     wanted: set[Slot] = set()
-    if phase in UNDER_WAY and not status.batchyard.without_quota:
+    if phase in UNDER_WAY and not (status.batchyard.without_quota or job.spec.suspend):
         wanted = wanted.union(*(slots(task.name, task.replicas) for task in tasks))
         # A restart needs the quota of the pods that have succeeded too, and must not wait for it.
         if not any(policy.action in _RERUN_SUCCESSES for policy in job.spec.all_policies):

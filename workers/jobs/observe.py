@@ -5,21 +5,25 @@ from dataclasses import replace
 from shared.api.indexes import parse_indexes
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.resources import Json
+from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import Phase
+from shared.settings import settings
 from workers.controller import Turn
 from workers.gate.demand import Grant
 from workers.gate.gate import Gate
 from workers.jobs.actions import RESUMABLE, UNDER_WAY
 from workers.jobs.decide import Observation
 from workers.jobs.demand import demand_of
+from workers.jobs.memo import JobMemo
 from workers.jobs.pod_states import Pod, trim_pod
-from workers.jobs.watches import POD_WATCH
+from workers.jobs.seating import GangTimeout
+from workers.jobs.watches import COMMAND_WATCH, POD_WATCH
 from workers.pods.writer import PodWriter
 
 
-def observe(turn: Turn, job: Job, pods: PodWriter, gate: Gate, obstacle: str) -> Observation:
-    memo = pods.memo
+def observe(turn: Turn, job: Job, memo: JobMemo, pods: PodWriter, gate: Gate) -> Observation:
     present, departed = (list(map(Pod.from_trimmed, each)) for each in turn.members(POD_WATCH))
     memo.forget_what_the_cache_shows(
         known={pod.uid for pod in (*present, *departed)},
@@ -32,45 +36,61 @@ def observe(turn: Turn, job: Job, pods: PodWriter, gate: Gate, obstacle: str) ->
         _recorded_names(job) - {pod.name for pod in departed}
     )
     unproven -= {pod.name for pod in present}
-    found = [
-        Pod.from_trimmed(trim_pod(pod)) for pod in turn.in_parallel(pods.find, unproven) if pod
-    ]
-
-    arrival = {letter.uid: letter.sequence for letter in turn.mail}
+    found = [Pod.from_trimmed(trim_pod(p)) for p in turn.in_parallel(pods.find, unproven) if p]
     found_uids = {pod.uid for pod in found}
+
+    arrival = {letter.name.rpartition("/")[2]: letter.sequence for letter in turn.mail}
+    config = settings()
+    timeout = GangTimeout(config.pods_ready_timeout_seconds, config.requeue_backoff_seconds)
     return Observation(
         job,
-        pods=sorted([*present, *found], key=lambda pod: (arrival.get(pod.uid, 0), pod.name)),
+        pods=sorted([*present, *found], key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
         gone=[pod for pod in departed if pod.uid not in found_uids],
+        commands=[Command.read(c) for c in sorted(turn.members(COMMAND_WATCH).present, key=_age)],
+        arrival=arrival,
         being_created=memo.created,
         being_deleted=memo.deleted,
-        refusal=memo.refusal.message if memo.refusal else "",
-        grant=_grant(turn, job, gate, obstacle),
+        refusal=(memo.refusal_reason, memo.refusal.message) if memo.refusal else None,
+        grant=_grant(turn, job, gate, memo.quota_obstacle),
+        gang_timeout=None if config.volcano_scheduler else timeout,
+        volcano_scheduler=config.volcano_scheduler,
     )
 
 
 def _grant(turn: Turn, job: Job, gate: Gate, obstacle: str) -> Grant | None:
-    grant = gate.grant(demand_of(job, job.status))
-    if QUEUE_LABEL not in job.metadata.labels and job.spec.queue == "default":
-        undecided = not grant.seats and _is_under_way(job)
-        # Read live, since a queue and its first job are often applied together.
-        if job.status.batchyard.without_quota or (
-            undecided and not turn.kube.get(LOCAL_QUEUE, job.metadata.namespace, "default")
-        ):
+    if QUEUE_LABEL not in job.metadata.labels:
+        # A queue that is created later does not stop a job that has started without one.
+        records = job.status.batchyard
+        has_started = records.active_since or not _is_alive(job)
+        if (records.without_quota and has_started) or settings().volcano_scheduler:
             return None
+        may_start_freely = not any(ticket.reserved for ticket in gate.tickets) and _is_alive(job)
+        if job.spec.queue == "default" and may_start_freely and not _default_queue_exists(turn):
+            return None
+    grant = gate.grant(demand_of(job, job.status))
     return replace(grant, waiting=obstacle) if obstacle else grant
 
 
-def _is_under_way(job: Job) -> bool:
+def _default_queue_exists(turn: Turn) -> bool:
+    """Read live, since a queue and its first job are often applied together."""
+    return turn.kube.get(LOCAL_QUEUE, turn.key.namespace, "default") is not None
+
+
+def _is_alive(job: Job) -> bool:
     return (job.status.state.phase or Phase.PENDING) in UNDER_WAY | RESUMABLE
 
 
 def _recorded_names(job: Job) -> set[str]:
     """The pods whose absence would be an eviction."""
-    if not _is_under_way(job):
-        return set()
     return {
         pod_name(job.metadata.name, task, index)
-        for task, record in job.status.batchyard.tasks.items()
+        for task, record in (job.status.batchyard.tasks.items() if _is_alive(job) else ())
         for index in parse_indexes(record.seen) - parse_indexes(record.succeeded)
     }
+
+
+def _age(command: Json) -> tuple[str, int, str]:
+    """Within a second, only their versions tell two Commands' order once the mail is lost."""
+    metadata = command["metadata"]
+    version = metadata["resourceVersion"]
+    return metadata["creationTimestamp"], len(version), version

@@ -20,7 +20,14 @@ class Pod(NamedTuple):
     deleting: bool = False
     interrupted: bool = False
     """Its deletion began before it ended, so how it ended says nothing about its work."""
+    disrupted: bool = False
+    """Kubernetes ended it, or is about to, for a reason that is not the pod's own."""
+    ready: bool = False
+    unschedulable: bool = False
+    created_at: str = ""
+    """Only while it is Pending."""
     restarts: int = 0
+    failed_container: str = ""
     exit_codes: tuple[int, ...] = ()
     finished_at: str = ""
     trouble: str = ""
@@ -39,7 +46,15 @@ def trim_pod(pod: Json) -> Json:
     containers = container_statuses(pod)
     endings = [c["state"]["terminated"] for c in containers if "terminated" in c.get("state", {})]
     phase = status.get("phase", "Pending")
+    conditions = {c["type"]: (c["status"], c.get("reason")) for c in status.get("conditions", ())}
+    failures = (c for c in containers if c.get("state", {}).get("terminated", {}).get("exitCode"))
     optional = {
+        "disrupted": conditions.get("DisruptionTarget", "?")[0] == "True",
+        "ready": phase == "Running"
+        and all(c["ready"] for c in status.get("containerStatuses", ())),
+        "unschedulable": conditions.get("PodScheduled") == ("False", "Unschedulable"),
+        "created_at": phase == "Pending" and metadata.get("creationTimestamp"),
+        "failed_container": phase == "Failed" and next((c["name"] for c in failures), ""),
         # The API server gives no grace to a pod that has ended.
         "interrupted": is_being_deleted(pod)
         and (phase not in ENDED or metadata.get("deletionGracePeriodSeconds", 0) > 0),

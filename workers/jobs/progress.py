@@ -7,9 +7,11 @@ from typing import Self
 
 from shared.api.events import Event
 from shared.api.indexes import format_indexes, parse_indexes
+from shared.api.times import parse_time
 from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase, TaskRecord
 from shared.api.volcano.task import Task
+from workers.jobs.delays import Delays, read_delays
 from workers.jobs.pod_states import ENDED, Pod
 
 
@@ -75,6 +77,9 @@ class TaskProgress:
     def has_ended(self, index: int) -> bool:
         return index in self.succeeded or index in self.failed
 
+    def live(self) -> list[int]:
+        return [index for index in self.seen if not self.has_ended(index)]
+
     def retire(self, indexes: Iterable[int]) -> None:
         """Forgets these pods and raises their attempt, so that nothing they do counts any more."""
         retired = set(indexes)
@@ -94,6 +99,7 @@ class TaskProgress:
 @dataclass
 class Progress:
     job: Job
+    now: float
     tasks: dict[str, TaskProgress]
     phase: Phase
     reason: str
@@ -101,18 +107,26 @@ class Progress:
     retry_count: int
     version: int
     last_restart_cause: str
+    active_since: float | None
+    restart_at: float | None
+    delays: Delays
+    applied_commands: list[str]
     without_quota: bool = False
     entered: list[Phase] = field(default_factory=list)
     """The phases that this decision has moved through."""
     events: list[Event] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    log_to_keep: tuple[str, str] | None = None
+    next_wake: float | None = None
 
     @classmethod
-    def resume(cls, job: Job) -> Self:
-        status, records = job.status, job.status.batchyard.tasks
+    def resume(cls, job: Job, now: float) -> Self:
+        status, records = job.status, job.status.batchyard
         return cls(
             job,
+            now,
             {
-                task.name: TaskProgress.resume(task, records.get(task.name))
+                task.name: TaskProgress.resume(task, records.tasks.get(task.name))
                 for task in job.spec.tasks
             },
             status.state.phase or Phase.PENDING,
@@ -120,7 +134,11 @@ class Progress:
             status.state.message,
             status.retry_count,
             status.version,
-            status.batchyard.last_restart_cause,
+            records.last_restart_cause,
+            parse_time(records.active_since) if records.active_since else None,
+            parse_time(records.restart_at) if records.restart_at else None,
+            read_delays(records.delayed_actions),
+            records.applied_commands,
             entered=[] if status.state.phase else [Phase.PENDING],
         )
 
@@ -148,3 +166,10 @@ class Progress:
         if phase != self.phase:
             self.entered.append(phase)
         self.phase, self.reason, self.message = phase, reason, message
+
+    def announce(self) -> None:
+        """Sends an Event for the phase that was just entered."""
+        self.events.append(Event(self.phase, self.message, warning=self.phase != Phase.COMPLETED))
+
+    def wake_at(self, time: float) -> None:
+        self.next_wake = min(time, self.next_wake or time)

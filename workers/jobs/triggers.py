@@ -5,37 +5,49 @@ loses one, and it is answered once.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shared.api.volcano.job import pod_name
-from shared.api.volcano.policy import Policy, PolicyEvent
+from shared.api.volcano.job_status import Phase
+from shared.api.volcano.policy import PolicyEvent
 from shared.api.volcano.task import DEFAULT_MAX_RETRY
 from workers.jobs.pod_states import ENDED, Pod
 from workers.jobs.progress import Progress, TaskProgress
 
+COMMAND_ISSUED = "CommandIssued"
+
 
 @dataclass(frozen=True)
 class Trigger:
-    event: PolicyEvent
+    event: str
     task: str
     index: int
     attempt: int
     cause: str
     exit_codes: Sequence[int] = ()
+    log: tuple[str, str] | None = None
+    """The pod and the container whose log tells more."""
+    disrupted: bool = False
 
     @classmethod
     def by(cls, pod: Pod, event: PolicyEvent, cause: str) -> "Trigger":
-        return cls(event, pod.task, pod.replica, pod.attempt, cause, pod.exit_codes)
+        log = (pod.name, pod.failed_container) if pod.failed_container else None
+        return cls(event, pod.task, pod.replica, pod.attempt, cause, pod.exit_codes, log)
 
 
 def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod]) -> list[Trigger]:
     """Records what the current pods show, and returns the new triggers, earliest cause first."""
     present = [pod for pod in present if progress.is_current(pod)]
     failures = []
-    for pod in sorted([*filter(progress.is_current, gone), *present], key=_finish_time):
+    current = [*filter(progress.is_current, gone), *present]
+    # A drained pod's peers often fail before it has ended itself.
+    disrupted = any(
+        p.disrupted and not progress.tasks[p.task].has_ended(p.replica) for p in current
+    )
+    for pod in sorted(current, key=_finish_time):
         task = progress.tasks[pod.task]
         task.seen.add(pod.replica)
-        if pod.interrupted or task.has_ended(pod.replica):
+        if _was_cut_short(pod) or task.has_ended(pod.replica):
             continue
         if pod.phase == "Succeeded":
             task.succeeded.add(pod.replica)
@@ -52,16 +64,8 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
         evictions += _evictions(progress, task, by_task[name], failures)
         of_tasks += [*_task_failure(task, by_task[name]), *_task_completion(task, by_task[name])]
     # When one pod of a gang is evicted, the others' failures follow from it.
-    return [*evictions, *failures, *of_tasks]
-
-
-def policy_for(progress: Progress, trigger: Trigger) -> Policy | None:
-    for policy in (*progress.tasks[trigger.task].spec.policies, *progress.job.spec.policies):
-        if policy.all_events & {trigger.event, PolicyEvent.ANY}:
-            return policy
-        if trigger.event is PolicyEvent.POD_FAILED and policy.exit_code in trigger.exit_codes:
-            return policy
-    return None
+    of_pods = [replace(each, disrupted=disrupted) for each in (*evictions, *failures)]
+    return [*of_pods, *of_tasks, *_broken_gang(progress, present)]
 
 
 def describe_failure(pod: Pod) -> str:
@@ -72,10 +76,10 @@ def _evictions(
     progress: Progress, task: TaskProgress, pods: Sequence[Pod], failures: Sequence[Trigger]
 ) -> Iterator[Trigger]:
     name = task.spec.name
-    standing = {pod.replica for pod in pods if not (pod.interrupted and pod.phase in ENDED)}
+    standing = {pod.replica for pod in pods if not (_was_cut_short(pod) and pod.phase in ENDED)}
     just_failed = {failure.index for failure in failures if failure.task == name}
     for index in sorted(task.seen - task.succeeded - standing - just_failed):
-        cause = f"pod {pod_name(progress.job.metadata.name, name, index)} was deleted"
+        cause = f"pod {pod_name(progress.job.metadata.name, name, index)} was evicted or deleted"
         yield Trigger(PolicyEvent.POD_EVICTED, name, index, task.attempt_of(index), cause)
 
 
@@ -97,6 +101,20 @@ def _task_completion(task: TaskProgress, pods: Sequence[Pod]) -> Iterator[Trigge
             PolicyEvent.TASK_COMPLETED, task.spec.name, last, task.attempt_of(last), cause
         )
     task.completion_handled = complete
+
+
+def _broken_gang(progress: Progress, pods: Sequence[Pod]) -> Iterator[Trigger]:
+    """Only a gang that was once whole: while one starts, its pods are scheduled one by one."""
+    history = [entry.status for entry in progress.job.status.conditions]
+    fell_back = progress.phase is Phase.PENDING and history[-2:] == [Phase.RUNNING, Phase.PENDING]
+    stuck = next((pod for pod in pods if pod.unschedulable), None) if fell_back else None
+    if stuck and any(pod.phase == "Running" and not pod.deleting for pod in pods):
+        cause = f"pod {stuck.name} cannot be scheduled, while others run"
+        yield Trigger.by(stuck, PolicyEvent.UNKNOWN, cause)
+
+
+def _was_cut_short(pod: Pod) -> bool:
+    return pod.interrupted or (pod.disrupted and pod.phase == "Failed")
 
 
 def _finish_time(pod: Pod) -> str:

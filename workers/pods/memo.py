@@ -1,6 +1,10 @@
 """What one turn tells the next of its pods. Losing it costs a few requests, and nothing else."""
 
+from typing import Self
+
 from pydantic import BaseModel
+
+from shared.backoff import backoff_seconds
 
 CACHE_LAG_SECONDS = 10
 """A create or delete that the cache has not shown by then is simply sent again."""
@@ -15,6 +19,11 @@ class Refusal(BaseModel):
     message: str
     times: int
     retry_at: float
+
+    @classmethod
+    def following(cls, earlier: Self | None, message: str, now: float) -> Self:
+        times = earlier.times + 1 if earlier else 1
+        return cls(message=message, times=times, retry_at=now + backoff_seconds(times))
 
 
 class PodMemo(BaseModel):

@@ -13,6 +13,7 @@ from shared.api.volcano.task import DEFAULT_MAX_RETRY, NetworkTopology, Task, Ta
 
 JOB = Resource("batch.volcano.sh/v1alpha1", "Job", "jobs")
 JOB_NAME_LABEL = "volcano.sh/job-name"
+NAMESPACE_LABEL = "volcano.sh/job-namespace"
 TASK_LABEL = "volcano.sh/task-spec"
 INDEX_LABEL = "volcano.sh/task-index"
 ATTEMPT_ANNOTATION = "batchyard.io/attempt"
@@ -49,8 +50,17 @@ Volumes = Annotated[
 ]
 
 
+_PLUGINS = ["env", "svc", "ssh", "pytorch", "tensorflow", "mpi", "ray", "hcclrank"]
+
+Plugins = Annotated[
+    dict[str, list[str]],
+    Field(max_length=len(_PLUGINS)),
+    Rule(f"self.all(name, name in {_PLUGINS})", f"the plugins are: {', '.join(_PLUGINS)}"),
+]
+
+
 class JobSpec(Model):
-    """What to run. Only minAvailable, priorityClassName and the tasks' sizes can be changed."""
+    """What to run. Only the sizes, the priority, suspend and the time limits can be changed."""
 
     tasks: Tasks
     """The groups of pods that make up the job."""
@@ -65,13 +75,19 @@ class JobSpec(Model):
     """Tried in order, after the task's own policies. The first match acts."""
     ttl_seconds_after_finished: Count | None = None
     """Deletes the job this long after it is Completed, Failed or Terminated."""
+    suspend: bool = False
+    """While true, the job is Pending and has no live pods and no quota. It spends no retry."""
+    active_deadline_seconds: Annotated[Count, Field(ge=1)] | None = None
+    """The job fails this long after it may first run. Suspension or eviction starts it afresh."""
+    restart_delay_seconds: Annotated[Count, Field(le=86400)] = 1
+    """The wait before the second restart. It doubles with each later one, up to 5 minutes."""
     queue: DnsSubdomain = "default"
     """The queue that the job belongs to."""
     scheduler_name: Annotated[str, Field(max_length=63)] = "volcano"
     """The scheduler for pods whose template names none. `volcano` means the default scheduler."""
     priority_class_name: DnsSubdomain = ""
     """The PriorityClass for pods whose template names none."""
-    plugins: Annotated[dict[str, list[str]], Field(max_length=16)] = {}
+    plugins: Plugins = {}
     """Plugins by name, each with its arguments."""
     volumes: Volumes = []
     """Persistent volumes for all pods."""

@@ -3,6 +3,7 @@
 from enum import StrEnum
 
 from shared.api.model import Int32, Model, Time
+from shared.api.volcano.policy import Action, PolicyEvent
 
 
 class Phase(StrEnum):
@@ -69,15 +70,33 @@ class TaskRecord(Model):
     """Whether TaskCompleted has fired."""
 
 
+class DelayedAction(Model):
+    """An action that waits for its policy's timeout."""
+
+    task: str
+    indexes: str
+    event: PolicyEvent
+    action: Action
+    cause: str
+    due: Time
+
+
 class JobRecords(Model):
     """What batchyard must remember of the job. Do not edit it."""
 
     tasks: dict[str, TaskRecord] = {}
     """A record for each task, by name."""
     without_quota: bool = False
-    """The job is in the queue `default`, which did not exist when it started."""
+    """No queue of ours limits the job."""
     last_restart_cause: str = ""
     """What set off the latest restart."""
+    active_since: Time | None = None
+    """Since when the job's pods may run. Absent while it is suspended, queued or at rest."""
+    restart_at: Time | None = None
+    """When the restart that is under way may go on."""
+    delayed_actions: list[DelayedAction] = []
+    applied_commands: list[str] = []
+    """The uids of Commands that have been applied, until they are deleted."""
 
 
 class JobStatus(Model):

@@ -40,6 +40,9 @@ class DependsOn(Model):
     """Their names."""
     iteration: Literal["any", "all", ""] = ""
     """Whether one of them is enough. The default is all."""
+    wait_for: Literal["Ready", "Completed"] = "Ready"
+    """Ready: minAvailable of a task's pods are ready or have succeeded. Completed: all have ended,
+    and minAvailable have succeeded."""
 
 
 class PartitionPolicy(Model):

@@ -161,20 +161,3 @@ def test_a_pod_that_is_on_its_way_is_not_created_again():
     plan = world.plan(being_created={"train-main-0"})
 
     assert [pod["metadata"]["name"] for pod in plan.create] == ["train-main-1"]
-
-
-@pytest.mark.parametrize(
-    ("manifest", "feature"),
-    [
-        (job(plugins={"ssh": []}), "plugins"),
-        (job(volumes=[{"mountPath": "/data", "volumeClaimName": "data"}]), "volumes"),
-        (job(task("a"), task("b", dependsOn={"name": ["a"]})), "dependsOn"),
-        (job(policies=[on("PodFailed", "AbortJob", timeout="5s")]), "policy timeouts"),
-    ],
-)
-def test_a_feature_that_is_not_served_is_named(manifest, feature):
-    world = World(manifest)
-
-    assert world.state == ("Pending", "UnsupportedFeature")
-    assert feature in world.message
-    assert world.pods == {}

@@ -74,7 +74,8 @@ TRANSITIONS = {
 @pytest.mark.parametrize("action", Action)
 @pytest.mark.parametrize("phase", Phase)
 def test_every_phase_against_every_action(phase, action):
-    progress = Progress.resume(Job.read(ps_and_workers() | {"status": {"state": {"phase": phase}}}))
+    manifest = ps_and_workers() | {"status": {"state": {"phase": phase}}}
+    progress = Progress.resume(Job.read(manifest), now=0)
 
     act(progress, action, Trigger(PolicyEvent.POD_FAILED, "w", 0, 0, "of a test"))
 
@@ -89,7 +90,7 @@ def test_max_retry_counts_runs(max_retry, runs):
     world = World(job(task(replicas=2), maxRetry=max_retry, policies=[on("*", "RestartJob")]))
 
     for _ in range(runs):
-        world.exit(1, "main-0")
+        world.exit(1, "main-0").wait(1)
 
     assert world.created.count("main-0") == world.status["retryCount"] == runs
     assert world.state == ("Failed", "RetriesExhausted")
@@ -152,7 +153,7 @@ def test_an_evicted_pod_sets_off_its_policy_once(goes):
 
     assert world.recreated() == ["main-0", "main-1"]
     assert [event.message for event in world.events] == [
-        "RestartJob, because pod train-main-1 was deleted"
+        "RestartJob, because pod train-main-1 was evicted or deleted"
     ]
 
 
@@ -246,7 +247,7 @@ def test_whatever_happens_the_job_settles_within_its_rules(policies, steps):
         if step == "scale":
             world.scale(number % 4)
         elif step == "remove":
-            world.remove()
+            world.remove().wait(number)
         elif step == "delete" and world.pods:
             world.delete(sorted(world.pods)[number % len(world.pods)])
         elif live:

@@ -1,0 +1,75 @@
+"""Creates and removes a job's companions. The caller has confirmed the job first."""
+
+from collections.abc import Sequence
+
+from shared.api.events import shorten
+from shared.api.objects import controller_of, controller_reference, is_being_deleted
+from shared.api.resources import Json
+from shared.api.volcano.job import JOB
+from shared.kube.errors import ApiError
+from workers.controller import Turn
+from workers.jobs.companions import CLAIM, POD_GROUP, Companion
+
+_REASONS = {CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
+
+
+def set_up(turn: Turn, companions: Sequence[Companion]) -> tuple[str, str] | None:
+    """Returns the reason and message of the first that cannot be had."""
+
+    def attempt(companion: Companion) -> tuple[str, str] | None:
+        try:
+            obstacle = _ensure(turn, companion)
+        except ApiError as error:
+            obstacle = f"was refused: {error}"
+        if obstacle is None:
+            return None
+        message = f"the {companion.resource.kind} {companion.name} {obstacle}"
+        return _REASONS.get(companion.resource, "PluginError"), shorten(message)
+
+    return next(filter(None, turn.in_parallel(attempt, companions)), None)
+
+
+def tear_down(turn: Turn, companions: Sequence[Companion]) -> None:
+    """Claims hold the job's data, and last until the job is deleted."""
+
+    def remove(companion: Companion) -> None:
+        found = turn.kube.get(companion.resource, turn.key.namespace, companion.name)
+        if found and _is_ours(turn, found):
+            turn.kube.delete(companion.resource, found)
+
+    turn.in_parallel(remove, (each for each in companions if each.resource != CLAIM))
+
+
+def _ensure(turn: Turn, companion: Companion) -> str | None:
+    resource = companion.resource
+    found = turn.kube.get(resource, turn.key.namespace, companion.name)
+    if found is None:
+        if companion.borrowed:
+            return "does not exist: create it"
+        turn.kube.create(resource, _manifest(turn, companion))
+    elif is_being_deleted(found):
+        return "is being deleted"
+    elif resource != CLAIM and not _is_ours(turn, found):
+        return "exists, and is not this job's"
+    elif _merged(found, companion.kept_current) != found:
+        turn.kube.patch(resource, found, companion.kept_current)
+    return None
+
+
+def _manifest(turn: Turn, companion: Companion) -> Json:
+    key, resource = turn.key, companion.resource
+    metadata = {
+        "name": companion.name,
+        "namespace": key.namespace,
+        "ownerReferences": [controller_reference(JOB, key.name, key.uid)],
+    }
+    body = _merged(companion.fixed | companion.kept_current, companion.at_birth())
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata} | body
+
+
+def _merged(obj: Json, changes: Json) -> Json:
+    return obj | {section: obj.get(section, {}) | fields for section, fields in changes.items()}
+
+
+def _is_ours(turn: Turn, obj: Json) -> bool:
+    return (controller_of(obj, JOB) or {}).get("uid") == turn.key.uid

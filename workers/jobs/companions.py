@@ -1,0 +1,60 @@
+"""The objects that a job needs beside its pods."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from shared.api.resources import Json, Resource
+from shared.api.volcano.job import Job, Volume
+
+CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+
+_LONGEST_VOLUME_NAME = 63
+
+
+@dataclass(frozen=True)
+class Companion:
+    resource: Resource
+    name: str
+    fixed: Json = field(default_factory=dict)
+    kept_current: Json = field(default_factory=dict)
+    """Fields that follow the job as it is scaled."""
+    at_birth: Callable[[], Json] = dict
+    """Gives fields that are random or secret, and so are made only to be sent."""
+    borrowed: bool = False
+    """The job does not own it, and waits for it to exist."""
+
+
+def claim_name(job: Job, volume: Volume) -> str:
+    seed = f"{job.metadata.uid} {volume.mount_path}"
+    return volume.volume_claim_name or f"{job.metadata.name}-pvc-{_digest(seed)}"
+
+
+def claims(job: Job) -> Iterator[Companion]:
+    for name, volume in {claim_name(job, each): each for each in job.spec.volumes}.items():
+        spec = volume.volume_claim
+        yield Companion(CLAIM, name, {"spec": spec}, borrowed=spec is None)
+
+
+def pod_group_name(job: Job) -> str:
+    return f"{job.metadata.name}-{job.metadata.uid}"
+
+
+def pod_group(job: Job, min_member: int, task_minimums: dict[str, int]) -> Companion:
+    spec: Json = {"minMember": min_member, "minTaskMember": task_minimums, "queue": job.spec.queue}
+    if job.spec.priority_class_name:
+        spec["priorityClassName"] = job.spec.priority_class_name
+    if topology := job.spec.network_topology:
+        spec["networkTopology"] = topology.model_dump(exclude_none=True)
+    return Companion(POD_GROUP, pod_group_name(job), kept_current={"spec": spec})
+
+
+def volume_name(source: str) -> str:
+    """A pod's volume is named for its source, unless that is not a DNS label."""
+    fits = len(source) <= _LONGEST_VOLUME_NAME and "." not in source
+    return source if fits else f"volume-{_digest(source)}"
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]

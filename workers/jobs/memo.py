@@ -1,0 +1,11 @@
+"""What one turn of a job tells the next. Losing it costs a few requests, and nothing else."""
+
+from workers.pods.memo import PodMemo
+
+
+class JobMemo(PodMemo):
+    refusal_reason: str = "FailedCreate"
+    status_written_at: float = 0
+    companions_set_up: str = ""
+    """A digest of the companions, as they were when they were last made sure of."""
+    quota_obstacle: str = ""

@@ -1,0 +1,1 @@
+"""Volcano's plugins. Each changes the job's pods, and may need objects beside them."""

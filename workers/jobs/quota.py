@@ -1,0 +1,49 @@
+"""Keeps a job's Workloads in line with it, and proves that its pods are gone before quota is."""
+
+from collections.abc import Callable, Collection, Sequence, Set
+
+from shared.api.resources import POD
+from shared.api.volcano.job import JOB_NAME_LABEL, Job
+from shared.api.volcano.job_status import JobStatus
+from workers.controller import Turn
+from workers.gate.demand import Slot
+from workers.gate.gate import Gate
+from workers.jobs.demand import demand_of, held_by, recorded
+from workers.jobs.pod_states import Pod, trim_pod
+from workers.jobs.watches import POD_WATCH
+
+
+def sync_quota(
+    turn: Turn,
+    gate: Gate,
+    job: Job,
+    status: JobStatus,
+    pods: Sequence[Pod],
+    being_created: Collection[str],
+    confirm_job: Callable[[], None],
+) -> None:
+    names = (name.removeprefix(f"{job.metadata.name}-").rpartition("-") for name in being_created)
+    held = held_by(pods) | {(task, int(index)) for task, _, index in names}
+
+    def pods_are_gone(freed: Set[Slot]) -> bool:
+        confirm_job()
+        unproven = freed - recorded(status, "succeeded", "failed")
+        return not unproven or _no_pod_holds(turn, unproven)
+
+    gate.sync(demand_of(job, status, held), pods_are_gone)
+
+
+def release_quota(turn: Turn, gate: Gate) -> None:
+    """For a job that is gone or going."""
+    if gate.tickets:
+        held = held_by(map(Pod.from_trimmed, turn.members(POD_WATCH).present))
+        gate.release(held, lambda freed: _no_pod_holds(turn, freed))
+
+
+def _no_pod_holds(turn: Turn, slots: Set[Slot]) -> bool:
+    """Asks the API server, since the cache may not show the latest pods yet."""
+    key = turn.key
+    pods = map(trim_pod, turn.kube.list(POD, key.namespace, labels=f"{JOB_NAME_LABEL}={key.name}"))
+    # An orphaned pod has no job, and still runs.
+    ours = (Pod.from_trimmed(pod) for pod in pods if pod["job"].get("uid", key.uid) == key.uid)
+    return slots.isdisjoint(held_by(ours))
