@@ -7,22 +7,27 @@ from batchyard.install_policies import install_policies
 from shared.api.catalog import DEFINITIONS
 from shared.api.crd import MANAGED_BY
 from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Resource
+from shared.api.volcano.queue import QUEUE
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
+from shared.settings import settings
 
 _READY_SECONDS = 60
 
 
 def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> None:
     """Changes nothing if they are up to date, and returns once they are served."""
-    for definition in DEFINITIONS:
+    # Where Volcano's scheduler runs, Queues are its own.
+    theirs = (QUEUE,) if settings().volcano_scheduler else ()
+    definitions = [each for each in DEFINITIONS if each.resource not in theirs]
+    for definition in definitions:
         _refuse_anothers(kube, definition.resource)
     metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
     kube.apply(NAMESPACE, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-    for definition in DEFINITIONS:
+    for definition in definitions:
         kube.apply(CRD, definition.manifest())
-    for definition in DEFINITIONS:
+    for definition in definitions:
         _wait_until_served(kube, definition.resource)
         report(f"{definition.resource.name} is installed")
     report(install_policies(kube))

@@ -9,11 +9,12 @@ from shared.api.kueue import (
     resource_flavor,
     workload,
 )
-from shared.api.volcano import command, job
+from shared.api.volcano import command, job, queue
 
 DEFINITIONS = (
     job.DEFINITION,
     command.DEFINITION,
+    queue.DEFINITION,
     resource_flavor.DEFINITION,
     cohort.DEFINITION,
     cluster_queue.DEFINITION,

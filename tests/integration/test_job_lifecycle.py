@@ -4,7 +4,7 @@ import pytest
 
 from shared.api.resources import POD, Resource
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL
-from tests.support.jobs import job, on, task
+from tests.support.jobs import ON_A_NODE, job, on, task
 from tests.support.kubelet import exited, running
 from tests.support.upstream import upstream_file
 from tests.support.waiting import eventually
@@ -12,8 +12,6 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.usefixtures("running")
 
 QUOTA = Resource("v1", "ResourceQuota", "resourcequotas")
-# A pod on a node is deleted gracefully: it stays until its kubelet, the test, removes it.
-ON_A_NODE = {"nodeName": "node"}
 
 
 def start(ns, manifest):

@@ -1,5 +1,8 @@
 """Builders for Volcano Jobs, so that a test mentions only what matters to it."""
 
+# A pod on a node is deleted gracefully: it stays until its kubelet, the test, removes it.
+ON_A_NODE = {"nodeName": "node"}
+
 
 def task(name="main", replicas=1, pod=None, **fields):
     container = {"name": "app", "image": "none", "command": ["true"]}
@@ -19,3 +22,13 @@ def job(*tasks, name="train", namespace="default", **spec):
 def on(event, action, **fields):
     """A policy. A number stands for an exit code."""
     return {"exitCode" if isinstance(event, int) else "event": event, "action": action} | fields
+
+
+def cpus(count, **more):
+    """For a task's `pod`."""
+    resources = {"requests": {"cpu": count} | more, "limits": more}
+    return {
+        "containers": [
+            {"name": "app", "image": "none", "command": ["true"], "resources": resources}
+        ]
+    }

@@ -24,7 +24,7 @@ def fields_missing_from(definition, project):
         parent = parents[depth]
         parent = parent.get("items") or parent.get("additionalProperties") or parent
         field = parent.get("properties", {}).get(name)
-        if field is None:
+        if field is None and not parent.get("x-kubernetes-preserve-unknown-fields"):
             missing.append(name)
-        parents[depth + 1 :] = [field or {}]
+        parents[depth + 1 :] = [field or parent]
     return missing

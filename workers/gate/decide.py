@@ -85,12 +85,9 @@ def slots_to_ask_for(tickets: Sequence[Ticket], demand: Demand) -> Set[Slot]:
 
 
 def reclaimable(ticket: Ticket) -> dict[str, int]:
-    """By pod set, the admitted pods that the ticket no longer stands for."""
-    admission = ticket.workload.status.admission
-    counts = {
-        each.name: (each.count or 0) - len(ticket.division.get(each.name, ()))
-        for each in (admission.pod_set_assignments if admission else ())
-    }
+    """By pod set, the pods that the ticket asked for and no longer stands for."""
+    pod_sets = ticket.workload.spec.pod_sets
+    counts = {each.name: each.count - len(ticket.division.get(each.name, ())) for each in pod_sets}
     return {name: count for name, count in counts.items() if count > 0}
 
 

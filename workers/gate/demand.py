@@ -27,6 +27,8 @@ class Demand:
     """The pod template of each group, in order. A group's name is a DNS label."""
     priority_class: str = ""
     """The pods' PriorityClass. It counts unless the job's label names a WorkloadPriorityClass."""
+    volcano_queue: bool = False
+    """Whether a Volcano Queue of that name serves the job where there is no such LocalQueue."""
     min_count: int | None = None
     """For a job of one group that can make do with fewer pods."""
     grows: bool = True

@@ -121,7 +121,7 @@ class Gate:
             "metadata": {
                 "name": name,
                 "namespace": key.namespace,
-                "labels": self._own_labels,
+                "labels": asked["metadata"]["labels"] | self._own_labels,
                 "annotations": asked["metadata"]["annotations"]
                 | {JOB_NAME_ANNOTATION: key.name, PART_ANNOTATION: str(part)},
                 "finalizers": [IN_USE_FINALIZER],

@@ -6,6 +6,7 @@ from shared.api.conditions import set_condition
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUOTA_RESERVED
 from shared.api.resources import Json
+from shared.api.volcano.queue import LONGEST_QUEUE_NAME, VOLCANO_QUEUE_LABEL
 from workers.gate.decide import Step, Verb, reclaimable
 from workers.gate.demand import Demand, Slot
 from workers.gate.pod_sets import divide, pod_sets
@@ -14,8 +15,12 @@ from workers.gate.tickets import PODS_ANNOTATION, Ticket, format_division
 
 def asking_for(demand: Demand, wanted: Set[Slot]) -> Json:
     division = divide(demand, wanted)
+    named = demand.volcano_queue and len(demand.queue) <= LONGEST_QUEUE_NAME
     return {
-        "metadata": {"annotations": {PODS_ANNOTATION: format_division(division)}},
+        "metadata": {
+            "labels": {VOLCANO_QUEUE_LABEL: demand.queue} if named else {},
+            "annotations": {PODS_ANNOTATION: format_division(division)},
+        },
         "spec": {"queueName": demand.queue, "podSets": pod_sets(demand, division)},
     }
 
@@ -24,7 +29,9 @@ def patch_for(step: Step, demand: Demand, now: float) -> Json:
     ticket = step.ticket
     match step.verb:
         case Verb.REWRITE:
-            return asking_for(demand, step.slots)
+            patch = asking_for(demand, step.slots)
+            patch["metadata"]["labels"].setdefault(VOLCANO_QUEUE_LABEL, None)
+            return patch
         case Verb.NARROW:
             division = {name: members & step.slots for name, members in ticket.division.items()}
             return {"metadata": {"annotations": {PODS_ANNOTATION: format_division(division)}}}

@@ -34,6 +34,7 @@ def demand_of(job: Job, status: JobStatus, held: Set[Slot] = frozenset()) -> Dem
         queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
         templates={task.name: task.template.to_json() for task in tasks},
         priority_class=job.spec.priority_class_name or str(next(filter(None, of_templates), "")),
+        volcano_queue=QUEUE_LABEL not in job.metadata.labels,
         wanted=wanted,
         held=held,
         ready=phase is Phase.RUNNING,

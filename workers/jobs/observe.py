@@ -1,6 +1,7 @@
 """Gathers what a decision needs: from the cache, and live where absence needs proof."""
 
 from dataclasses import replace
+from functools import partial
 
 from shared.api.indexes import parse_indexes
 from shared.api.kueue.common import QUEUE_LABEL
@@ -9,6 +10,7 @@ from shared.api.resources import Json
 from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import Phase
+from shared.api.volcano.queue import QUEUE
 from shared.settings import settings
 from workers.controller import Turn
 from workers.gate.demand import Grant
@@ -73,7 +75,8 @@ def _grant(turn: Turn, job: Job, gate: Gate, obstacle: str) -> Grant | None:
 
 def _default_queue_exists(turn: Turn) -> bool:
     """Read live, since a queue and its first job are often applied together."""
-    return turn.kube.get(LOCAL_QUEUE, turn.key.namespace, "default") is not None
+    read = partial(turn.kube.get, namespace=turn.key.namespace, name="default")
+    return any(turn.in_parallel(read, (LOCAL_QUEUE, QUEUE)))
 
 
 def _is_alive(job: Job) -> bool:

@@ -18,6 +18,7 @@ from shared.api.volcano.job import (
     pod_name,
 )
 from shared.api.volcano.job_status import JobStatus
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from shared.api.volcano.task import Task
 from workers.jobs.companions import claim_name, pod_group_name, volume_name
 from workers.jobs.plugins.base import Plugin
@@ -64,7 +65,7 @@ class PodMaker:
             JOB_NAME_LABEL: name,
             TASK_LABEL: task.name,
             INDEX_LABEL: str(index),
-            "volcano.sh/queue-name": job.spec.queue,
+            VOLCANO_QUEUE_LABEL: job.spec.queue,
         }
         history = {
             ATTEMPT_ANNOTATION: str(attempt),

@@ -48,7 +48,8 @@ class Preemptor:
         """The highest priority that its policy lets it preempt in a queue."""
         policy = self.queue.spec.preemption
         rule = policy.within_cluster_queue if queue is self.queue else policy.reclaim_within_cohort
-        if rule == "Never" or (queue.obstacle and queue is not self.queue):
+        sheltered = queue.obstacle or not queue.spec.preemption.reclaimable
+        if rule == "Never" or (sheltered and queue is not self.queue):
             return None
         return float("inf") if rule == "Any" else self.priority - (rule == "LowerPriority")
 

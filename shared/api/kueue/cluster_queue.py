@@ -78,6 +78,8 @@ class Preemption(Model):
     reclaim_within_cohort: Literal["Never", "LowerPriority", "Any"] = "Never"
     """Among those of queues that are borrowing."""
     borrow_within_cohort: BorrowWithinCohort = BorrowWithinCohort()
+    reclaimable: bool = True
+    """Not in Kueue. If false, no other queue preempts this one's Workloads, even if it borrows."""
 
     rules = (
         Rule(

@@ -121,7 +121,7 @@ def test_an_evicted_gang_queues_again_as_one():
 
 
 def test_pods_that_are_no_longer_stood_for_are_reported_as_reclaimable():
-    narrowed = ticket(1, "Admitted", admitted=3)
+    narrowed = replace(ticket(3, "Admitted", admitted=2), division={"w": {("w", 0)}})
 
     assert reclaimable(narrowed) == {"w": 2}
     assert verbs([narrowed], demand(1)) == [(0, Verb.REPORT)]

@@ -1,0 +1,1 @@
+"""Serves Volcano's Queue, by expressing it as a ClusterQueue and its LocalQueues."""
