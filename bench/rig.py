@@ -53,7 +53,7 @@ class Rig:
         return _cpu_seconds(ours) + self.component_cpu("redis")
 
     def component_cpu(self, name):
-        return _cpu_seconds([self.plane.components[name]._guard.pid])
+        return _cpu_seconds([self.plane.components[name].pid])
 
     def settle(self):
         """Waits until the last piece of work has stopped costing anything."""

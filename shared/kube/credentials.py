@@ -7,8 +7,10 @@ request path costs too much CPU, so it is used for nothing else.
 import os
 import ssl
 import tempfile
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -84,6 +86,13 @@ def _credentials(configuration: Any, context: str, namespace: str) -> Credential
     direct = should_bypass_proxies(
         configuration.host, f"localhost,127.0.0.0/8,::1,{configuration.no_proxy or ''}"
     )
+
+    # The package's refresh hook costs a fifth of a request's CPU, so it runs once a second.
+    @lru_cache(maxsize=1)
+    def authorization(_second: int) -> str | None:
+        header: str | None = configuration.get_api_key_with_prefix("BearerToken", "authorization")
+        return header
+
     return Credentials(
         server=configuration.host,
         context=context,
@@ -91,5 +100,5 @@ def _credentials(configuration: Any, context: str, namespace: str) -> Credential
         tls=tls,
         tls_server_name=configuration.tls_server_name,
         proxy=None if direct else configuration.proxy,
-        authorization=lambda: configuration.get_api_key_with_prefix("BearerToken", "authorization"),
+        authorization=lambda: authorization(int(time.monotonic())),
     )
