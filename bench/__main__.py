@@ -5,12 +5,15 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from bench import pods
+from bench import admission, pods
 from bench.rig import start_rig
 
 MEASURES = {
     "pod-rate": pods.creation_rate,
     "pod-latency": pods.idle_latency,
+    "admission-rate": admission.backlog_rate,
+    "admission-latency": admission.idle_latency,
+    "admission-cost": admission.cost_under_backlog,
 }
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from batchyard.connection import Connection
+from batchyard.demo.quota import QUOTA
 from batchyard.demo.restart import RESTART
 from batchyard.demo.stage import Scene, Stage
 from batchyard.local.cluster import Cluster
@@ -15,7 +16,7 @@ from batchyard.text import Styled, show, show_wrapped
 from shared.errors import Problem
 from shared.kube.client import Kube
 
-SCENES = (RESTART,)
+SCENES = (RESTART, QUOTA)
 
 _SCENE_SECONDS = 180
 

@@ -28,13 +28,17 @@ _REFUSALS = (400, 403, 413, 422)
 
 def handle(turn: Turn, policy: Policy | None = None) -> Outcome:
     ledger = Ledger(turn.ledger)
-    plan = decide(_observe(turn, policy or _policy()), ledger, turn.now)
+    observed = _observe(turn, policy or _policy())
+    plan = decide(observed, ledger, turn.now)
     try:
         tidy_at = _record(turn, ledger, plan)
     except promises.Overtaken:
         log.warning("admission's records are ahead of Redis, so listing again")
         ledger = Ledger(turn.ledger)
         promises.adopt(turn.kube, ledger, turn.now)
+        ledger.entries.load(observed.changed)
+        for uid in observed.changed:  # The list will mail what exists, but not what was deleted.
+            ledger.update(uid, due=0)
         return Outcome("caught up", ledger=ledger.changes(), relist=True, again=True)
 
     failed = False

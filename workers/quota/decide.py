@@ -192,7 +192,8 @@ class _Turn:
                     entry.uid, due=0 if kind == "urgent" else None, untold=kind != "urgent"
                 )
             else:
-                ledger.update(entry.uid, due=result.due, untold=False)
+                failures = entry.failures if write else 0
+                ledger.update(entry.uid, due=result.due, untold=False, failures=failures)
                 if write:
                     room[kind] -= not write.first_attempt
                     writes.append(write)
@@ -241,9 +242,7 @@ def _write_for(seen: Seen, entry: Entry, result: Review, *, first: bool) -> Writ
 
 def _blame(entry: Entry, preemptor: Seen | None) -> str:
     assert entry.claim is not None
-    owner = preemptor.obj["owner"] if preemptor else None
-    namespace = entry.name.partition("/")[0]
-    who = f"{owner['kind']} {namespace}/{owner['name']}" if owner else f"Workload {entry.name}"
+    who = preemptor.title if preemptor else f"Workload {entry.name}"
     return (
         f"preempted by {who}, of priority {entry.priority}"
         f" in ClusterQueue {entry.claim.holding.queue}"

@@ -13,6 +13,7 @@ from shared.api.kueue.workload_status import (
     QUOTA_RESERVED,
     REQUEUED,
     Admission,
+    SchedulingStats,
     WorkloadStatus,
 )
 from shared.api.objects import full_name, is_being_deleted, pick
@@ -31,6 +32,10 @@ RESTART_REASONS = {
 }
 """A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
 BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
+
+_PREEMPTIONS_BEFORE_RESTRAINT = 3
+"""Policies can form a circle: A outranks B in their queue and borrows, C outranks A as a borrower,
+and B reclaims from C. It ends when those who keep losing no longer preempt in order to borrow."""
 
 _METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
@@ -84,6 +89,14 @@ class Seen:
     @property
     def has_controller(self) -> bool:
         return bool(self.obj["owner"])
+
+    @property
+    def title(self) -> str:
+        """What a person knows it as: its job, if it has one."""
+        owner, namespace = self.obj["owner"], self.obj["metadata"]["namespace"]
+        if owner:
+            return f"{owner['kind']} {namespace}/{owner['name']}"
+        return f"Workload {full_name(self.obj)}"
 
     def since(self, type: str) -> float | None:
         """When a condition became true, if it is."""
@@ -173,13 +186,15 @@ def _holding(seen: Seen, created_at: float) -> Holding | None:
 
 
 def _shape(seen: Seen) -> Shape:
-    needed = _still_needed(seen)
+    needed, stats = _still_needed(seen), seen.status.scheduling_stats or SchedulingStats()
+    preemptions = sum(each.count for each in stats.evictions if each.reason == "Preempted")
     return Shape(
         priority=seen.spec.priority or 0,
         pod_sets=[
             each.model_copy(update={"count": needed[each.name]}) for each in seen.spec.pod_sets
         ],
         may_preempt=not seen.spec.preemption_gates,
+        may_preempt_to_borrow=preemptions < _PREEMPTIONS_BEFORE_RESTRAINT,
     )
 
 

@@ -43,6 +43,7 @@ class Preemptor:
     queue: Queue
     priority: int
     queued_at: int
+    may_borrow: bool
 
     def reach(self, queue: Queue) -> float | None:
         """The highest priority that its policy lets it preempt in a queue."""
@@ -54,6 +55,8 @@ class Preemptor:
         return float("inf") if rule == "Any" else self.priority - (rule == "LowerPriority")
 
     def outranks(self, holder: Holder) -> bool:
+        if not holder.running and holder.priority >= self.priority:
+            return False  # Claims that could displace each other might never rest.
         reach = self.reach(holder.queue)
         if holder.queue is self.queue and holder.priority == reach == self.priority:
             return holder.queued_at > self.queued_at
@@ -112,6 +115,8 @@ class Search:
     def _passes(self, holders: Sequence[Holder]) -> Sequence[bool]:
         """Whether the preemptor may end up borrowing, in each attempt."""
         foreign = {holder.queue.node for holder in holders} - {self._home}
+        if not self._preemptor.may_borrow:
+            return [False]
         if self._fair or not foreign:
             return [True]
         if self._policy.borrow_within_cohort.policy == "Never" and not any(

@@ -88,6 +88,7 @@ class Shape(Record):
     priority: int
     pod_sets: list[PodSet]
     may_preempt: bool = True
+    may_preempt_to_borrow: bool = True
 
 
 class Line(Record):

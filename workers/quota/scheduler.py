@@ -138,12 +138,12 @@ class Scheduler:
         return None
 
     def _assign(self, demand: Demand, rank: Rank) -> Assignment | None:
-        queued_at = int(rank[1].partition(" ")[0])
-        preemptor = Preemptor(demand.queue, demand.shape.priority, queued_at)
+        shape, queued_at = demand.shape, int(rank[1].partition(" ")[0])
+        preemptor = Preemptor(demand.queue, shape.priority, queued_at, shape.may_preempt_to_borrow)
 
         @cache
         def make_room(usage: frozenset[tuple[Pair, int]]) -> Eviction | None:
-            if not demand.shape.may_preempt:
+            if not shape.may_preempt:
                 return None
             eviction = self._claims.make_room(preemptor, dict(sorted(usage)))
             if eviction and self._allowance.claimed_bytes <= 0:

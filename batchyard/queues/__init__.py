@@ -1,0 +1,1 @@
+"""The commands that show quota. They read the API alone, and reckon as admission does."""

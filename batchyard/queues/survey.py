@@ -1,0 +1,89 @@
+"""Reads the cluster's queues and Workloads into the forms that admission works with."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.resources import NAMESPACE, Json, Resource
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.errors import ApiError, NotFound
+from workers.quota.demand import Judgement, judge
+from workers.quota.entries import Seen, enter, is_finished, trim_workload
+from workers.quota.ledger import Ledger
+from workers.quota.queues import Objects, Policy, Queue, Setup
+from workers.quota.records import Entry
+from workers.quota.tables import Nothing
+from workers.quota.watches import SETUP
+
+
+def list_if_allowed(
+    kube: Kube, resource: Resource, namespace: str | None = None
+) -> list[Json] | None:
+    try:
+        return kube.list(resource, namespace)
+    except NotFound:
+        raise Problem(
+            f"the cluster does not serve {resource.name}: run `batchyard install`"
+        ) from None
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return None
+
+
+@dataclass(frozen=True)
+class Survey:
+    setup: Setup
+    ledger: Ledger
+    workloads: Mapping[str, Seen]
+    """By uid."""
+    judgements: Mapping[str, Judgement]
+    """By line."""
+
+    @classmethod
+    def take(cls, kube: Kube) -> Self | None:
+        """None if the person may not read all that it takes."""
+        listed = {name: list_if_allowed(kube, watch.resource) for name, watch in SETUP.items()}
+        everyone = list_if_allowed(kube, WORKLOAD)
+        needed = (everyone, listed["cluster_queues"], listed["local_queues"], listed["flavors"])
+        if None in needed:
+            return None
+        setup = Setup(Objects(**{name: found or [] for name, found in listed.items()}), Policy())
+        ledger = Ledger(Nothing())
+        trimmed = map(trim_workload, everyone or ())
+        workloads = [Seen.read(each) for each in trimmed if not is_finished(each)]
+        for seen in workloads:
+            enter(ledger, seen)
+        for queue in setup.queues.values():
+            queue.node.charge(ledger.tally(queue.name).reserved)
+
+        @cache
+        def labels(name: str) -> Mapping[str, str]:
+            found = kube.get(NAMESPACE, None, name)
+            return found["metadata"].get("labels", {}) if found else {}
+
+        judgements = {
+            name: judge(setup, local_queue, line.shape, labels)
+            for local_queue in ledger.local_tallies.all()
+            for name, line in ledger.lines(local_queue).all().items()
+        }
+        return cls(setup, ledger, {seen.uid: seen for seen in workloads}, judgements)
+
+    def waiting_in(self, queue: Queue) -> Iterator[tuple[Entry, Judgement]]:
+        for local_queue in self.ledger.local_tallies.all():
+            if self.setup.queue_behind(local_queue) is queue:
+                for line in self.ledger.lines(local_queue).all():
+                    yield from ((each, self.judgements[line]) for each in self.ledger.in_line(line))
+
+
+def require_survey(kube: Kube) -> Survey:
+    if (survey := Survey.take(kube)) is None:
+        raise Problem(
+            "you may not list the queues, flavors and Workloads of the whole cluster: ask for"
+            f" that right, or try `kubectl get {CLUSTER_QUEUE.plural},localqueues`"
+        )
+    return survey

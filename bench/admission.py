@@ -1,0 +1,153 @@
+"""How fast Workloads are admitted, beside a bare client that writes the same statuses."""
+
+import signal
+import time
+from contextlib import contextmanager
+from functools import partial
+from statistics import median
+
+from bench.report import compare
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.workload import WORKLOAD
+from tests.support.namespace import Namespace
+from tests.support.queues import condition, finished, is_true
+from tests.support.team import Team
+from tests.support.waiting import eventually
+
+REFERENCE = "Bare client"
+
+
+def backlog_rate(rig, size=1000):
+    def run(by_hand):
+        with open_team(rig, cpu=size + 1) as (team, status):
+            set_spec(team, stopPolicy="Hold")
+            team.wait_for_queue("Stopped")
+            backlog = fill(rig, team, size)
+            admissions = Admissions(team)
+            requests, cpu = rig.requests(), rig.batchyard_cpu()
+            started = time.perf_counter()
+            if by_hand:
+                with batchyard_paused(rig):
+                    rig.in_parallel(partial(write_admission, team, status), backlog)
+                    last = time.perf_counter()
+            else:
+                set_spec(team, stopPolicy="None")
+                for _ in range(size):
+                    last = next(admissions)
+            rig.settle()
+            return {
+                "admissions/s": size / (last - started),
+                "batchyard's CPU s": rig.batchyard_cpu() - cpu,
+                "requests/admission": (rig.requests() - requests) / size,
+            }
+
+    runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
+    compare(f"Admissions per second, {size} released at once", rig.rounds, runs, REFERENCE)
+
+
+def idle_latency(rig, count=25):
+    def run(by_hand):
+        with open_team(rig, cpu=count + 1) as (team, status), batchyard_paused(rig, by_hand):
+            admissions, delays = Admissions(team), []
+            for number in range(count):
+                started = time.perf_counter()
+                created = team.submit(f"w{number}")
+                if by_hand:
+                    write_admission(team, status, created)
+                delays.append(next(admissions) - started)
+                time.sleep(0.05 if by_hand else 0.13)
+            return {"ms": median(delays) * 1000}
+
+    runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
+    compare("Submit to admitted on an idle cluster, median", rig.rounds, runs, REFERENCE)
+
+
+def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
+    """Each queue has room for one Workload, so each that finishes lets one in."""
+
+    def run(team):
+        admissions, delays = Admissions(team), []
+        workloads = rig.kube.list(WORKLOAD, team.name)
+        (running,) = [w for w in workloads if is_true(w, "Admitted") and not is_true(w, "Finished")]
+        rig.settle()
+        cpu = rig.batchyard_cpu()
+        for _ in range(count):
+            started = time.perf_counter()
+            rig.kube.patch(WORKLOAD, running, {"status": finished(running)}, "status")
+            delays.append(next(admissions) - started)
+            running = admissions.latest
+            time.sleep(0.13)
+        return {"ms": median(delays) * 1000, "CPU ms": (rig.batchyard_cpu() - cpu) / count * 1000}
+
+    def measure(size):
+        """One backlog at a time, so that the smaller does not pay for the larger."""
+        with open_team(rig, cpu=1) as (team, _):
+            fill(rig, team, size + count * rig.rounds)
+            return iter([run(team) for _ in range(rig.rounds)])
+
+    runs = {f"{size:,} pending": partial(next, measure(size)) for size in sizes}
+    compare(
+        "One Workload finishes, to the next admitted, median", rig.rounds, runs, next(iter(runs))
+    )
+
+
+@contextmanager
+def open_team(rig, cpu):
+    """Also yields a status that batchyard wrote there, for the bare client to repeat."""
+    with Team(Namespace(rig.kube)) as team:
+        team.open(cpu)
+        team.submit("first")
+        status = team.wait_for("first", Admitted="Admitted")["status"]
+        rig.settle()
+        yield team, status
+        set_spec(team, stopPolicy="Hold")  # Or each deletion would admit the next.
+        # One request for all of them would time out.
+        rig.in_parallel(partial(rig.kube.delete, WORKLOAD), rig.kube.list(WORKLOAD, team.name))
+
+
+@contextmanager
+def batchyard_paused(rig, really=True):
+    """So that it neither competes for the cores nor writes to the bare client's Workloads."""
+    for process in rig.deployment.processes if really else ():
+        process.signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for process in rig.deployment.processes if really else ():
+            process.signal(signal.SIGCONT)
+
+
+def set_spec(team, **spec):
+    team.kube.patch(CLUSTER_QUEUE, team.queue(), {"spec": spec})
+
+
+def fill(rig, team, size):
+    """Returns the backlog once each of its Workloads has been told why it waits."""
+
+    def told():
+        waiting = [w for w in rig.kube.list(WORKLOAD, team.name) if not is_true(w, "Admitted")]
+        return all(condition(w, "QuotaReserved") for w in waiting) and waiting
+
+    rig.in_parallel(team.submit, [f"w{number:05d}" for number in range(size)])
+    rig.settle()
+    return eventually(told, seconds=900, every=5)
+
+
+def write_admission(team, status, workload):
+    team.kube.apply_status(WORKLOAD, workload, status | {"resourceRequests": []}, "kueue-admission")
+
+
+class Admissions:
+    """Yields the time at which each admission in a team's namespace is heard of."""
+
+    def __init__(self, team):
+        _, version = next(team.kube.pages(WORKLOAD, team.name))
+        batches = team.kube.watch(WORKLOAD, version, team.name, seconds=600)
+        self._changed = (event["object"] for batch in batches for event in batch)
+        self.latest = None
+
+    def __next__(self):
+        self.latest = next(
+            w for w in self._changed if is_true(w, "Admitted") and not is_true(w, "Finished")
+        )
+        return time.perf_counter()

@@ -1,0 +1,243 @@
+"""Admission's real turn against objects in memory, on a clock that the test moves.
+
+Only conditional writes are modelled. tests/integration shows the same paths on the real servers.
+"""
+
+import itertools
+from collections import defaultdict
+
+import orjson
+
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import full_name
+from shared.api.times import format_time
+from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.store.leases import Letter, Members
+from tests.support import queues
+from workers.quota.controller import QUOTA, handle
+from workers.quota.queues import Policy
+
+WATCHES = {watch.resource.kind: watch for watch in QUOTA.watches}
+
+
+def _merge(target, patch):
+    if not isinstance(patch, dict):
+        return patch
+    merged = dict(target) if isinstance(target, dict) else {}
+    for name, value in patch.items():
+        merged[name] = _merge(merged.get(name), value)
+    return {name: value for name, value in merged.items() if value is not None}
+
+
+class Api:
+    def __init__(self):
+        self.now = 1_800_000_000.0
+        self.objects = defaultdict(dict)
+        self.events = defaultdict(list)
+        self.writes = []
+        self.intercept = lambda kind, write: write()
+        self.on_change = lambda kind, old, new: None
+        self._versions = itertools.count(1)
+
+    def store(self, kind, obj):
+        name, metadata = full_name(obj), obj["metadata"]
+        old = self.objects[kind].get(name)
+        generation = (
+            old["metadata"]["generation"] + (old.get("spec") != obj.get("spec")) if old else 1
+        )
+        version = str(next(self._versions))
+        born = {"uid": f"uid-{version}", "creationTimestamp": format_time(self.now)}
+        obj = obj | {
+            "metadata": born | metadata | {"resourceVersion": version, "generation": generation}
+        }
+        gone = "deletionTimestamp" in metadata and not metadata.get("finalizers")
+        if gone:
+            del self.objects[kind][name]
+        else:
+            self.objects[kind][name] = obj
+        self.events[kind].append((obj, gone))
+        self.on_change(kind, old, None if gone else obj)
+        return obj
+
+    def get(self, resource, namespace, name):
+        return self.objects[resource.kind].get(f"{namespace}/{name}" if namespace else name)
+
+    def create(self, resource, obj):
+        def write():
+            if full_name(obj) in self.objects[resource.kind]:
+                raise AlreadyExists(409, "exists")
+            return self.store(resource.kind, obj)
+
+        return self.intercept(resource.kind, write)
+
+    def patch(self, resource, obj, changes):
+        version = changes["metadata"]["resourceVersion"]
+        return self._update(resource.kind, obj, version, lambda live: _merge(live, changes))
+
+    def replace_status(self, resource, obj, status):
+        version = obj["metadata"]["resourceVersion"]
+        return self._update(resource.kind, obj, version, lambda live: live | {"status": status})
+
+    def apply_status(self, resource, obj, status, manager):
+        return self.replace_status(resource, obj, status)
+
+    def _update(self, kind, obj, version, change):
+        def write():
+            if (live := self.objects[kind].get(full_name(obj))) is None:
+                raise NotFound(404, "not found")
+            if live["metadata"]["resourceVersion"] != version:
+                raise Conflict(409, "conflict")
+            self.writes.append((kind, obj["metadata"]["name"]))
+            return self.store(kind, change(live))
+
+        return self.intercept(kind, write)
+
+
+class Store:
+    """The cache, the mailbox and the ledger."""
+
+    def __init__(self):
+        self.cache = defaultdict(dict)
+        self.mail = {}
+        self.tables = defaultdict(dict)
+        self.indexes = defaultdict(set)
+        self.rows_read = 0
+
+    def rows(self, table, names):
+        self.rows_read += len(names)
+        return [self.tables[table].get(name) for name in names]
+
+    def all_rows(self, table):
+        self.rows_read += len(self.tables[table])
+        return dict(self.tables[table])
+
+    def first(self, indexes, count):
+        found = [sorted(self.indexes[index])[:count] for index in indexes]
+        self.rows_read += sum(map(len, found))
+        return found
+
+    def commit(self, rows, members):
+        for table, name, text in rows:
+            self.tables[table][name] = text
+            if text is None:
+                del self.tables[table][name]
+        for index, member, present in members:
+            (self.indexes[index].add if present else self.indexes[index].discard)(member)
+
+    def post(self, watch, obj, gone):
+        name, cached = full_name(obj), self.cache[watch.stream]
+        for each in filter(None, (cached.pop(name, None), obj)):
+            self.mail[Letter(0, watch.stream, name, each["metadata"]["uid"])] = None
+        if not gone:
+            cached[name] = orjson.loads(orjson.dumps(watch.trim(obj)))
+
+
+class _Turn:
+    def __init__(self, world):
+        self.ledger, self.kube, self.now = world.store, world.api, world.api.now
+        self.mail = list(world.store.mail)
+        self.send_event = lambda resource, subject, event: world.events.append(event)
+
+    def members(self, watch):
+        return Members(list(self.ledger.cache[watch.stream].values()), [])
+
+    def look_up(self, watch, names):
+        self.ledger.rows_read += len(names)
+        cached = self.ledger.cache[watch.stream]
+        return {name: cached[name] for name in names if name in cached}
+
+    def in_parallel(self, call, items):
+        return [call(item) for item in items]
+
+
+class World:
+    def __init__(self, *objects, **policy):
+        self.api, self.store, self.policy = Api(), Store(), Policy(**policy)
+        self.events, self.timer, self.again = [], None, False
+        for obj in objects:
+            self.add(obj)
+
+    # The machinery.
+
+    def deliver(self, kind, count=None):
+        events = self.api.events[kind]
+        for obj, gone in events[:count]:
+            self.store.post(WATCHES[kind], obj, gone)
+        del events[:count]
+
+    def relist(self):
+        for kind, watch in WATCHES.items():
+            self.api.events[kind].clear()
+            for obj in list(self.store.cache[watch.stream].values()):
+                self.store.post(watch, obj, gone=True)
+            for obj in self.api.objects[kind].values():
+                self.store.post(watch, obj, gone=False)
+
+    def turn(self, commit=True):
+        outcome = handle(_Turn(self), self.policy)
+        if commit:
+            self.store.mail.clear()
+            self.store.commit(*outcome.ledger)
+            self.timer, self.again = outcome.timer, outcome.again
+            if outcome.relist:
+                self.relist()
+
+    def settle(self, seconds=0):
+        """Runs turns until nothing is left to do, with the timers of the next `seconds`."""
+        until = self.api.now + seconds
+        for _ in range(500):
+            for kind in WATCHES:
+                self.deliver(kind)
+            if not self.store.mail and not self.again:
+                if self.timer is None or self.timer > until:
+                    self.api.now = until
+                    return self
+                self.api.now = max(self.api.now, self.timer)
+            self.turn()
+        raise AssertionError("admission never comes to rest")
+
+    # What people and jobs' controllers do.
+
+    def add(self, obj):
+        self.api.store(obj["kind"], obj)
+
+    def submit(self, name, queue, *pod_sets, **fields):
+        """Each Workload is a second younger than the last."""
+        self.settle(1)
+        self.add(queues.workload(name, queue, *pod_sets, **fields))
+        return self.settle()
+
+    def get(self, name, kind="Workload"):
+        return self.api.objects[kind].get(name) or self.api.objects[kind].get(f"default/{name}")
+
+    def edit(self, name, kind="Workload", **patch):
+        self.api.store(kind, _merge(self.get(name, kind), patch))
+        return self
+
+    def delete(self, name, kind="Workload"):
+        return self.edit(name, kind, metadata={"deletionTimestamp": format_time(self.api.now)})
+
+    def finish(self, name):
+        return self.edit(name, status=queues.finished(self.get(name)))
+
+    def release(self, name):
+        return self.edit(name, status=queues.released(self.get(name)))
+
+    # What there is to see.
+
+    def workloads(self):
+        """The unfinished ones."""
+        everyone = self.api.objects[WORKLOAD.kind].values()
+        return {w["metadata"]["name"]: w for w in everyone if not queues.is_true(w, "Finished")}
+
+    def having(self, type):
+        return sorted(name for name, w in self.workloads().items() if queues.is_true(w, type))
+
+    def condition(self, name, type, kind="Workload"):
+        found = queues.condition(self.get(name, kind), type)
+        return found.get("reason"), found.get("message")
+
+    def assigned(self, name, field="flavors"):
+        return [
+            each.get(field) for each in self.get(name)["status"]["admission"]["podSetAssignments"]
+        ]
