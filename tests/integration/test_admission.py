@@ -1,5 +1,7 @@
 """Admission through the watch process, Redis and Celery. The tests play the jobs' controllers."""
 
+import json
+
 import pytest
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
@@ -7,6 +9,7 @@ from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
+from tests.support.cli import Cli
 from tests.support.queues import condition, finished, released
 from tests.support.team import Team
 from tests.support.waiting import eventually
@@ -125,3 +128,31 @@ def test_a_timer_ends_the_maximum_execution_time(team):
 
     assert slow["spec"]["active"] is False
     assert eventually(lambda: team.ns.events("DeactivatedDueToMaximumExecutionTimeExceeded"))
+
+
+def test_the_commands_show_the_tree_and_say_why_a_job_waits(team, plane, tmp_path):
+    team.open(cpu=4, cohortName=team.name, preemption={"withinClusterQueue": "LowerPriority"})
+    team.submit("job-low", cpu=2, owner="low")
+    team.wait_for("job-low", Admitted="Admitted")
+    team.submit("job-high", cpu=3, priority=5, owner="high")
+    team.wait_for("job-low", Evicted="Preempted")
+    team.change_status("job-low", released)
+    team.wait_for("job-high", Admitted="Admitted")
+    team.submit("middle", cpu=4, priority=1)
+    team.wait_for("job-low", QuotaReserved="WaitingForQuota")
+
+    with Cli(tmp_path, KUBECONFIG=plane.kubeconfig) as cli:
+        told = cli("explain", "low", "-n", team.name).out
+        missing = cli("explain", "nobody", "-n", team.name)
+        table, tree = cli("queues").out, json.loads(cli("queues", "-o", "json").out)
+
+    assert f"preempted by Job {team.name}/high, of priority 5" in told
+    assert f"2 of 2 in ClusterQueue {team.name}, behind Workload {team.name}/middle" in told
+    assert f"1 cpu in flavor {team.name}: it needs 2, with 1 free" in told
+    assert f"Held by   Job {team.name}/high: 3 cpu" in told
+    assert (missing.code, "there is no job nobody" in missing.err) == (1, True)
+    assert f"{team.name} (cohort)" in table
+    assert "█" * 15 + "·" * 5 + "   3/4" in table
+    [cohort] = [item for item in tree["items"] if item["name"] == team.name]
+    amounts = {"quota": "4", "used": "3", "borrowed": "0", "pending": "6"}
+    assert cohort["members"][0]["resources"] == [{"flavor": team.name, "resource": "cpu"} | amounts]

@@ -241,3 +241,9 @@ class World:
         return [
             each.get(field) for each in self.get(name)["status"]["admission"]["podSetAssignments"]
         ]
+
+
+def world_of(*objects, **policy):
+    """With the flavor `default`, and a LocalQueue for each ClusterQueue."""
+    names = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "ClusterQueue"]
+    return World(queues.flavor(), *objects, *map(queues.local_queue, names), **policy).settle()

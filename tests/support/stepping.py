@@ -1,6 +1,9 @@
 """The real poster and runner, moved one step at a time, so a test can force an interleaving."""
 
+import time
+
 from shared.kube.listwatch import Changes, ListEnded, list_and_watch
+from shared.store import upkeep
 from shared.store.scripts import Scripts
 from shared.store.streams import StreamLease
 from workers.controllers import CONTROLLERS
@@ -12,11 +15,25 @@ class Stepper:
     def __init__(self, controller, kube, redis_client):
         self.controller = controller
         self.kube = kube
-        self.scripts = Scripts(redis_client)
+        self._skipped = 0
+        self.scripts = Scripts(redis_client, lambda: time.time() + self._skipped)
         self.wake_ups = []
         self.runner = Runner(self.scripts, kube, self.wake_ups.extend)
         self.leases = {s: StreamLease.take(self.scripts, s) for s in controller.streams}
         self.relist()
+
+    def skip(self, seconds):
+        self._skipped += seconds
+
+    def start_over(self):
+        """What the watch process does when it finds that the cache is lost, or in doubt."""
+        for stream, lease in self.leases.items():
+            lease.release()
+            self.leases[stream] = StreamLease.take(self.scripts, stream)
+        self.relist()
+        self.wake_ups += upkeep.repeat_lost_wake_ups(
+            self.scripts, self.controller.name, self.controller.streams
+        )
 
     def relist(self, *watches):
         """Brings these streams, or all, up to date without the events in between."""

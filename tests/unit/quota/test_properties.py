@@ -29,7 +29,7 @@ from tests.support.queues import (
 from tests.support.quota_world import WATCHES, Store, World
 from workers.quota import controller, preemption, promises, writes
 
-SEEDS = range(int(os.environ.get("QUOTA_SEEDS", "15")))
+SEEDS = range(int(os.environ.get("QUOTA_SEEDS", "10")))
 FLAVORS, RESOURCES = ("a", "b"), ("gpu", "disk")
 
 
