@@ -17,7 +17,7 @@ from workers.watch.metrics import serve_metrics
 from workers.watch.stream import serve_stream
 
 _TIMER_SECONDS = 0.1
-_SWEEP_SECONDS = 0.25
+_SWEEP_SECONDS = 0.5
 _STANDBY_SECONDS = 0.5
 
 

@@ -16,7 +16,8 @@ from shared.store.streams import StreamLease
 from workers.controller import Watch
 from workers.watch.poster import Poster
 
-_HEARTBEAT_SECONDS = 0.5
+_PAUSE_SECONDS = 0.5
+_PAUSES_PER_RENEWAL = 3
 
 
 def serve_stream(
@@ -30,16 +31,17 @@ def serve_stream(
     lease = StreamLease.take(scripts, watch.stream)
     if lease is None:
         return
-    poster = Poster(watch, lease)
+    poster, quiet_pauses = Poster(watch, lease), 0
     try:
         with closing(_with_pauses(_updates(watch, kube, lease.version))) as updates:
             for update in updates:
                 if stopping.is_set():
                     return
-                if update is None:
+                quiet_pauses = quiet_pauses + 1 if update is None else 0
+                if update is not None:
+                    publish(poster.post(update))
+                elif quiet_pauses % _PAUSES_PER_RENEWAL == 0:
                     lease.renew()  # It also finds data loss on a stream that is quiet.
-                    continue
-                publish(poster.post(update))
                 if isinstance(update, ListEnded):
                     log.info("listed", stream=watch.stream)
     except LeaseLost:
@@ -57,14 +59,14 @@ def _updates(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
 
 
 def _with_pauses(updates: Iterator[Update]) -> Generator[Update | None, None, None]:
-    """Reads in a thread, and yields None whenever a heartbeat passes with no update."""
+    """Reads in a thread, and yields None whenever a pause passes with no update."""
     handed: queue.Queue[Update | Exception] = queue.Queue(maxsize=2)
     abandoned = threading.Event()
 
     def hand(item: Update | Exception) -> bool:
         while not abandoned.is_set():
             with suppress(queue.Full):
-                handed.put(item, timeout=_HEARTBEAT_SECONDS)
+                handed.put(item, timeout=_PAUSE_SECONDS)
                 return True
         return False
 
@@ -78,7 +80,7 @@ def _with_pauses(updates: Iterator[Update]) -> Generator[Update | None, None, No
     try:
         while True:
             try:
-                item = handed.get(timeout=_HEARTBEAT_SECONDS)
+                item = handed.get(timeout=_PAUSE_SECONDS)
             except queue.Empty:
                 yield None
                 continue

@@ -109,6 +109,11 @@ class JobSpec(Model):
     def all_policies(self) -> list[Policy]:
         return [*self.policies, *(policy for task in self.tasks for policy in task.policies)]
 
+    @field_validator("queue")
+    @classmethod
+    def _name_queue(cls, queue: str) -> str:
+        return queue or "default"
+
     @field_validator("tasks")
     @classmethod
     def _name_tasks(cls, tasks: list[Task]) -> list[Task]:

@@ -81,6 +81,12 @@ def test_a_task_without_a_name_is_named_by_its_position():
     assert sorted(World(job(task("a"), task(""))).pods) == ["a-0", "default1-0"]
 
 
+def test_an_empty_queue_is_the_default_one():
+    labels = World(job(queue="")).pods["main-0"]["metadata"]["labels"]
+
+    assert labels["volcano.sh/queue-name"] == "default"
+
+
 def test_the_cache_holds_nothing_of_a_pods_spec_and_ignores_routine_changes():
     secretive = {"containers": [{"name": "app", "env": [{"name": "TOKEN", "value": "hunter2"}]}]}
     pod = World(job(task(pod=secretive))).run().pods["main-0"]
