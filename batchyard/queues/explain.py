@@ -16,7 +16,7 @@ from shared.api.resources import Json
 from shared.api.times import parse_time
 from shared.errors import Problem, Unreachable
 from workers.quota.demand import Demand
-from workers.quota.entries import Seen, is_finished, trim_workload, usage_of
+from workers.quota.entries import Seen, is_finished, title_of, trim_workload, usage_of
 from workers.quota.queues import Queue
 from workers.quota.records import Entry
 from workers.quota.tree import Pair, Usage, split_pair, total
@@ -165,7 +165,7 @@ def _holders(survey: Survey, home: Queue, pairs: Sequence[Pair]) -> Iterator[Fac
         yield (
             "Held by",
             (
-                f"{survey.workloads[entry.uid].title}: {_list(held)}{where}, at priority"
+                f"{title_of(survey.workloads[entry.uid].obj)}: {_list(held)}{where}, at priority"
                 f" {entry.priority}, for {_age(holding.since)}"
                 + (", and stopping" * holding.leaving)
             ),
@@ -178,7 +178,7 @@ def _holders(survey: Survey, home: Queue, pairs: Sequence[Pair]) -> Iterator[Fac
 
 def _names(survey: Survey, entries: Sequence[Entry]) -> str:
     more = f" and {len(entries) - _NAMED} more" if len(entries) > _NAMED else ""
-    return ", ".join(survey.workloads[each.uid].title for each in entries[:_NAMED]) + more
+    return ", ".join(title_of(survey.workloads[each.uid].obj) for each in entries[:_NAMED]) + more
 
 
 def _list(usage: Usage) -> str:

@@ -1,8 +1,10 @@
 """Reads the cluster's queues and Workloads into the forms that admission works with."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from itertools import filterfalse
 from typing import Self
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
@@ -12,7 +14,7 @@ from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError, NotFound
 from workers.quota.demand import Judgement, judge
-from workers.quota.entries import Seen, enter, is_finished, trim_workload
+from workers.quota.entries import NONSENSE, Seen, enter, entry_of, is_finished, trim_workload
 from workers.quota.ledger import Ledger
 from workers.quota.queues import Objects, Policy, Queue, Setup
 from workers.quota.records import Entry
@@ -54,10 +56,11 @@ class Survey:
             return None
         setup = Setup(Objects(**{name: found or [] for name, found in listed.items()}), Policy())
         ledger = Ledger(Nothing())
-        trimmed = map(trim_workload, everyone or ())
-        workloads = [Seen.read(each) for each in trimmed if not is_finished(each)]
-        for seen in workloads:
-            enter(ledger, seen)
+        workloads = []
+        for trimmed in filterfalse(is_finished, map(trim_workload, everyone or ())):
+            with suppress(*NONSENSE):  # Admission ignores it too, and says so there.
+                workloads.append(Seen.read(trimmed))
+                enter(ledger, *entry_of(workloads[-1]))
         for queue in setup.queues.values():
             queue.node.charge(ledger.tally(queue.name).reserved)
 

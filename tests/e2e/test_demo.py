@@ -38,6 +38,8 @@ def test_the_demo_shows_both_attempts_and_leaves_nothing(tmp_path, scratch):
     assert (run.code, run.err) == (0, ""), run.out
     for shown in ("[sum-worker-1] crashing", "Restarting", "attempt 2", "5050", "Completed"):
         assert shown in run.out
+    assert "Held by   Job default/first" in run.out
+    assert "and then the queue went" in run.out
     assert not list(scratch.iterdir())
     assert not (tmp_path / ".local").exists()
     assert not processes_started_with(scratch)

@@ -3,7 +3,9 @@
 import json
 
 import pytest
+import urllib3
 
+from batchyard.local.component import free_port
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.local_queue import LOCAL_QUEUE
@@ -156,3 +158,27 @@ def test_the_commands_show_the_tree_and_say_why_a_job_waits(team, plane, tmp_pat
     [cohort] = [item for item in tree["items"] if item["name"] == team.name]
     amounts = {"quota": "4", "used": "3", "borrowed": "0", "pending": "6"}
     assert cohort["members"][0]["resources"] == [{"flavor": team.name, "resource": "cpu"} | amounts]
+
+
+def test_a_watch_process_serves_the_queues_metrics(team, running):
+    port = free_port()
+    standby = running.start("watch", BATCHYARD_METRICS_PORT=str(port)).wait_for("watching")
+    team.open(cpu=1)
+    for name in ("a", "b"):
+        team.submit(name, cpu="750m")
+    label = f'cluster_queue="{team.name}"'
+    expected = {
+        f"kueue_pending_workloads{{{label}}} 1.0",
+        f"batchyard_assumed_workloads{{{label}}} 0.0",
+        f"kueue_quota_reserved_workloads_total{{{label}}} 1.0",
+        f'kueue_cluster_queue_resource_usage{{{label},cohort="",flavor="{team.name}",resource="cpu"}}'
+        " 0.75",
+    }
+
+    def served():
+        page = urllib3.request("GET", f"http://127.0.0.1:{port}/metrics").data.decode()
+        assert expected <= set(page.splitlines()), page
+        return True
+
+    eventually(served)
+    standby.kill()

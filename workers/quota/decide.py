@@ -4,20 +4,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from shared.api.events import Event
-from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
 from workers.quota.changes import notice_changes
 from workers.quota.demand import Judgement, NamespaceLabels, judge
-from workers.quota.entries import Seen, enter, is_finished
+from workers.quota.entries import NONSENSE, Seen, enter, entry_of, is_finished, set_aside, title_of
 from workers.quota.ledger import Ledger
-from workers.quota.lifecycle import Review, review
+from workers.quota.lifecycle import review
 from workers.quota.queues import Cause, Objects, Policy, Queue, Setup, has_finalizer
 from workers.quota.records import Entry
 from workers.quota.reports import finalizer_writes, status_writes
 from workers.quota.scheduler import Allowance, Scheduler
 from workers.quota.tree import Node
-from workers.quota.writes import Write
+from workers.quota.writes import Write, write_for
 
 BATCH = 100
 """A turn makes at most this many promises, and about as many other writes."""
@@ -44,6 +43,7 @@ class Plan:
     writes: list[Write]
     reports: list[Write]
     """Nothing waits for these."""
+    complaints: list[tuple[Json, Event]]
     promised: int
     interrupted: bool
     """More could be admitted at once."""
@@ -62,6 +62,7 @@ class _Turn:
         self._now = now
         self._setup = Setup(observed.objects, observed.policy)
         self._seen: dict[str, Seen] = {}
+        self._complaints: list[tuple[Json, Event]] = []
 
     def decide(self) -> Plan:
         observed, ledger = self._observed, self._ledger
@@ -82,6 +83,7 @@ class _Turn:
         return Plan(
             writes,
             self._report(at_once=new_setup, skip=writes),
+            self._complaints,
             promised=sum(write.reserves for write in writes),
             interrupted=interrupted,
             holds_a_deletion=any(is_being_deleted(obj) and has_finalizer(obj) for obj in guarded),
@@ -95,21 +97,32 @@ class _Turn:
         ledger.entries.load(names)
         found = self._look_up(names)
         for uid in names:
-            if uid in found:
-                enter(ledger, found[uid])
-            else:
+            if uid not in found:
                 ledger.drop(uid)
+                continue
+            try:
+                self._seen[uid] = Seen.read(found[uid])
+                read = entry_of(self._seen[uid])
+            except NONSENSE as error:
+                self._set_aside(found[uid], error)
+            else:
+                enter(ledger, *read)
         for entry in due:
             ledger.update(entry.uid, benched=False)
-        self._seen = found
 
-    def _look_up(self, names: Mapping[str, str]) -> dict[str, Seen]:
+    def _look_up(self, names: Mapping[str, str]) -> dict[str, Json]:
         objects = self._observed.workloads(list(names.values())) if names else {}
         return {
-            uid: Seen.read(obj)
+            uid: obj
             for uid, name in names.items()
             if (obj := objects.get(name)) and obj["metadata"]["uid"] == uid and not is_finished(obj)
         }
+
+    def _set_aside(self, obj: Json, error: Exception) -> None:
+        self._seen.pop(obj["metadata"]["uid"], None)
+        set_aside(self._ledger, obj["metadata"]["uid"])
+        message = f"batchyard ignores this Workload until it is corrected: {error}"
+        self._complaints.append((obj, Event("Unreadable", message, warning=True)))
 
     def _schedule(self, allowance: Allowance, *, everywhere: bool) -> None:
         ledger, setup = self._ledger, self._setup
@@ -173,41 +186,56 @@ class _Turn:
     def _review_workloads(self, assumed_earlier: set[str], *, tell: bool) -> list[Write]:
         ledger = self._ledger
         due = [*ledger.due(self._now, BATCH), *(e for e in ledger.assumed() if e.due == 0)]
-        self._seen |= self._look_up({e.uid: e.name for e in due if e.uid not in self._seen})
+        unseen = {entry.uid: entry for entry in due if entry.uid not in self._seen}
+        for uid, obj in self._look_up({uid: each.name for uid, each in unseen.items()}).items():
+            # Of any other version there is mail, which the next turn will read.
+            if obj["metadata"]["resourceVersion"] == unseen[uid].version:
+                self._seen[uid] = Seen.read(obj)
         preempted = self._preempted()
-        room = {"urgent": BATCH, "telling": _TELL_BATCH if tell else 0}
+        room = {True: BATCH, False: _TELL_BATCH if tell else 0}
         writes = []
         for entry in ledger.entries.get_many(list(self._seen)):
             seen = self._seen[entry.uid]
-            if seen.version != entry.version:
-                continue  # There is mail about it, which the next turn will read.
             line = ledger.lines(entry.local_queue).get(entry.line) if entry.line else None
-            result = review(seen, entry, line, preempted.get(entry.uid), self._setup, self._now)
-            write = _write_for(seen, entry, result, first=entry.uid not in assumed_earlier)
-            kind = "telling" if line and not entry.promise and not result.spec_changes else "urgent"
-            if entry.benched or (write and (entry.due or 0) > self._now and entry.failures):
-                ledger.update(entry.uid, untold=False)  # It is backing off, and due later.
-            elif write and not write.first_attempt and room[kind] <= 0:
-                ledger.update(
-                    entry.uid, due=0 if kind == "urgent" else None, untold=kind != "urgent"
-                )
-            else:
-                failures = entry.failures if write else 0
-                ledger.update(entry.uid, due=result.due, untold=False, failures=failures)
-                if write:
-                    room[kind] -= not write.first_attempt
-                    writes.append(write)
+            try:
+                result = review(seen, entry, line, preempted.get(entry.uid), self._setup, self._now)
+            except NONSENSE as error:
+                self._set_aside(seen.obj, error)
+                continue
+            write = write_for(seen, entry, result, first=entry.uid not in assumed_earlier)
+            if self._goes_now(entry, write, result.due, room) and write:
+                writes.append(write)
         return writes
+
+    def _goes_now(
+        self, entry: Entry, write: Write | None, due: float | None, room: dict[bool, int]
+    ) -> bool:
+        """Notes when to come back. `room` counts the urgent writes left, and the others."""
+        if entry.benched or (write and entry.failures and (entry.due or 0) > self._now):
+            self._ledger.update(entry.uid, untold=False)  # It is backing off.
+            return False
+        if write and not write.first_attempt:
+            urgent = bool(not entry.line or entry.promise or write.patch)
+            if room[urgent] <= 0:
+                self._ledger.update(entry.uid, due=0 if urgent else None, untold=not urgent)
+                return False
+            room[urgent] -= 1
+        self._ledger.update(
+            entry.uid, due=due, untold=False, failures=entry.failures if write else 0
+        )
+        return True
 
     def _preempted(self) -> dict[str, Cause]:
         claimants = [each for each in self._ledger.claimants() if each.claim and each.claim.victims]
-        seen = self._look_up({entry.uid: entry.name for entry in claimants})
-        return {
-            uid: Cause(reason, _blame(entry, seen.get(entry.uid)))
-            for entry in claimants
-            if entry.claim
-            for uid, reason in entry.claim.victims.items()
-        }
+        found = self._look_up({entry.uid: entry.name for entry in claimants})
+        causes: dict[str, Cause] = {}
+        for entry in claimants:
+            assert entry.claim is not None
+            who = title_of(found[entry.uid]) if entry.uid in found else f"Workload {entry.name}"
+            queue = entry.claim.holding.queue
+            message = f"preempted by {who}, of priority {entry.priority} in ClusterQueue {queue}"
+            causes |= {uid: Cause(reason, message) for uid, reason in entry.claim.victims.items()}
+        return causes
 
     def _report(self, *, at_once: bool, skip: Sequence[Write]) -> list[Write]:
         progress = self._ledger.progress
@@ -222,28 +250,3 @@ class _Turn:
             for write in status_writes(uncharged, self._ledger, self._now)
             if write.subject["metadata"]["uid"] not in changing
         ]
-
-
-def _write_for(seen: Seen, entry: Entry, result: Review, *, first: bool) -> Write | None:
-    if result.spec_changes:
-        return Write(WORKLOAD, seen.obj, patch={"spec": result.spec_changes})
-    if result.status == seen.status:
-        return None
-    status = result.status.to_json()
-    if entry.assumption:
-        if seen.status.resource_requests:  # An apply leaves what it does not mention.
-            status["resourceRequests"] = []
-        return Write(WORKLOAD, seen.obj, status, fenced=True, reserves=True, first_attempt=first)
-    if cause := result.evicted:
-        event = Event(*cause, occasion=seen.version)
-        return Write(WORKLOAD, seen.obj, status, fenced=cause.reason == "Preempted", eviction=event)
-    return Write(WORKLOAD, seen.obj, status)
-
-
-def _blame(entry: Entry, preemptor: Seen | None) -> str:
-    assert entry.claim is not None
-    who = preemptor.title if preemptor else f"Workload {entry.name}"
-    return (
-        f"preempted by {who}, of priority {entry.priority}"
-        f" in ClusterQueue {entry.claim.holding.queue}"
-    )

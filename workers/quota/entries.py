@@ -20,6 +20,7 @@ from shared.api.objects import full_name, is_being_deleted, pick
 from shared.api.quantities import parse_amount
 from shared.api.resources import Json
 from shared.api.times import parse_time
+from shared.errors import Problem
 from workers.quota.ledger import Ledger
 from workers.quota.pods import trim_template
 from workers.quota.records import Entry, Holding, Line, Shape
@@ -32,6 +33,9 @@ RESTART_REASONS = {
 }
 """A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
 BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
+
+NONSENSE = (Problem, ValueError, OverflowError)
+"""What reading a Workload raises if its CRD let nonsense through, such as the year 99999."""
 
 _PREEMPTIONS_BEFORE_RESTRAINT = 3
 """Policies can form a circle: A outranks B in their queue and borrows, C outranks A as a borrower,
@@ -47,9 +51,7 @@ def trim_workload(obj: Json) -> Json:
     conditions = status.get("conditions", ())
     if any((each["type"], each["status"]) == ("Finished", "True") for each in conditions):
         return {"metadata": metadata}
-    pod_sets = [
-        each | {"template": trim_template(each["template"])} for each in obj["spec"]["podSets"]
-    ]
+    pod_sets = [_trim_pod_set(each) for each in obj["spec"]["podSets"]]
     owners = obj["metadata"].get("ownerReferences", ())
     return {
         "metadata": metadata | pick(obj["metadata"], *_METADATA),
@@ -61,8 +63,22 @@ def trim_workload(obj: Json) -> Json:
     }
 
 
+def _trim_pod_set(pod_set: Json) -> Json:
+    trimmed = pod_set | {"template": trim_template(pod_set["template"])}
+    if topology := pod_set.get("topologyRequest"):  # It is not served, so its values do not matter.
+        trimmed["topologyRequest"] = {name: bool(value) for name, value in topology.items()}
+    return trimmed
+
+
 def is_finished(trimmed: Json) -> bool:
     return "spec" not in trimmed
+
+
+def title_of(trimmed: Json) -> str:
+    """What a person knows a Workload as: its job, if it has one."""
+    if owner := trimmed["owner"]:
+        return f"{owner['kind']} {trimmed['metadata']['namespace']}/{owner['name']}"
+    return f"Workload {full_name(trimmed)}"
 
 
 @dataclass(frozen=True)
@@ -90,14 +106,6 @@ class Seen:
     def has_controller(self) -> bool:
         return bool(self.obj["owner"])
 
-    @property
-    def title(self) -> str:
-        """What a person knows it as: its job, if it has one."""
-        owner, namespace = self.obj["owner"], self.obj["metadata"]["namespace"]
-        if owner:
-            return f"{owner['kind']} {namespace}/{owner['name']}"
-        return f"Workload {full_name(self.obj)}"
-
     def since(self, type: str) -> float | None:
         """When a condition became true, if it is."""
         found = find_condition(self.status.conditions, type)
@@ -122,11 +130,7 @@ class Seen:
         return self.is_pending and self.reason(REQUEUED, "False") in (None, *RESTART_REASONS)
 
 
-def enter(ledger: Ledger, seen: Seen) -> None:
-    """A new version ends an assumption: it shows the admission, or the write can never land."""
-    old = ledger.entries.get(seen.uid)
-    if old and old.version == seen.version:
-        return
+def entry_of(seen: Seen) -> tuple[Entry, Line | None]:
     metadata = seen.obj["metadata"]
     local_queue = f"{metadata['namespace']}/{seen.spec.queue_name}"
     created_at = parse_time(metadata["creationTimestamp"])
@@ -144,12 +148,30 @@ def enter(ledger: Ledger, seen: Seen) -> None:
         line=_digest(local_queue, line.shape) if line else None,
         confirmed=_holding(seen, created_at),
     )
+    return entry, line
+
+
+def enter(ledger: Ledger, entry: Entry, line: Line | None) -> None:
+    """A new version ends an assumption: it shows the admission, or the write can never land."""
+    old = ledger.entries.get(entry.uid)
+    if old and old.version == entry.version:
+        return
     if old and old.promise:
         # An entry without a version was made from the ConfigMap, and knows no line yet.
         same_line = entry.line and (old.line == entry.line or not old.version)
-        if old.promise.version == seen.version or (old.claim and same_line):
+        if old.promise.version == entry.version or (old.claim and same_line):
             entry = entry.but(promise=old.promise)
     ledger.put(entry, line)
+
+
+def set_aside(ledger: Ledger, uid: str) -> None:
+    """For a Workload that makes no sense. It keeps what it may hold, and gets nothing more."""
+    old = ledger.entries.get(uid)
+    if old and old.holding:
+        kept = Entry(uid=uid, name=old.name, local_queue=old.local_queue, priority=old.priority)
+        ledger.put(kept.but(confirmed=old.holding))
+    else:
+        ledger.drop(uid)
 
 
 def usage_of(admission: Admission, still_needed: dict[str, int] | None = None) -> dict[str, int]:

@@ -7,8 +7,10 @@ from shared.api.events import Event
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
 from shared.backoff import backoff_seconds
+from workers.quota.entries import Seen
 from workers.quota.ledger import Ledger
-from workers.quota.records import Figures
+from workers.quota.lifecycle import Review
+from workers.quota.records import Entry, Figures
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,22 @@ class Write:
     reserves: bool = False
     first_attempt: bool = False
     eviction: Event | None = None
+
+
+def write_for(seen: Seen, entry: Entry, result: Review, *, first: bool) -> Write | None:
+    if result.spec_changes:
+        return Write(WORKLOAD, seen.obj, patch={"spec": result.spec_changes})
+    if result.status == seen.status:
+        return None
+    status = result.status.to_json()
+    if entry.assumption:
+        if seen.status.resource_requests:  # An apply leaves what it does not mention.
+            status["resourceRequests"] = []
+        return Write(WORKLOAD, seen.obj, status, fenced=True, reserves=True, first_attempt=first)
+    if cause := result.evicted:
+        event = Event(*cause, occasion=seen.version)
+        return Write(WORKLOAD, seen.obj, status, fenced=cause.reason == "Preempted", eviction=event)
+    return Write(WORKLOAD, seen.obj, status)
 
 
 class Result(Enum):

@@ -197,3 +197,13 @@ def test_a_workload_that_is_being_deleted_keeps_its_quota_and_gets_none():
         world.submit(name, "q", owner=name).edit(name, metadata={"finalizers": ["job"]})
     assert world.delete("a").delete("b").settle().having("Admitted") == ["a"]
     assert world.edit("a", metadata={"finalizers": []}).settle().having("Admitted") == ["c"]
+
+
+@pytest.mark.parametrize(
+    "nonsense", [{"state": "Maybe"}, {"state": "Retry", "requeueAfterSeconds": 10**15}]
+)
+def test_a_status_that_makes_no_sense_keeps_its_quota_and_stops_nobody(checked, nonsense):
+    answer(checked, **nonsense).submit("next", "q")
+    assert checked.events[0].reason == "Unreadable"
+    assert checked.condition("next", "QuotaReserved")[0] == "WaitingForQuota"
+    assert checked.delete("w").settle().having("QuotaReserved") == ["next"]
