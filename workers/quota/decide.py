@@ -158,9 +158,9 @@ class _Turn:
         routes = (setup.routes.get(name) for name in ledger.stirred_local_queues)
         stirred = ledger.stirred_queues | {route.cluster_queue for route in routes if route}
         backlog = ledger.progress.backlog
-        # A tree that has just used up a turn comes last, so that it starves no other.
-        names = [*backlog[:-1], *sorted(setup.queues if everywhere else stirred), *backlog[-1:]]
+        names = [*backlog, *sorted(setup.queues if everywhere else stirred)]
         roots = [setup.queues[name].node.root for name in names if name in setup.queues]
+        # The tree that used up the last turn comes last, so that it starves no other.
         if backlog and backlog[-1] in setup.queues:
             roots.sort(key=lambda root: root is setup.queues[backlog[-1]].node.root)
         trees: dict[Node, dict[Queue, dict[str, Judgement]]] = {root: {} for root in roots}
