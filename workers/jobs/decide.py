@@ -182,7 +182,7 @@ def _companions(
     yield from claims(progress.job)
     for plugin in plugins.values():
         yield from plugin.companions(progress.job)
-    if volcano_scheduler and progress.job.spec.scheduler_name == "volcano":
+    if volcano_scheduler:  # It may go by another name, and a task may name it for itself.
         # A pod that is not created yet must not count, or the rest would wait for it.
         sizes = {
             name: task.spec.replicas for name, task in progress.tasks.items() if name not in blocked

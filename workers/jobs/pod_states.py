@@ -33,6 +33,11 @@ class Pod(NamedTuple):
     trouble: str = ""
     """Why it failed, or why it has not started."""
 
+    @property
+    def log(self) -> tuple[str, str] | None:
+        """The names of the pod and the container whose log says why it failed."""
+        return (self.name, self.failed_container) if self.failed_container else None
+
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
         metadata = trimmed["metadata"]

@@ -45,12 +45,15 @@ def answer_timeouts(progress: Progress, pods: Sequence[Pod]) -> None:
         if delay and recovered and delay.event in _CURED_BY_RUNNING:
             del progress.delays[pod.task, pod.replica]
 
+    logs = {(pod.task, pod.replica, pod.attempt): pod.log for pod in pods if pod.log}
     for (name, index), delay in sorted(progress.delays.items(), key=lambda item: item[1].due):
         if delay.due > progress.now:
             progress.wake_at(delay.due)
         elif progress.delays.pop((name, index), None):  # An earlier action may have cancelled it.
             attempt = progress.tasks[name].attempt_of(index)
-            act(progress, delay.action, Trigger(delay.event, name, index, attempt, delay.cause))
+            log = logs.get((name, index, attempt))
+            trigger = Trigger(delay.event, name, index, attempt, delay.cause, log=log)
+            act(progress, delay.action, trigger)
     _answer_pending_pods(progress, pods)
 
 

@@ -31,8 +31,7 @@ class Trigger:
 
     @classmethod
     def by(cls, pod: Pod, event: PolicyEvent, cause: str) -> "Trigger":
-        log = (pod.name, pod.failed_container) if pod.failed_container else None
-        return cls(event, pod.task, pod.replica, pod.attempt, cause, pod.exit_codes, log)
+        return cls(event, pod.task, pod.replica, pod.attempt, cause, pod.exit_codes, pod.log)
 
 
 def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod]) -> list[Trigger]:

@@ -22,6 +22,14 @@ def test_b4_a_timeout_runs_from_the_failure_and_holds_back_the_verdict():
     assert "delayedActions" not in world.status["batchyard"]
 
 
+def test_a_restart_after_a_timeout_keeps_the_failed_pods_log():
+    world = World(job(policies=[on("PodFailed", "RestartJob", timeout="1m")])).run().exit(1)
+
+    world.now += 60
+
+    assert world.plan().log_to_keep == ("train-main-0", "app")
+
+
 @pytest.mark.parametrize(("recovers", "phase"), [(True, "Running"), (False, "Aborted")])
 def test_an_evictions_timeout_is_cancelled_when_the_replacement_runs(recovers, phase):
     world = World(job(policies=[on("PodEvicted", "AbortJob", timeout="30s")])).run()
