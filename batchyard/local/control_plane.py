@@ -100,7 +100,8 @@ class ControlPlane:
         }
         tokens = {user: secrets.token_hex(24) for user in paths}
         for user, path in paths.items():
-            context = {"cluster": "batchyard", "user": user}
+            # Some clients, such as TorchX, need the namespace spelled out.
+            context = {"cluster": "batchyard", "user": user, "namespace": "default"}
             kubeconfig = {
                 "apiVersion": "v1",
                 "kind": "Config",

@@ -7,6 +7,7 @@ Format 1:
     etcd/       the cluster's objects, as etcd 3.4 stores them
     keys/       ca.crt, ca.key and service-account.key, in PEM
     pods/UID/   a pod's volumes and container logs
+    volumes/    a folder for each PersistentVolume, by its name
     logs/       one file per component
     kubeconfig  rewritten at each start, since ports and tokens change
     run/        emptied at each start
@@ -42,6 +43,10 @@ class StateFolder:
     @property
     def pods(self) -> Path:
         return self.path / "pods"
+
+    @property
+    def volumes(self) -> Path:
+        return self.path / "volumes"
 
     @property
     def run(self) -> Path:

@@ -6,33 +6,16 @@ import pytest
 
 from batchyard.demo.stage import Stage
 from shared.api.volcano.job import JOB
-from shared.kube.client import Kube
-from tests.support.cli import Cli
-from tests.support.jobs import job, on, task
-from tests.support.namespace import Namespace
+from tests.support.jobs import job, on, script, task
 
 EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
 
-@pytest.fixture
-def ns(cluster):
-    namespace = Namespace(Kube.connect(str(cluster.kubeconfig)))
-    yield namespace
-    namespace.clear(JOB)
-
-
-@pytest.fixture
-def cli(cluster, ns, tmp_path):
-    with Cli(tmp_path, "-n", ns.name, BATCHYARD_HOME=cluster.state.path) as cli:
-        yield cli
-
-
-def script(text, **pod):
-    return {"containers": [{"name": "app", "image": "none", "command": ["sh", "-c", text]}], **pod}
-
-
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
-def test_an_example_completes(cli, example):
+def test_an_example_completes(cli, example, request):
+    if "plugins:" in example.read_text():
+        request.getfixturevalue("namespaces")
+
     run = cli("submit", "--wait", example)
 
     assert run.code == 0, run.out + run.err

@@ -10,6 +10,11 @@ def task(name="main", replicas=1, pod=None, **fields):
     return {"name": name, "replicas": replicas, "template": {"spec": spec}} | fields
 
 
+def script(text, **pod):
+    """A task's `pod` that runs a shell script."""
+    return {"containers": [{"name": "app", "image": "none", "command": ["sh", "-c", text]}], **pod}
+
+
 def job(*tasks, name="train", namespace="default", **spec):
     return {
         "apiVersion": "batch.volcano.sh/v1alpha1",

@@ -11,6 +11,7 @@ from batchyard.local.node import isolation
 from batchyard.local.node.agent import Agent
 from batchyard.local.node.machine import Machine
 from batchyard.local.node.network import Network, PodNetwork
+from batchyard.local.node.storage import Storage
 from batchyard.local.state import StateFolder
 from shared.kube.client import Kube
 from shared.logs import configure_logging
@@ -31,7 +32,8 @@ def main(state: StateFolder, capacity: dict[str, str]) -> None:
         isolation.enter(memory)
     network = Network() if why_plain else PodNetwork()
     kube = Kube.connect(str(state.kubeconfig))
-    machine = Machine(kube, network, capacity, state.pods, memory, why_plain)
+    storage = Storage(kube, state.volumes)
+    machine = Machine(kube, network, storage, capacity, state.pods, memory, why_plain)
     asyncio.run(Agent(state, machine).run())
 
 

@@ -5,7 +5,15 @@ from typing import NamedTuple
 
 from shared.api.resources import Json
 
-VOLUME_KINDS = ("configMap", "downwardAPI", "emptyDir", "hostPath", "projected", "secret")
+VOLUME_KINDS = (
+    "configMap",
+    "downwardAPI",
+    "emptyDir",
+    "hostPath",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+)
 
 # The API server mounts this in nearly every pod, and few of them read it.
 _AUTOMATIC_VOLUME = "kube-api-access-"

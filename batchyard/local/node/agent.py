@@ -33,6 +33,7 @@ class Agent:
             registration = Registration(self._machine, port)
             await registration.renew()
             tasks.create_task(registration.keep_alive())
+            await self._machine.storage.start(tasks)
 
             await Mirror(self._pod_changed).start(kube, POD, fields=f"spec.nodeName={NODE_NAME}")
             for folder in self._machine.disk.iterdir():

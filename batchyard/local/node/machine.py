@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from batchyard.local.node.network import Network
+from batchyard.local.node.storage import Storage
 from shared.kube.client import Kube
 
 
@@ -11,6 +12,7 @@ from shared.kube.client import Kube
 class Machine:
     kube: Kube
     network: Network
+    storage: Storage
     capacity: dict[str, str]
     disk: Path
     """Holds a folder per pod, which outlives the node."""

@@ -121,13 +121,19 @@ class Sandbox:
                 raise Problem(f"the subPath of volume {mount['name']} leads outside the volume")
             if not source.exists():
                 source.mkdir(parents=True)
-        read_only = mount.get("readOnly", False) or volumes.is_projection(volume)
+        asked = any(
+            each.get("readOnly") for each in (mount, volume.get("persistentVolumeClaim", {}))
+        )
+        read_only = asked or volumes.is_projection(volume)
         return Mount(str(source), mount["mountPath"], read_only, of_host="hostPath" in volume)
 
     def _provide(self, volume: Json) -> Path:
         name = volume["name"]
         if "hostPath" in volume:
             return _host_path(volume["hostPath"])
+        if claim := volume.get("persistentVolumeClaim"):
+            namespace = self.pod["metadata"]["namespace"]
+            return self._machine.storage.folder_of(namespace, claim["claimName"])
         if volumes.is_projection(volume):
             return self._project(name)
         in_memory = volume["emptyDir"].get("medium") == "Memory"

@@ -1,0 +1,36 @@
+# Two stages that share a volume. The second starts when the first has completed.
+# The claim is made for the job, and lasts until the job is deleted.
+apiVersion: batch.volcano.sh/v1alpha1
+kind: Job
+metadata:
+  name: stages
+spec:
+  plugins:
+    env: []
+  volumes:
+    - mountPath: /data
+      volumeClaim:
+        accessModes: [ReadWriteMany]
+        resources: {requests: {storage: 1Gi}}
+  tasks:
+    - name: produce
+      replicas: 2
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: main
+              image: busybox
+              command: [sh, -c, "echo part $VC_TASK_INDEX > /data/part-$VC_TASK_INDEX"]
+    - name: combine
+      replicas: 1
+      dependsOn:
+        name: [produce]
+        waitFor: Completed
+      template:
+        spec:
+          restartPolicy: Never
+          containers:
+            - name: main
+              image: busybox
+              command: [cat, /data/part-0, /data/part-1]
