@@ -18,7 +18,7 @@ app = typer.Typer(
 )
 _PANELS = {
     "The embedded cluster": (demo.demo, local.up, local.down),
-    "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.delete),
+    "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
     "Run batchyard": (operate.install, operate.watch),
 }

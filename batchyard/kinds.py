@@ -3,8 +3,11 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import partial
 
 from batchyard.text import Styled
+from shared.api.batch import BATCH_JOB
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import controller_of, is_being_deleted
 from shared.api.resources import Json, Resource
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL, TASK_LABEL
@@ -49,6 +52,14 @@ class Kind:
     """Given the job and a selected pod. A predecessor of the same name has the same labels."""
     tasks: Callable[[Json], list[str]]
     task_label: str
+    required_label: str | None = None
+    """Without it, an object of this kind is none of batchyard's business."""
+
+    def includes(self, obj: Json) -> bool:
+        labels = obj["metadata"].get("labels")
+        return not self.required_label or (
+            isinstance(labels, dict) and self.required_label in labels
+        )
 
 
 @dataclass(frozen=True)
@@ -104,6 +115,21 @@ def _volcano_standing(job: Json) -> Standing:
     )
 
 
+def _batch_standing(job: Json) -> Standing:
+    spec, status = job["spec"], job.get("status", {})
+    holding = {c["type"]: c for c in status.get("conditions", ()) if c["status"] == "True"}
+    up = status.get("ready", 0) + status.get("succeeded", 0)
+    total = spec.get("completions", spec["parallelism"])
+    counted = partial(Standing, pods=f"{up}/{total}", retries=status.get("failed", 0))
+    for phase, outcome in (("Complete", Outcome.SUCCEEDED), ("Failed", Outcome.FAILED)):
+        if ending := holding.get(phase):
+            return counted(phase, ending.get("reason", ""), ending.get("message", ""), outcome)
+    if spec.get("suspend"):
+        queue = job["metadata"].get("labels", {}).get(QUEUE_LABEL, "")
+        return counted("Suspended", "NotAdmitted", f"it is not admitted to queue {queue}")
+    return counted("Running")
+
+
 KINDS = (
     Kind(
         JOB,
@@ -117,12 +143,23 @@ KINDS = (
         ],
         task_label=TASK_LABEL,
     ),
+    Kind(
+        BATCH_JOB,
+        ("job.batch", "job", "jobs", BATCH_JOB.name),
+        _batch_standing,
+        pod_selector=lambda job: f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}",
+        owns=lambda job, pod: True,
+        tasks=lambda job: [],
+        task_label="",
+        required_label=QUEUE_LABEL,
+    ),
 )
 
 
-def kind_of(api_version: str, kind: str) -> Kind | None:
-    wanted = (api_version, kind)
-    return next((k for k in KINDS if (k.resource.api_version, k.resource.kind) == wanted), None)
+def kind_of(manifest: Json) -> Kind | None:
+    wanted = manifest["apiVersion"], manifest["kind"]
+    alike = (kind for kind in KINDS if (kind.resource.api_version, kind.resource.kind) == wanted)
+    return next((kind for kind in alike if kind.includes(manifest)), None)
 
 
 def parse_reference(reference: str) -> tuple[list[Kind], str]:

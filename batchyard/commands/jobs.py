@@ -42,7 +42,7 @@ def submit(
     from batchyard.manifests.reading import read_manifests
 
     manifests = read_manifests(files)
-    if wait and not any(kind_of(each.obj["apiVersion"], each.obj["kind"]) for each in manifests):
+    if wait and not any(kind_of(each.obj) for each in manifests):
         raise Problem("there is no job that --wait can follow, so nothing was sent: leave it out")
     connection = connect(kubeconfig, context, namespace)
     submission = submit(connection, manifests)
@@ -88,6 +88,34 @@ def logs(
     from batchyard.jobs.logs import show_logs
 
     if not show_logs(connect(kubeconfig, context, namespace), job, task, following=follow):
+        raise Exit(1)
+
+
+def suspend(
+    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Stop jobs' pods and give back their quota, until they are resumed."""
+    from batchyard.connection import connect
+    from batchyard.jobs.suspend import change_all, suspend
+
+    if not change_all(connect(kubeconfig, context, namespace), jobs, suspend):
+        raise Exit(1)
+
+
+def resume(
+    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Let suspended, aborted or deactivated jobs go on."""
+    from batchyard.connection import connect
+    from batchyard.jobs.suspend import change_all, resume
+
+    if not change_all(connect(kubeconfig, context, namespace), jobs, resume):
         raise Exit(1)
 
 

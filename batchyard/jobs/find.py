@@ -15,6 +15,7 @@ def find_job(connection: Connection, reference: str) -> Job:
         Job(kind, obj)
         for kind in readable_kinds(connection, kinds, connection.namespace)
         if (obj := connection.kube.get(kind.resource, connection.namespace, name))
+        and kind.includes(obj)
     ]
     if not found:
         raise Problem(

@@ -24,7 +24,7 @@ def get_jobs(
         jobs = [
             Job(kind, obj)
             for kind in readable_kinds(connection, KINDS, namespace)
-            for obj in connection.kube.list(kind.resource, namespace)
+            for obj in connection.kube.list(kind.resource, namespace, labels=kind.required_label)
         ]
     if not as_json:
         _table(everywhere).show([_row(job, job.standing(), everywhere) for job in jobs])
@@ -48,7 +48,7 @@ def watch_jobs(
     kinds = {kind for kind, _ in named} or readable_kinds(connection, KINDS, namespace)
 
     def changes_of(kind: Kind) -> Iterator[list[tuple[Job, Change]]]:
-        for changes in follow(connection, kind.resource, namespace):
+        for changes in follow(connection, kind.resource, namespace, labels=kind.required_label):
             jobs = ((Job(kind, change.obj), change) for change in changes)
             yield [(job, change) for job, change in jobs if not named or (kind, job.name) in named]
 

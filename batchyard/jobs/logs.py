@@ -40,7 +40,7 @@ def show_logs(connection: Connection, reference: str, task: str | None, *, follo
     """False if some container's log could not be read."""
     job = find_job(connection, reference)
     if task is not None and task not in (tasks := job.kind.tasks(job.obj)):
-        raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks)}")
+        raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks) or 'none'}")
     errors = []
     for each in (follow_logs if following else _read_logs)(connection, job, task):
         if isinstance(each, Line):

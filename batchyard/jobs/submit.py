@@ -53,7 +53,7 @@ def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Job
     """A job is only ever created. Any other object is brought up to date."""
     obj = _placed(connection, resource, manifest.obj)
     name, namespace = obj["metadata"].get("name"), obj["metadata"].get("namespace")
-    kind = kind_of(resource.api_version, resource.kind)
+    kind = kind_of(obj)
     spelling = kind.spellings[0] if kind else resource.kind.lower()
     request = connection.kube.transport.request
 

@@ -1,7 +1,7 @@
 import pytest
 
 from batchyard.jobs.container_log import Bookmark, split_lines
-from batchyard.kinds import KINDS, parse_reference
+from batchyard.kinds import KINDS, Outcome, kind_of, parse_reference
 from batchyard.text import Styled, Table, plain
 from shared.errors import Problem
 
@@ -36,3 +36,13 @@ def test_a_reference_is_a_name_with_or_without_a_kind():
     for bad in ("pod/train", "vcjob/", ""):
         with pytest.raises(Problem, match="KIND is one of: vcjob"):
             parse_reference(bad)
+
+
+def test_a_batch_job_counts_only_with_a_queue_and_fails_by_its_condition():
+    job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {}, "spec": {"parallelism": 2}}
+    assert kind_of(job) is None
+    job["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "main"}
+
+    for status, outcome in (("False", None), ("True", Outcome.FAILED)):
+        job["status"] = {"conditions": [{"type": "Failed", "status": status}]}
+        assert kind_of(job).standing(job).outcome is outcome
