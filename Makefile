@@ -1,8 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+TORCH := .venv/torch
+TORCHX := .venv/torchx
 
-.PHONY: setup demo test unit lint bench
+.PHONY: setup demo test test-training unit lint bench
 
 setup: $(READY)
 
@@ -16,6 +18,19 @@ demo: $(READY)
 
 test: $(READY)
 	$(BIN)/pytest
+
+# PyTorch is large and TorchX's pins clash with ours, so each has an environment of its own.
+test-training: $(READY) $(TORCH)/.ready $(TORCHX)/.ready
+	$(BIN)/pytest tests/training
+
+$(TORCH)/.ready: tests/training/install_torch.py | $(READY)
+	$(BIN)/python $< $(TORCH)
+	touch $@
+
+$(TORCHX)/.ready: tests/training/torchx-requirements.txt | $(READY)
+	$(PYTHON) -m venv $(TORCHX)
+	$(TORCHX)/bin/pip install --quiet --requirement $<
+	touch $@
 
 unit: $(READY)
 	$(BIN)/pytest tests/unit
