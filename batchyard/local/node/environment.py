@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import cache
 
 from batchyard.local.node.downward import Downward
 from shared.api.resources import Json
@@ -21,6 +22,7 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
 
 def declared_variables(container: Json, downward: Downward, lookup: Lookup) -> dict[str, str]:
+    lookup = cache(lookup)  # The svc plugin refers to one ConfigMap twice for each task.
     variables: dict[str, str] = {}
     for source in container.get("envFrom", []):
         for field, kind in (("configMapRef", "ConfigMap"), ("secretRef", "Secret")):

@@ -119,3 +119,13 @@ def test_rewriting_a_volume_touches_only_what_changed(tmp_path):
     write(tmp_path, {"same": before["same"], "changed": File(b"2", 0o644)}, earlier=before)
     assert {p.name: p.read_bytes() for p in tmp_path.iterdir()} == {"same": b"1", "changed": b"2"}
     assert (tmp_path / "same").stat().st_ino == inode
+
+
+def test_a_source_is_read_once_however_many_variables_it_gives():
+    asked = []
+    reference = {"configMapKeyRef": {"name": "c", "key": "A"}}
+    container = {"name": "main", "env": [{"name": name, "valueFrom": reference} for name in "XY"]}
+
+    declared_variables(container, DOWNWARD, lambda *source: asked.append(source) or lookup(*source))
+
+    assert asked == [("ConfigMap", "c")]
