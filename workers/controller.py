@@ -58,6 +58,9 @@ class Outcome:
     """Unlike the other fields, it changes only what it names."""
     relist: bool = False
     """The cache is in doubt. The controller's kinds are listed again before its next turn."""
+    errand: Callable[[], Json | None] | None = None
+    """A slow call to make once the turn is over. What it returns is a later turn's `reply`. It may
+    be lost, so set a timer too."""
 
 
 class Outdated(Exception):
@@ -83,6 +86,9 @@ class Turn:
     def look_up(self, watch: Watch, names: Sequence[str]) -> dict[str, Json]:
         """Cached objects by `namespace/name`, whichever keys they belong to."""
         return self._lease.look_up(watch.stream, names)
+
+    def reply(self) -> Json | None:
+        return self._lease.reply()
 
     def subject(self, watch: Watch) -> Json | None:
         """The cached object that the key names, unless we know that we have written a newer one."""

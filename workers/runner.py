@@ -8,16 +8,19 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 
 from shared.api.events import Event
+from shared.api.resources import Json
 from shared.backoff import backoff_seconds
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.logs import log
-from shared.store.keys import WakeUp
-from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
+from shared.store.keys import Key, WakeUp
+from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease, deliver_reply
 from shared.store.scripts import LeaseLost, Scripts
 from workers.controller import Controller, Outdated, Turn
+from workers.errands import in_background
 
 _OUTDATED_RETRY_SECONDS = 2
 
@@ -27,6 +30,7 @@ class Runner:
     scripts: Scripts
     kube: Kube
     publish: Callable[[Sequence[WakeUp]], None]
+    start_errand: Callable[[Callable[[], None]], None] = in_background
 
     def run(self, controller: Controller, wake_up: WakeUp) -> str:
         """Returns a few words on what happened, for Flower."""
@@ -58,7 +62,7 @@ class Runner:
             retry_at = turn.now + backoff_seconds(lease.failures + 1)
             return f"failed: {_describe(error)}", lease.put_back(retry_at=retry_at, failed=True)
         _trace(lease, handled=True)
-        return outcome.summary, lease.commit(
+        wake_ups = lease.commit(
             memo=turn.memo_to_store(outcome),
             timer=outcome.timer,
             tick=outcome.tick,
@@ -66,6 +70,13 @@ class Runner:
             ledger=outcome.ledger,
             relist=controller.streams if outcome.relist else (),
         )
+        if outcome.errand:
+            self.start_errand(partial(self._run_errand, lease.key, outcome.errand))
+        return outcome.summary, wake_ups
+
+    def _run_errand(self, key: Key, errand: Callable[[], Json | None]) -> None:
+        if (reply := errand()) is not None:
+            self.publish(deliver_reply(self.scripts, key, reply))
 
 
 @contextmanager

@@ -15,6 +15,7 @@ from shared.store.scripts import Scripts
 KEY_LEASE_SECONDS = 6
 FAILING_AFTER = 5
 """This many failed turns in a row make a key a failing one."""
+REPLY = "reply"
 
 
 class Letter(NamedTuple):
@@ -83,6 +84,12 @@ class KeyLease:
     def ledger(self) -> LedgerReader:
         return LedgerReader(self.scripts, self.key, self.token)
 
+    def reply(self) -> Json | None:
+        """What an errand of this key has mailed it."""
+        if all(letter.stream != REPLY for letter in self.mail):
+            return None
+        return next(iter(self.members(REPLY).departed), None)
+
     def commit(
         self,
         *,
@@ -115,3 +122,8 @@ class KeyLease:
     @property
     def _fence(self) -> dict[str, str]:
         return {"key": str(self.key), "token": self.token}
+
+
+def deliver_reply(scripts: Scripts, key: Key, reply: Json) -> list[WakeUp]:
+    body = orjson.dumps(reply).decode()
+    return scripts.run_and_wake("deliver_reply", key=str(key), letter=REPLY, body=body)
