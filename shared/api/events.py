@@ -47,3 +47,11 @@ class Event:
 
 def shorten(message: str) -> str:
     return message if len(message) <= MESSAGE_LIMIT else message[: MESSAGE_LIMIT - 3] + "..."
+
+
+def keep_ends(message: str, limit: int = MESSAGE_LIMIT) -> str:
+    """Shortens a message that ends in a log, of which the last lines say the most."""
+    if len(message) <= limit:
+        return message
+    start = message.partition("\n")[0][: limit // 2] + "\n..."
+    return start + message[len(start) - limit :]
