@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     pods_ready_timeout_seconds: int = Field(default=1800, ge=0, lt=2**31)
     requeue_backoff_seconds: int = Field(default=60, ge=0, le=3600)
     requeue_limit: int | None = Field(default=None, ge=0)
+    ray_auth_mode: Literal["token", "disabled"] = "token"
 
     @field_validator("redis_url")
     @classmethod

@@ -31,6 +31,8 @@ class Definition:
     longest_name: int = 253
     older_versions: Sequence[str] = ()
     """Served with the same schema, as there is no webhook to convert them."""
+    holds_template: bool = False
+    """What is frozen in a job can be edited in the template of one."""
 
     def manifest(self) -> Json:
         resource, schema = self.resource, self.schema()
@@ -74,6 +76,8 @@ class Definition:
         }
         for _, field in _walk(schema["properties"].get("status", {})):
             field.pop("default", None)  # The API server would fill in counters that are zero.
+        if self.holds_template:
+            _thaw(schema)
         return schema
 
     def status_fields_missing_from(self, installed: Json) -> list[str]:
@@ -120,6 +124,13 @@ def _structural(schema: Json, definitions: Json) -> Json:
             name: _structural(field, definitions) for name, field in schema["properties"].items()
         }
     return schema
+
+
+def _thaw(schema: Json) -> None:
+    for _, field in _walk(schema):
+        rules = field.pop("x-kubernetes-validations", [])
+        if kept := [rule for rule in rules if "oldSelf" not in rule["rule"]]:
+            field["x-kubernetes-validations"] = kept
 
 
 def _is_worth_stating(default: object) -> bool:

@@ -107,6 +107,7 @@ class Metadata(Model):
     name: str
     namespace: str = ""
     uid: str = ""
+    generation: int = 0
     creation_timestamp: str = ""
     labels: dict[str, str] = {}
     annotations: dict[str, str] = {}

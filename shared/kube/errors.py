@@ -28,6 +28,15 @@ class Expired(ApiError):
     """A watch or a paged list cannot go on from where it was. List again."""
 
 
+class RelayError(Problem):
+    """A server behind the API server's proxy answered with an error."""
+
+    def __init__(self, code: int, body: str) -> None:
+        super().__init__(f"the server answered {code}")
+        self.code = code
+        self.body = body
+
+
 def error_from_status(status: Json) -> ApiError:
     code = status.get("code", 500)
     causes = {cause.get("reason") for cause in status.get("details", {}).get("causes", [])}

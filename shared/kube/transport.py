@@ -13,13 +13,14 @@ import urllib3
 from shared.api.resources import Json
 from shared.errors import Unreachable
 from shared.kube.credentials import Credentials
-from shared.kube.errors import ApiError, error_from_status
+from shared.kube.errors import ApiError, RelayError, error_from_status
 
 Query = Mapping[str, str | int | None]
 
 _CONNECT_SECONDS = 5
 _REPLY_SECONDS = 35
 _IDLE_CONNECTIONS = 32
+_LONGEST_ERROR = 1 << 16
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 # A peer that vanished is noticed in 20 s, even on a watch that has nothing to say.
@@ -74,6 +75,25 @@ class Transport:
             finally:
                 response.close()
 
+    def relay(
+        self, method: str, path: str, body: Any, headers: Mapping[str, str], seconds: float
+    ) -> Iterator[bytes]:
+        """For what the API server passes on to another server, whose reply may be anything.
+
+        Yields a successful reply as it arrives. Any other raises RelayError, or ApiError if it is
+        the API server's own.
+        """
+        payload = None if body is None else orjson.dumps(body)
+        with self._one_line_errors():
+            response = self._open(method, path, payload, dict(headers), seconds)
+            try:
+                if response.status >= 300:
+                    raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
+                while chunk := response.read1(1 << 18):
+                    yield chunk
+            finally:
+                response.close()
+
     def _connect(self) -> None:
         credentials = self._load_credentials()
         options: dict[str, Any] = {
@@ -100,15 +120,31 @@ class Transport:
         content_type: str,
         silence: float | None,
     ) -> urllib3.BaseHTTPResponse:
-        url = self._prefix + path
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
-            url += "?" + urlencode(given)
-        headers = {"User-Agent": "batchyard", "Content-Type": content_type}
+            path += "?" + urlencode(given)
+        response = self._open(method, path, payload, {"Content-Type": content_type}, silence)
+        if response.status < 300:
+            return response
+        error = _error_from_reply(response.status, response.data)
+        if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
+            self._connect()
+            raise ApiError(401, f"{self.credentials.server} refused our credentials: {error}")
+        raise error
+
+    def _open(
+        self,
+        method: str,
+        path: str,
+        payload: bytes | None,
+        headers: dict[str, str],
+        silence: float | None,
+    ) -> urllib3.BaseHTTPResponse:
+        headers["User-Agent"] = "batchyard"
         if authorization := self.credentials.authorization():
             headers["Authorization"] = authorization
-        response = self._pool.urlopen(
+        return self._pool.urlopen(
             method,
-            url,
+            self._prefix + path,
             body=payload,
             headers=headers,
             timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
@@ -117,13 +153,6 @@ class Transport:
             assert_same_host=False,
             preload_content=False,
         )
-        if response.status < 300:
-            return response
-        error = _error_from_reply(response.status, response.data)
-        if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
-            self._connect()
-            raise ApiError(401, f"{self.credentials.server} refused our credentials: {error}")
-        raise error
 
     @contextmanager
     def _one_line_errors(self) -> Iterator[None]:
@@ -144,3 +173,9 @@ def _error_from_reply(code: int, data: bytes) -> ApiError:
     if not isinstance(status, dict) or status.get("kind") != "Status":  # A proxy answered.
         status = {"message": " ".join(data[:200].decode(errors="replace").split())}
     return error_from_status(status | {"code": code})
+
+
+def _relayed_error(code: int, data: bytes) -> ApiError | RelayError:
+    if data.startswith(b'{"kind":"Status"'):
+        return _error_from_reply(code, data)
+    return RelayError(code, data.decode(errors="replace"))

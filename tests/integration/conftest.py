@@ -7,11 +7,16 @@ import redis
 
 from batchyard.install import install
 from batchyard.local.control_plane import ControlPlane
+from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.ray.cron_job import RAY_CRON_JOB
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
+from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from tests.support.deployment import Deployment
 from tests.support.namespace import Namespace
+from tests.support.ray_stand_in import RayStandIn
 
 
 @pytest.fixture(scope="package")
@@ -40,7 +45,7 @@ def kubectl(plane, ns):
 def ns(kube):
     namespace = Namespace(kube)
     yield namespace
-    namespace.clear(JOB, POD)
+    namespace.clear(CRON_JOB, RAY_CRON_JOB, RAY_JOB, RAY_CLUSTER, JOB, POD)
 
 
 @pytest.fixture(scope="package")
@@ -74,6 +79,13 @@ def running(plane, redis_client, tmp_path_factory):
     for process in deployment.processes:
         tracebacks = [line for line in process.log.splitlines() if "Traceback" in line]
         assert not tracebacks, process.log_path
+
+
+@pytest.fixture(scope="module")
+def ray(plane, kube):
+    """Plays the kubelet for Ray's pods, and their dashboards."""
+    with RayStandIn(plane, kube) as stand_in:
+        yield stand_in
 
 
 def _deployment(plane, logs):

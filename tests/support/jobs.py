@@ -37,3 +37,9 @@ def cpus(count, **more):
             {"name": "app", "image": "none", "command": ["true"], "resources": resources}
         ]
     }
+
+
+def cron_job(schedule, name="cron", **spec):
+    manifest = job(name=name)
+    spec = {"schedule": schedule, "jobTemplate": {"spec": manifest["spec"]}} | spec
+    return manifest | {"kind": "CronJob", "spec": spec}

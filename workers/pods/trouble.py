@@ -23,14 +23,19 @@ def container_statuses(pod: Json) -> list[Json]:
     return sorted(statuses, key=lambda container: container["name"] in sidecars)
 
 
+def describe_exit(container: str, end: Json) -> str:
+    """`end` is a container's `terminated` state."""
+    detail = _explain(end if end.get("reason") != "Error" else pick(end, "message"))
+    exited = f"container {container} exited with code {end['exitCode']}"
+    return shorten(f"{exited} ({detail})" if detail else exited)
+
+
 def _failure(status: Json, containers: list[Json]) -> str:
     causes = [_explain(status)]
     for container in containers:
         end = container.get("state", {}).get("terminated", {})
         if end.get("exitCode"):
-            detail = _explain(end if end.get("reason") != "Error" else pick(end, "message"))
-            exited = f"container {container['name']} exited with code {end['exitCode']}"
-            causes.append(f"{exited} ({detail})" if detail else exited)
+            causes.append(describe_exit(container["name"], end))
     return "; ".join(filter(None, causes))
 
 

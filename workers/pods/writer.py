@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from shared.api.events import Event, shorten
 from shared.api.objects import controller_of
 from shared.api.resources import POD, Json, Resource
-from shared.backoff import backoff_seconds
 from shared.kube.errors import AlreadyExists, ApiError
 from workers.controller import Turn
 from workers.pods.memo import Created, PodMemo, Refusal
@@ -46,7 +45,7 @@ class PodWriter:
             self.memo.created[name] = Created(uid=pod["metadata"]["uid"], at=self.turn.now)
             return None
 
-        self._note_refusal(next(filter(None, self.turn.in_parallel(create, manifests)), None))
+        self.note_refusal(next(filter(None, self.turn.in_parallel(create, manifests)), None))
         for text in sorted(warnings):
             self._warn("PodTemplateWarning", text)
 
@@ -74,12 +73,10 @@ class PodWriter:
             self.turn.kube.patch(POD, pod, {"metadata": {"labels": labels}})
         return pod
 
-    def _note_refusal(self, message: str | None) -> None:
+    def note_refusal(self, message: str | None) -> None:
         earlier, self.memo.refusal = self.memo.refusal, None
         if message:
-            times = earlier.times + 1 if earlier else 1
-            retry_at = self.turn.now + backoff_seconds(times)
-            self.memo.refusal = Refusal(message=message, times=times, retry_at=retry_at)
+            self.memo.refusal = Refusal.following(earlier, message, self.turn.now)
             if not earlier or earlier.message != message:
                 self._warn("FailedCreate", message)
 

@@ -1,0 +1,1 @@
+"""KubeRay's kinds: `ray.io/v1`."""

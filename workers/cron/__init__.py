@@ -1,0 +1,1 @@
+"""The kinds that make a job for each tick of a schedule: RayCronJob and Volcano's CronJob."""

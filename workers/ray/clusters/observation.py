@@ -1,0 +1,30 @@
+"""What a decision about a cluster is made from."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from shared.api.ray.cluster import RayCluster
+from shared.api.resources import Json
+from workers.gate.tickets import Ticket
+from workers.ray.clusters.pod_states import Pod
+
+
+@dataclass(frozen=True)
+class Observation:
+    cluster: RayCluster
+    pods: Sequence[Pod] = ()
+    gone: Sequence[Pod] = ()
+    """The last states of deleted pods."""
+    services: Mapping[str, Json] = field(default_factory=dict)
+    """Their specs, by name."""
+    being_created: Collection[str] = ()
+    """The names of pods that we created, and that the cache does not show yet."""
+    being_deleted: Collection[str] = ()
+    """The uids of pods that we deleted, and that the cache still shows as they were."""
+    refusal: str = ""
+    """Why the last attempt to create something failed."""
+    default_auth_mode: str = "token"
+    tickets: Sequence[Ticket] = ()
+    obstacle: str = ""
+    """Why the cluster cannot be put in line for quota."""
+    belongs_to_job: bool = False
