@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from batchyard.commands import demo, jobs, operate, queues
+from batchyard.commands import demo, jobs, operate, queues, schedules
 from batchyard.local import commands as local
 from batchyard.text import show, show_error
 from shared.errors import Problem
@@ -20,6 +20,7 @@ _PANELS = {
     "The embedded cluster": (demo.demo, local.up, local.down),
     "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
+    "Work with schedules": (schedules.schedules, schedules.trigger),
     "Run batchyard": (operate.install, operate.watch),
 }
 for panel, commands in _PANELS.items():

@@ -9,6 +9,8 @@ from batchyard.text import Styled
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import controller_of, is_being_deleted
+from shared.api.ray.job import JOB_UID_LABEL, RAY_JOB
+from shared.api.ray.job_status import FINAL_STATES, RayStatus, State
 from shared.api.resources import Json, Resource
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL, TASK_LABEL
 from shared.api.volcano.job_status import Phase
@@ -130,6 +132,28 @@ def _batch_standing(job: Json) -> Standing:
     return counted("Running")
 
 
+def _ray_standing(job: Json) -> Standing:
+    status = job.get("status", {})
+    state, cluster = status.get("jobDeploymentStatus", ""), status.get("rayClusterStatus", {})
+    outcome = None
+    if state == State.VALIDATION_FAILED:  # It waits for a person.
+        outcome = Outcome.FAILED
+    elif state in FINAL_STATES and not job.get("spec", {}).get("schedule"):
+        succeeded = status.get("jobStatus") == RayStatus.SUCCEEDED
+        outcome = Outcome.FAILED if state == State.FAILED else Outcome.STOPPED
+        outcome = Outcome.SUCCEEDED if succeeded else outcome
+    up = cluster.get("availableWorkerReplicas", 0) + ("podIP" in cluster.get("head", {}))
+    is_up = cluster and state in (State.INITIALIZING, State.WAITING, State.RUNNING)
+    return Standing(
+        state,
+        status.get("reason", ""),
+        status.get("message", ""),
+        outcome,
+        pods=f"{up}/{cluster.get('desiredWorkerReplicas', 0) + 1}" if is_up else "-",
+        retries=max(status.get("failed", 0) - (state == State.FAILED), 0),
+    )
+
+
 KINDS = (
     Kind(
         JOB,
@@ -152,6 +176,15 @@ KINDS = (
         tasks=lambda job: [],
         task_label="",
         required_label=QUEUE_LABEL,
+    ),
+    Kind(
+        RAY_JOB,
+        ("rayjob", "rayjobs", "rayjob.ray.io", RAY_JOB.name),
+        _ray_standing,
+        pod_selector=lambda job: f"{JOB_UID_LABEL}={job['metadata']['uid']}",
+        owns=lambda job, pod: True,
+        tasks=lambda job: [],
+        task_label="",
     ),
 )
 

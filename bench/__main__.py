@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from bench import admission, pods
+from bench import admission, pods, schedules
 from bench.rig import start_rig
 
 MEASURES = {
@@ -14,6 +14,7 @@ MEASURES = {
     "admission-rate": admission.backlog_rate,
     "admission-latency": admission.idle_latency,
     "admission-cost": admission.cost_under_backlog,
+    "shared-tick": schedules.shared_tick,
 }
 
 

@@ -8,6 +8,7 @@ from tempfile import TemporaryDirectory
 
 from batchyard.connection import Connection
 from batchyard.demo.quota import QUOTA
+from batchyard.demo.ray import RAY
 from batchyard.demo.restart import RESTART
 from batchyard.demo.stage import Scene, Stage
 from batchyard.local.cluster import Cluster
@@ -16,7 +17,7 @@ from batchyard.text import Styled, show, show_wrapped
 from shared.errors import Problem
 from shared.kube.client import Kube
 
-SCENES = (RESTART, QUOTA)
+SCENES = (RESTART, QUOTA, RAY)
 
 _SCENE_SECONDS = 180
 

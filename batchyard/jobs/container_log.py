@@ -102,8 +102,7 @@ class ContainerLog:
             silence=None if follow else _SILENCE_SECONDS,
         )
         for line in self._bookmark.unread(split_lines(chunks)):
-            # A progress bar redraws itself after a carriage return.
-            for text in _COLOUR.sub("", line).strip("\r").split("\r"):
+            for text in as_drawn(line):
                 yield Line(run, text)
 
     def follow(self, run: Run, job_ended: threading.Event) -> Iterator[Line]:
@@ -138,6 +137,11 @@ class ContainerLog:
         metadata = run.pod["metadata"]
         pod = self._connection.kube.get(POD, metadata["namespace"], metadata["name"]) or {}
         return next((each for each in latest_runs(pod) if each.identity == run.identity), None)
+
+
+def as_drawn(line: str) -> list[str]:
+    """Without colours. A progress bar redraws itself after a carriage return."""
+    return _COLOUR.sub("", line).strip("\r").split("\r")
 
 
 def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:

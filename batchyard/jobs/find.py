@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from batchyard.connection import Connection
 from batchyard.kinds import Job, Kind, parse_reference
 from batchyard.text import show_error
+from shared.api.resources import Resource
 from shared.errors import Problem, Unreachable
 from shared.kube.errors import ApiError, NotFound
 
@@ -43,14 +44,21 @@ def find_jobs(connection: Connection, references: Sequence[str]) -> list[Job]:
 def readable_kinds(
     connection: Connection, kinds: Sequence[Kind], namespace: str | None
 ) -> list[Kind]:
+    readable = readable_resources(connection, [kind.resource for kind in kinds], namespace)
+    return [kind for kind in kinds if kind.resource in readable]
+
+
+def readable_resources(
+    connection: Connection, resources: Sequence[Resource], namespace: str | None
+) -> list[Resource]:
     """A cluster may lack some kinds, and a person the right to some. Lacking all is an error."""
     readable = []
     refusal = None
-    for kind in kinds:
+    for resource in resources:
         try:
-            path = kind.resource.path(namespace)
+            path = resource.path(namespace)
             connection.kube.transport.request("GET", path, query={"limit": 1})
-            readable.append(kind)
+            readable.append(resource)
         except NotFound:
             continue
         except ApiError as error:
@@ -58,6 +66,6 @@ def readable_kinds(
                 raise
             refusal = refusal or error
     if not readable:
-        missing = kinds[0].resource.name
+        missing = resources[0].name
         raise refusal or Problem(f"the cluster does not serve {missing}: run `batchyard install`")
     return readable

@@ -11,9 +11,11 @@ from batchyard.connection import Connection
 from batchyard.following import Merged, follow
 from batchyard.jobs.container_log import ContainerLog, Line, Run, latest_runs
 from batchyard.jobs.find import find_job
+from batchyard.jobs.ray_logs import has_submitter_pod, show_driver_log
 from batchyard.jobs.wait import standings
 from batchyard.kinds import Job
 from batchyard.text import Styled, note, show, show_error
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, Json
 from shared.errors import Problem
 from shared.kube.errors import ApiError
@@ -39,6 +41,12 @@ class _Pods:
 def show_logs(connection: Connection, reference: str, task: str | None, *, following: bool) -> bool:
     """False if some container's log could not be read."""
     job = find_job(connection, reference)
+    if job.kind.resource == RAY_JOB:
+        if task is not None:
+            raise Problem(f"{job.title} has one log, its driver's: leave out --task")
+        if not has_submitter_pod(job):
+            show_driver_log(connection, job, following=following)
+            return True
     if task is not None and task not in (tasks := job.kind.tasks(job.obj)):
         raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks) or 'none'}")
     errors = []

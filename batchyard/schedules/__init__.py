@@ -1,0 +1,1 @@
+"""The commands that work with schedules, whichever kind has them."""
