@@ -26,7 +26,7 @@ from workers.pods.memo import Refusal
 from workers.pods.writer import PodWriter
 
 _COUNTER_DELAY_SECONDS = 1
-"""A status whose counters alone have changed is written at most this often."""
+"""A status whose counters alone have changed waits this long for more changes."""
 
 
 def handle(turn: Turn) -> Outcome:
@@ -71,13 +71,15 @@ class _JobTurn:
 
     def _record(self, plan: Plan) -> float | None:
         """Writes the status. If that can wait, and so nothing else is done, returns until when."""
+        write_at = self.memo.status_due_at or self.turn.now + _COUNTER_DELAY_SECONDS
+        self.memo.status_due_at = None
         if plan.status == self.job.status:
             return None
-        write_at = self.memo.status_written_at + _COUNTER_DELAY_SECONDS
         if not (plan.urgent or plan.create or plan.delete) and self.turn.now < write_at:
+            self.memo.status_due_at = write_at
             return write_at
         self.turn.write_status(JOB, self.subject, plan.status.to_json())
-        self.memo.status_written_at, self.confirmed = self.turn.now, True
+        self.confirmed = True
         return None
 
     def _confirm(self) -> None:

@@ -5,7 +5,7 @@ from workers.pods.memo import PodMemo
 
 class JobMemo(PodMemo):
     refusal_reason: str = "FailedCreate"
-    status_written_at: float = 0
+    status_due_at: float | None = None
     companions_set_up: str = ""
     """A digest of the companions, as they were when they were last made sure of."""
     quota_obstacle: str = ""

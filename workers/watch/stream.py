@@ -1,8 +1,7 @@
 """Keeps one kind flowing into Redis, or stands by while another process does."""
 
-import queue
 import threading
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 
 from shared.errors import Problem
@@ -15,8 +14,8 @@ from shared.store.scripts import DataLost, LeaseLost, Scripts
 from shared.store.streams import StreamLease
 from workers.controller import Watch
 from workers.watch.poster import Poster
+from workers.watch.pump import Pump
 
-_PAUSE_SECONDS = 0.5
 _PAUSES_PER_RENEWAL = 3
 
 
@@ -33,7 +32,7 @@ def serve_stream(
         return
     poster, quiet_pauses = Poster(watch, lease), 0
     try:
-        with closing(_with_pauses(_updates(watch, kube, lease.version))) as updates:
+        with closing(Pump(_updates(watch, kube, lease.version)).updates()) as updates:
             for update in updates:
                 if stopping.is_set():
                     return
@@ -56,36 +55,3 @@ def serve_stream(
 def _updates(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
     require_our_crd(kube, watch.resource)
     yield from list_and_watch(kube, watch.resource, version, labels=watch.labels)
-
-
-def _with_pauses(updates: Iterator[Update]) -> Generator[Update | None, None, None]:
-    """Reads in a thread, and yields None whenever a pause passes with no update."""
-    handed: queue.Queue[Update | Exception] = queue.Queue(maxsize=2)
-    abandoned = threading.Event()
-
-    def hand(item: Update | Exception) -> bool:
-        while not abandoned.is_set():
-            with suppress(queue.Full):
-                handed.put(item, timeout=_PAUSE_SECONDS)
-                return True
-        return False
-
-    def read() -> None:
-        try:
-            all(map(hand, updates))
-        except Exception as error:
-            hand(error)
-
-    threading.Thread(target=read, name="read", daemon=True).start()
-    try:
-        while True:
-            try:
-                item = handed.get(timeout=_PAUSE_SECONDS)
-            except queue.Empty:
-                yield None
-                continue
-            if isinstance(item, Exception):
-                raise item
-            yield item
-    finally:
-        abandoned.set()
