@@ -16,6 +16,7 @@ class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix=_PREFIX, env_ignore_empty=True, frozen=True)
 
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
+    api_requests_per_second: int = Field(default=0, ge=0, le=100_000)
     volcano_scheduler: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)

@@ -14,6 +14,7 @@ from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.logs import complain
 from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from shared.store.upkeep import ring_alarms
 from workers.controllers import CONTROLLERS
@@ -49,7 +50,8 @@ set_safe_defaults()
 @cache
 def _runner() -> Runner:
     """Made on first use, so that each forked process has its own connections."""
-    return Runner(Scripts.connect(), Kube.connect(), partial(publish, app))
+    scripts = Scripts.connect()
+    return Runner(scripts, Kube.connect(throttle=throttle(scripts)), partial(publish, app))
 
 
 @app.task(name=TURN_TASK)  # type: ignore[untyped-decorator]

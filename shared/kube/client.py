@@ -11,7 +11,7 @@ from shared.api.resources import Json, Resource
 from shared.errors import Unreachable
 from shared.kube.credentials import load_credentials
 from shared.kube.errors import Conflict, NotFound, error_from_status
-from shared.kube.transport import Query, Transport
+from shared.kube.transport import Query, Throttle, Transport
 
 _PAGE_SIZE = 500
 _FIELD_MANAGER = "batchyard"
@@ -22,8 +22,10 @@ class Kube:
         self.transport = transport
 
     @classmethod
-    def connect(cls, kubeconfig: str | None = None, context: str | None = None) -> Self:
-        return cls(Transport(partial(load_credentials, kubeconfig, context)))
+    def connect(
+        cls, kubeconfig: str | None = None, context: str | None = None, *, throttle: Throttle = None
+    ) -> Self:
+        return cls(Transport(partial(load_credentials, kubeconfig, context), throttle))
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         try:

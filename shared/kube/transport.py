@@ -1,7 +1,8 @@
-"""HTTP to the API server. Every request has a deadline, and none is repeated here."""
+"""HTTP to the API server. Every request has a deadline, and only a 429 is repeated here."""
 
 import re
 import socket
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -16,9 +17,12 @@ from shared.kube.credentials import Credentials
 from shared.kube.errors import ApiError, RelayError, error_from_status
 
 Query = Mapping[str, str | int | None]
+Throttle = Callable[[], None] | None
+"""Called before each request, and returns when it may go."""
 
 _CONNECT_SECONDS = 5
 _REPLY_SECONDS = 35
+_PATIENCE_SECONDS = 10
 _IDLE_CONNECTIONS = 32
 _LONGEST_ERROR = 1 << 16
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
@@ -38,7 +42,10 @@ _SOCKET_OPTIONS = [
 class Transport:
     """Safe to share between threads, but not across a fork."""
 
-    def __init__(self, load_credentials: Callable[[], Credentials]) -> None:
+    def __init__(
+        self, load_credentials: Callable[[], Credentials], throttle: Throttle = None
+    ) -> None:
+        self._throttle = throttle
         self._load_credentials = load_credentials
         self._connect()
 
@@ -122,10 +129,15 @@ class Transport:
     ) -> urllib3.BaseHTTPResponse:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
-        response = self._open(method, path, payload, {"Content-Type": content_type}, silence)
-        if response.status < 300:
-            return response
-        error = _error_from_reply(response.status, response.data)
+        patience = _PATIENCE_SECONDS
+        while True:
+            response = self._open(method, path, payload, {"Content-Type": content_type}, silence)
+            if response.status < 300:
+                return response
+            error = _error_from_reply(response.status, response.data)
+            if (delay := _retry_after(response)) is None or (patience := patience - delay) < 0:
+                break
+            time.sleep(delay)
         if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
             self._connect()
             raise ApiError(401, f"{self.credentials.server} refused our credentials: {error}")
@@ -139,6 +151,8 @@ class Transport:
         headers: dict[str, str],
         silence: float | None,
     ) -> urllib3.BaseHTTPResponse:
+        if self._throttle:
+            self._throttle()
         headers["User-Agent"] = "batchyard"
         if authorization := self.credentials.authorization():
             headers["Authorization"] = authorization
@@ -163,6 +177,13 @@ class Transport:
             reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
             server = self.credentials.server
             raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
+
+
+def _retry_after(response: urllib3.BaseHTTPResponse) -> int | None:
+    """An overloaded server turns a request away before acting on it, so any can be repeated."""
+    seconds = response.headers.get("Retry-After", "")
+    is_asked = response.status == 429 and seconds.isdecimal() and len(seconds) < 6
+    return max(int(seconds), 1) if is_asked else None
 
 
 def _error_from_reply(code: int, data: bytes) -> ApiError:

@@ -10,6 +10,7 @@ import urllib3
 
 from batchyard.local.component import free_port
 from shared.api.resources import POD
+from shared.api.times import parse_time
 from shared.api.volcano.job import JOB
 from shared.store.keys import Key
 from shared.store.scripts import PREFIX
@@ -163,3 +164,17 @@ def test_flower_needs_a_password_and_shows_each_turns_job(ns, deployment):
     assert url.startswith("http://127.0.0.1:")
     assert urllib3.request("GET", url + "/tasks").status == 401
     assert password not in flowers[1].log
+
+
+def test_the_rate_limit_holds_for_two_workers_together(ns, deployment):
+    for role in ("watch", "worker", "worker"):
+        deployment.start(role, BATCHYARD_API_REQUESTS_PER_SECOND="20")
+    for name in ("a", "b"):
+        ns.create(JOB, job(task(replicas=50), name=name))
+
+    born = [
+        parse_time(pod["metadata"]["creationTimestamp"]) for pod in ns.wait_for_pods(100).values()
+    ]
+
+    # 20 may go at once and the rest take 4 s, of which timestamps may round one away.
+    assert max(born) - min(born) >= 3

@@ -5,6 +5,7 @@ import pytest
 from shared.store import upkeep
 from shared.store.keys import Key, queue_of
 from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
+from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
 from shared.store.streams import STREAM_LEASE_SECONDS, Change, StreamLease
 
@@ -241,3 +242,13 @@ def test_an_emptied_redis_does_not_look_like_a_key_without_objects(store):
 
     with pytest.raises(LeaseLost):
         lease.members("s")
+
+
+def test_all_processes_share_one_rate_limit_that_lets_a_seconds_worth_go_at_once(store):
+    other = Scripts(store.client, lambda: store.now)
+
+    waits = [seconds_until_slot(scripts, 2) for scripts in (store.scripts, other) * 2]
+    store.now += 60
+
+    assert waits == [0, 0, 0.5, 1]
+    assert [seconds_until_slot(other, 2) for _ in range(3)] == [0, 0, 0.5]

@@ -11,6 +11,7 @@ from shared.logs import complain, configure_logging, log
 from shared.settings import settings
 from shared.store import upkeep
 from shared.store.keys import WakeUp
+from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from workers.controllers import CONTROLLERS
 from workers.watch.metrics import serve_metrics
@@ -23,7 +24,8 @@ _STANDBY_SECONDS = 0.5
 
 def watch_until_signalled() -> None:
     configure_logging()
-    scripts, kube = Scripts.connect(), Kube.connect()
+    scripts = Scripts.connect()
+    kube = Kube.connect(throttle=throttle(scripts))
     send = partial(publish, make_app())
     if port := settings().metrics_port:
         serve_metrics(scripts, port)

@@ -15,6 +15,7 @@ local SYNCED = at('synced')        -- set: streams listed since data was last lo
 local SEQUENCE = at('sequence')    -- counter: orders all mail
 local LEASES = at('leases')        -- sorted set: leased key -> deadline
 local FAILING = at('failing')      -- set: keys that keep failing
+local REQUESTS_PAID = at('requests-paid')  -- until when the rate limit is used up
 local DELIVERED = at('delivered')  -- hash: controller -> the latest wake-up that reached a worker
 
 local function holder(stream) return at('holder', stream) end    -- hash: token, deadline
