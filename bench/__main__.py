@@ -5,16 +5,23 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from bench import admission, pods, schedules
+from bench import admission, plot, pods, report, scale, schedules
 from bench.rig import start_rig
 
 MEASURES = {
     "pod-rate": pods.creation_rate,
+    "remote-pod-rate": pods.remote_rate,
+    "large-job": pods.one_large_job,
     "pod-latency": pods.idle_latency,
     "admission-rate": admission.backlog_rate,
     "admission-latency": admission.idle_latency,
     "admission-cost": admission.cost_under_backlog,
     "shared-tick": schedules.shared_tick,
+    "event-cost": scale.event_cost,
+    "neighbours": scale.neighbours,
+    "requests": scale.requests_per_job,
+    "workers": pods.growth_with_workers,
+    "memory": scale.memory,
 }
 
 
@@ -23,6 +30,7 @@ def main():
     parser.add_argument("measures", nargs="*", help=f"any of {', '.join(MEASURES)}; default: all")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--worker", default="", help="flags for the Celery worker")
+    parser.add_argument("--plot", type=Path, help="where to draw the ratios, as an SVG")
     arguments = parser.parse_args()
     if unknown := set(arguments.measures) - set(MEASURES):
         parser.error(f"no such measure: {', '.join(sorted(unknown))}")
@@ -34,6 +42,8 @@ def main():
     ):
         for name in arguments.measures or MEASURES:
             MEASURES[name](rig)
+            if arguments.plot:
+                arguments.plot.write_text(plot.draw(report.TARGETS))
 
 
 main()

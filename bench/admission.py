@@ -1,8 +1,7 @@
 """How fast Workloads are admitted, beside a bare client that writes the same statuses."""
 
-import signal
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
@@ -27,7 +26,7 @@ def backlog_rate(rig, size=1000):
             requests, cpu = rig.requests(), rig.batchyard_cpu()
             started = time.perf_counter()
             if by_hand:
-                with batchyard_paused(rig):
+                with rig.paused():
                     rig.in_parallel(partial(write_admission, team, status), backlog)
                     last = time.perf_counter()
             else:
@@ -42,12 +41,17 @@ def backlog_rate(rig, size=1000):
             }
 
     runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
-    compare(f"Admissions per second, {size} released at once", rig.rounds, runs, REFERENCE)
+    compare(
+        f"Admissions per second, {size} released at once", rig.rounds, runs, REFERENCE, at_least=0.8
+    )
 
 
 def idle_latency(rig, count=25):
     def run(by_hand):
-        with open_team(rig, cpu=count + 1) as (team, status), batchyard_paused(rig, by_hand):
+        with (
+            open_team(rig, cpu=count + 1) as (team, status),
+            rig.paused() if by_hand else nullcontext(),
+        ):
             admissions, delays = Admissions(team), []
             for number in range(count):
                 started = time.perf_counter()
@@ -59,7 +63,9 @@ def idle_latency(rig, count=25):
             return {"ms": median(delays) * 1000}
 
     runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
-    compare("Submit to admitted on an idle cluster, median", rig.rounds, runs, REFERENCE)
+    compare(
+        "Submit to admitted on an idle cluster, median", rig.rounds, runs, REFERENCE, at_most=2.5
+    )
 
 
 def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
@@ -87,7 +93,11 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
 
     runs = {f"{size:,} pending": partial(next, measure(size)) for size in sizes}
     compare(
-        "One Workload finishes, to the next admitted, median", rig.rounds, runs, next(iter(runs))
+        "One Workload finishes, to the next admitted, median",
+        rig.rounds,
+        runs,
+        next(iter(runs)),
+        at_most=1.5,
     )
 
 
@@ -103,18 +113,6 @@ def open_team(rig, cpu):
         set_spec(team, stopPolicy="Hold")  # Or each deletion would admit the next.
         # One request for all of them would time out.
         rig.in_parallel(partial(rig.kube.delete, WORKLOAD), rig.kube.list(WORKLOAD, team.name))
-
-
-@contextmanager
-def batchyard_paused(rig, really=True):
-    """So that it neither competes for the cores nor writes to the bare client's Workloads."""
-    for process in rig.deployment.processes if really else ():
-        process.signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for process in rig.deployment.processes if really else ():
-            process.signal(signal.SIGCONT)
 
 
 def set_spec(team, **spec):

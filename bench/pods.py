@@ -20,6 +20,7 @@ from tests.support.waiting import eventually
 
 TEMPLATE = task()["template"]
 REFERENCE = "Kubernetes' Job controller"
+_RIVALS = ("batchyard", REFERENCE)
 
 
 @dataclass
@@ -65,26 +66,54 @@ def contenders(rig):
     }
 
 
-def creation_rate(rig, jobs=100, size=10):
-    def run(contender):
-        with scratch_namespace(rig) as ns, ThreadPoolExecutor(1) as background:
-            calls = [c for n in range(jobs) for c in contender.submissions(ns, f"j{n}", size)]
-            births = pod_births(ns)
-            requests, cpu = rig.requests(), contender.cpu_seconds()
-            started = time.perf_counter()
-            submitted = background.submit(rig.in_parallel, lambda call: call(), calls)
-            for _ in range(jobs * size):
-                last = next(births)
-            submitted.result()
-            rig.settle()
-            return {
-                "pods/s": jobs * size / (last - started),
-                "CPU s": contender.cpu_seconds() - cpu,
-                "requests/job": (rig.requests() - requests) / jobs,
-            }
+def creation_rate(rig):
+    runs = {name: partial(create_pods, rig, each) for name, each in contenders(rig).items()}
+    title = "Pods created per second, 100 jobs of 10"
+    compare(title, rig.rounds, runs, REFERENCE, at_least=0.9)
 
-    runs = {name: partial(run, each) for name, each in contenders(rig).items()}
-    compare(f"Pods created per second, {jobs} jobs of {size}", rig.rounds, runs, REFERENCE)
+
+def one_large_job(rig):
+    runs = {name: partial(create_pods, rig, contenders(rig)[name], 1, 1000) for name in _RIVALS}
+    compare("Pods created per second, one job of 1,000", rig.rounds, runs, REFERENCE, at_least=1)
+
+
+def remote_rate(rig):
+    runs = {name: partial(create_pods, rig, contenders(rig)[name]) for name in _RIVALS}
+    with rig.far_away(20) as kubeconfig:
+        rig.deploy(KUBECONFIG=kubeconfig)
+        title = "Pods created per second, 20 ms from the API server"
+        compare(title, rig.rounds, runs, REFERENCE, at_least=1.2)
+
+
+def growth_with_workers(rig):
+    """Each has one process, or the first would already fill a small machine."""
+
+    def run(workers):
+        rig.deploy(workers, ["--concurrency=1"], KUBECONFIG=kubeconfig)
+        return create_pods(rig, contenders(rig)["batchyard"])
+
+    runs = {f"{count} of one process": partial(run, count) for count in (1, 2, 4)}
+    with rig.far_away(20) as kubeconfig:
+        title = "Pods created per second by number of workers, 20 ms from the API server"
+        compare(title, rig.rounds, runs, next(iter(runs)))
+
+
+def create_pods(rig, contender, jobs=100, size=10):
+    with scratch_namespace(rig) as ns, ThreadPoolExecutor(1) as background:
+        calls = [c for n in range(jobs) for c in contender.submissions(ns, f"j{n}", size)]
+        births = pod_births(ns)
+        requests, cpu = rig.requests(), contender.cpu_seconds()
+        started = time.perf_counter()
+        submitted = background.submit(rig.in_parallel, lambda call: call(), calls)
+        for _ in range(jobs * size):
+            last = next(births)
+        submitted.result()
+        rig.settle()
+        return {
+            "pods/s": jobs * size / (last - started),
+            "CPU s": contender.cpu_seconds() - cpu,
+            "requests/job": (rig.requests() - requests) / jobs,
+        }
 
 
 def idle_latency(rig, jobs=25):
@@ -99,8 +128,8 @@ def idle_latency(rig, jobs=25):
                 time.sleep(0.13)
             return {"ms": median(delays) * 1000}
 
-    runs = {name: partial(run, each) for name, each in contenders(rig).items()}
-    compare("Submit to pod on an idle cluster, median", rig.rounds, runs, REFERENCE)
+    runs = {name: partial(run, contenders(rig)[name]) for name in (*_RIVALS, "Bare client")}
+    compare("Submit to pod on an idle cluster, median", rig.rounds, runs, REFERENCE, at_most=2.5)
 
 
 @contextmanager

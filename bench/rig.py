@@ -2,19 +2,33 @@
 
 import os
 import re
+import signal
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
+import redis
+
 from batchyard.install import install
+from batchyard.local.component import free_port
 from batchyard.local.control_plane import ControlPlane
+from shared.api.resources import POD
+from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from tests.support.deployment import Deployment
+from tests.support.jobs import job
+from tests.support.namespace import Namespace
 from tests.support.waiting import eventually
 
-_REQUESTS = re.compile(r'^apiserver_request_total\{(?!.*verb="WATCH").*\} (\S+)$', re.MULTILINE)
+_REQUESTS = re.compile(
+    r'^apiserver_request_total\{(?!.*(?:verb="WATCH"|resource="leases")).*\} (\S+)$', re.MULTILINE
+)
+_MANAGER = "kube-controller-manager"
 _TICKS_PER_SECOND = os.sysconf("SC_CLK_TCK")
 
 
@@ -23,12 +37,11 @@ def start_rig(folder, worker_flags, rounds):
     with ControlPlane(folder / "plane") as plane:
         kube = Kube.connect(str(plane.kubeconfig))
         install(kube)
-        plane.start("kube-controller-manager")
+        plane.start(_MANAGER)
         with Deployment(plane.kubeconfig, plane.redis_url, folder) as deployment:
-            deployment.start("watch").wait_for("listed")
-            deployment.start("worker", *worker_flags).wait_for("[queues]")
-            deployment.start("beat")
-            yield Rig(plane, kube, deployment, rounds)
+            rig = Rig(plane, kube, deployment, rounds, worker_flags)
+            rig.deploy()
+            yield rig
 
 
 @dataclass
@@ -37,13 +50,71 @@ class Rig:
     kube: Kube
     deployment: Deployment
     rounds: int
+    worker_flags: list[str]
+
+    def deploy(self, workers=1, flags=None, **environment):
+        """Replaces batchyard's processes, and returns once they have run a job."""
+        while self.deployment.processes:
+            self.deployment.processes.pop().kill()
+        self.redis.flushall()
+        self.deployment.start("watch", **environment)
+        for _ in range(workers):
+            self.deployment.start("worker", *flags or self.worker_flags, **environment)
+        self.deployment.start("beat", **environment)
+        ns = Namespace(self.kube)
+        self.in_parallel(lambda n: ns.create(JOB, job(name=f"warm-{n}")), range(16))
+        ns.wait_for_pods(16)
+        ns.clear(JOB, POD)
+        self.settle()
+
+    @cached_property
+    def redis(self):
+        return redis.Redis.from_url(self.plane.redis_url)
+
+    @contextmanager
+    def far_away(self, milliseconds):
+        """Moves Kubernetes' controllers, and yields a kubeconfig for batchyard to follow with."""
+        port, theirs = free_port(), self.plane.state.run / f"{_MANAGER}.kubeconfig"
+        ours, near = self.deployment.log_folder / "far.kubeconfig", theirs.read_text()
+        addresses = (f"127.0.0.1:{self.plane.api_port}", f"127.0.0.1:{port}")
+        command = [sys.executable, "-m", "bench.delay", port, self.plane.api_port, milliseconds]
+        with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as relay:
+            try:
+                relay.stdout.readline()
+                ours.write_text(self.plane.kubeconfig.read_text().replace(*addresses))
+                self._restart_manager(theirs, near.replace(*addresses))
+                yield str(ours)
+                self._restart_manager(theirs, near)
+                self.deploy()
+            finally:
+                relay.kill()
+
+    def _restart_manager(self, kubeconfig, text):
+        self.plane.stop(_MANAGER)
+        kubeconfig.write_text(text)
+        self.plane.start(_MANAGER)
+
+    @contextmanager
+    def paused(self):
+        """So that batchyard neither competes for the cores nor reacts to a bare client's writes."""
+        for process in self.deployment.processes:
+            process.signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            for process in self.deployment.processes:
+                process.signal(signal.SIGCONT)
+
+    def largest_process_bytes(self):
+        roots = [process.popen.pid for process in self.deployment.processes]
+        return max(int(fields[21]) for fields in _family(roots)) * os.sysconf("SC_PAGE_SIZE")
 
     def in_parallel(self, call, items):
         with ThreadPoolExecutor(16) as pool:
             return list(pool.map(call, items))
 
     def requests(self):
-        """All that the API server has answered, for any client, watches aside."""
+        """All that the API server has answered for any client, watches and leases aside."""
         metrics = b"".join(self.kube.transport.stream("/metrics", {})).decode()
         return sum(map(float, _REQUESTS.findall(metrics)))
 
@@ -70,15 +141,17 @@ class Rig:
 
 
 def _cpu_seconds(roots):
-    """Of these processes and their descendants."""
-    parents, ticks = {}, {}
+    return sum(int(fields[11]) + int(fields[12]) for fields in _family(roots)) / _TICKS_PER_SECOND
+
+
+def _family(roots):
+    """The fields of /proc/PID/stat after the name, for these processes and their descendants."""
+    stats = {}
     for path in Path("/proc").glob("[0-9]*/stat"):
         with suppress(OSError):
-            fields = path.read_text().rpartition(")")[2].split()
-            pid = int(path.parent.name)
-            parents[pid], ticks[pid] = int(fields[1]), int(fields[11]) + int(fields[12])
+            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
 
     def descends(pid):
-        return pid in roots or (pid in parents and descends(parents[pid]))
+        return pid in roots or (pid in stats and descends(int(stats[pid][1])))
 
-    return sum(spent for pid, spent in ticks.items() if descends(pid)) / _TICKS_PER_SECOND
+    return [fields for pid, fields in stats.items() if descends(pid)]

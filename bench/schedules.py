@@ -1,6 +1,5 @@
 """How late runs start when many schedules share one tick, and what idle ones cost."""
 
-import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,7 +24,7 @@ _IDLE_SECONDS = 5
 def shared_tick(rig):
     """A run has started when its RayJob exists. Those are suspended, so no pod follows."""
     contenders = {"batchyard": partial(_by_batchyard, rig), BARE: partial(_by_hand, rig)}
-    compare(f"{SCHEDULES} RayCronJobs on one tick", rig.rounds, contenders, BARE)
+    compare(f"{SCHEDULES} RayCronJobs on one tick", rig.rounds, contenders, BARE, at_most=2)
 
 
 def _by_batchyard(rig):
@@ -49,7 +48,7 @@ def _by_hand(rig):
 
     with _schedules(rig, "@every 8760h") as (ns, crons, idle), ThreadPoolExecutor(1) as pool:
         times = pool.submit(_creation_times, ns)
-        with _paused(rig):
+        with rig.paused():
             start = time.time()
             rig.in_parallel(run, crons)
             return _lateness(times.result(), start) | idle
@@ -69,18 +68,6 @@ def _schedules(rig, schedule):
     ns.clear(RAY_CRON_JOB, RAY_JOB)
     eventually(lambda: not rig.kube.list(RAY_JOB, ns.name), seconds=600, every=2)
     rig.settle()
-
-
-@contextmanager
-def _paused(rig):
-    """Or batchyard would react to the bare client's writes, and slow the reference down."""
-    for process in rig.deployment.processes:
-        process.signal(signal.SIGSTOP)
-    try:
-        yield
-    finally:
-        for process in rig.deployment.processes:
-            process.signal(signal.SIGCONT)
 
 
 def _ray_requests(rig):

@@ -117,9 +117,12 @@ class RayStandIn:
         threading.Thread(target=self._server.serve_forever, daemon=True).start()
         return self
 
-    def __exit__(self, *_):
+    def stop_playing_the_kubelet(self):
         self._stopping.set()
         self._kubelet.join()
+
+    def __exit__(self, *_):
+        self.stop_playing_the_kubelet()
         self._server.shutdown()
         self._server.server_close()
         (self._run / EGRESS_SOCKET).unlink()

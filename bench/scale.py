@@ -1,0 +1,124 @@
+"""What size costs: a large job's events, its neighbours' latency, requests and memory."""
+
+import time
+from functools import partial
+from itertools import count
+from statistics import median
+
+from bench.pods import pod_births, scratch_namespace
+from bench.report import compare, show
+from shared.api.ray.job import RAY_JOB
+from shared.api.resources import POD
+from shared.api.volcano.job import JOB
+from tests.support.jobs import job, task
+from tests.support.kubelet import exited, running
+from tests.support.namespace import Namespace
+from tests.support.ray import ray_job
+from tests.support.ray_stand_in import RayStandIn
+from tests.support.waiting import eventually
+
+_MB = 1e6
+
+
+def event_cost(rig, sizes=(500, 5000), events=500):
+    """In each burst, the same number of pods start or stop running."""
+
+    def burst(ns, pods, number):
+        status = {"phase": "Unknown"} if number % 2 else running()
+        cpu = rig.batchyard_cpu()
+        rig.in_parallel(lambda pod: ns.set_pod_status(pod, status), pods)
+        rig.settle()
+        return {"CPU ms/event": (rig.batchyard_cpu() - cpu) / events * 1000}
+
+    def measure(size):
+        with scratch_namespace(rig) as ns:
+            _start(rig, ns, [job(task(replicas=size))], size)
+            pods = list(ns.pods().values())[:events]
+            return iter([burst(ns, pods, number) for number in range(rig.rounds)])
+
+    runs = {f"in a job of {size:,}": partial(next, measure(size)) for size in sizes}
+    compare("Cost of a pod event, 5,000 pods to 500", rig.rounds, runs, next(iter(runs)), at_most=2)
+
+
+def neighbours(rig, heads=50, size=5000):
+    """Small jobs are submitted one after another, for as long as the large one is starting."""
+
+    def latency(ns, births, number):
+        started = time.perf_counter()
+        ns.create(JOB, job(name=f"small-{number}"))
+        delay = next(births) - started
+        time.sleep(0.3)
+        return delay * 1000
+
+    with scratch_namespace(rig) as ns, scratch_namespace(rig) as crowd:
+        sample = map(partial(latency, ns, pod_births(ns)), count())
+        idle = [next(sample) for _ in range(15)]
+        with RayStandIn(rig.plane, rig.kube) as ray:
+            stuck = Namespace(rig.kube)
+            ray.new_heads[stuck.name] = {"hangs": True}
+            for number in range(heads):
+                stuck.create(RAY_JOB, ray_job(name=f"stuck-{number}"))
+            eventually(lambda: sum(bool(h.waiting) for h in ray.heads.values()) == heads, 300)
+            ray.stop_playing_the_kubelet()
+
+            crowd.create(JOB, job(task(replicas=size), name="large"))
+            busy = []
+            while crowd.get(POD, f"large-main-{size - 1}") is None:
+                busy.append(next(sample))
+            for head in ray.heads.values():
+                head.hangs = False
+            stuck.clear(RAY_JOB)
+            eventually(lambda: not rig.kube.list(RAY_JOB, stuck.name), seconds=300, every=1)
+    figures = {"idle, median": median(idle), "median": median(busy), "slowest": max(busy)}
+    show(f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads, ms", figures)
+
+
+def requests_per_job(rig, jobs=20, size=10):
+    """Each job's pods wait, run and end, with time in between for every count to be reported."""
+    with scratch_namespace(rig) as ns:
+        before = rig.requests()
+        _start(rig, ns, [job(task(replicas=size), name=f"j{n}") for n in range(jobs)], jobs * size)
+        pods = sorted(ns.pods().items())
+        for status in (running(), exited(0)):
+            time.sleep(2)
+            rig.in_parallel(lambda named, status=status: ns.set_pod_status(named[1], status), pods)
+        time.sleep(2)
+        rig.settle()
+        own = jobs + 2 * len(pods) + 2  # Submissions, the kubelet's writes, and two lists.
+        at_rest = rig.requests()
+        time.sleep(10)
+        figures = {
+            "from birth to Completed, pod creates aside": (at_rest - before - own) / jobs - size,
+            "in all, during the next 10 s": rig.requests() - at_rest,
+        }
+        phases = {each["status"]["state"]["phase"] for each in rig.kube.list(JOB, ns.name)}
+        assert phases == {"Completed"}
+    show(f"API requests per job of {size} pods", figures)
+
+
+def memory(rig, jobs=200, size=100, minutes=10):
+    """Then one job after another is replaced by a new one, every five seconds."""
+    manifests = (job(task(replicas=size), name=f"j{n}") for n in count())
+    with scratch_namespace(rig) as ns:
+        empty = rig.redis.info("memory")["used_memory"]
+        live = _start(rig, ns, [next(manifests) for _ in range(jobs)], jobs * size)
+        figures, churning_since = {}, time.monotonic()
+        for minute in (0, minutes // 2, minutes):
+            while time.monotonic() < churning_since + 60 * minute:
+                rig.kube.delete(JOB, live.pop(0))
+                live.append(ns.create(JOB, next(manifests)))
+                time.sleep(5)
+            rig.settle()
+            used = rig.redis.info("memory")["used_memory"] - empty
+            figures[f"minute {minute}: Redis bytes a pod"] = used / (jobs * size)
+            figures[f"minute {minute}: largest process, MB"] = rig.largest_process_bytes() / _MB
+    show(f"Memory with {jobs * size:,} live pods", figures)
+
+
+def _start(rig, ns, manifests, pods):
+    births = pod_births(ns)
+    created = rig.in_parallel(partial(ns.create, JOB), manifests)
+    for _ in range(pods):
+        next(births)
+    rig.settle()
+    return created
