@@ -4,13 +4,19 @@ Beat only ticks, once a second. What is due follows from the alarms that keys ha
 beats, or none for an hour, change only when things happen.
 """
 
+import sys
 from typing import Any
 
+from celery import signals
 from celery.beat import Scheduler
 
 from shared.broker import make_app, send_tick
-from shared.errors import Unreachable
+from shared.errors import Problem, Unreachable
+from shared.health import Pulse, serve_health
 from shared.logs import complain
+from shared.store.scripts import Scripts
+
+_PULSE = Pulse()
 
 
 class TickScheduler(Scheduler):  # type: ignore[misc]
@@ -21,6 +27,9 @@ class TickScheduler(Scheduler):  # type: ignore[misc]
             send_tick(self.app)
         except Unreachable as problem:
             complain(problem)
+            _PULSE.beat(str(problem))
+        else:
+            _PULSE.beat()
 
     # The base class would block here, with a connection of its own, until Redis is back.
     producer = None
@@ -32,3 +41,12 @@ app.conf.update(
     beat_schedule={"tick": {"task": "tick", "schedule": 1.0}},
     result_expires=None,  # Or Celery adds a nightly clean-up of results, which we never store.
 )
+
+
+@signals.beat_init.connect  # type: ignore[untyped-decorator]
+def _prepare_beat(**_: Any) -> None:
+    try:
+        Scripts.connect().refuse_an_evicting_server()
+        serve_health({"ticks": _PULSE})
+    except Problem as problem:
+        sys.exit(f"error: {problem}")

@@ -10,16 +10,17 @@ from typing import Any
 
 import redis
 from celery import Celery, signals
+from kombu import Queue
 from kombu.exceptions import OperationalError
 
 from shared.errors import Problem, Unreachable
 from shared.logs import configure_logging
-from shared.settings import settings
+from shared.redis_client import broker_settings
 from shared.store.keys import WakeUp, queue_of
-from shared.store.scripts import SOCKET_SECONDS
 
 TURN_TASK = "batchyard.turn"
 TICK_TASK = "batchyard.tick"
+PROBE_TASK = "batchyard.probe"
 TICK_QUEUE = queue_of("ticks")
 
 _OUTAGES = (OperationalError, redis.RedisError)
@@ -27,23 +28,20 @@ _OUTAGES = (OperationalError, redis.RedisError)
 
 def make_app() -> Celery:
     try:
-        broker_url = settings().redis_url.get_secret_value()
+        connection = broker_settings(
+            priority_steps=[0],
+            # It costs two round trips a message, and can kill the worker when Redis restarts.
+            ack_emulation=False,
+            socket_keepalive=True,
+        )
     except Problem as problem:  # Celery would wrap it in a traceback.
         raise SystemExit(f"error: {problem}") from None
     app = Celery("batchyard")
     app.conf.update(
-        broker_url=broker_url,
+        connection,
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
-        broker_transport_options={
-            "priority_steps": [0],
-            # It costs two round trips a message, and can kill the worker when Redis restarts.
-            "ack_emulation": False,
-            "socket_timeout": SOCKET_SECONDS,
-            "socket_connect_timeout": SOCKET_SECONDS,
-            "socket_keepalive": True,
-        },
         accept_content=["json"],
         task_serializer="json",
         event_serializer="json",
@@ -69,6 +67,10 @@ def publish(app: Celery, wake_ups: Iterable[WakeUp]) -> None:
 def send_tick(app: Celery) -> None:
     # Ticks pile up while no worker runs, and only the latest matters.
     _send(app, TICK_TASK, queue=TICK_QUEUE, expires=5)
+
+
+def send_probe(app: Celery, queue: Queue) -> None:
+    _send(app, PROBE_TASK, queue=queue, exchange="", routing_key=queue.name)
 
 
 def _send(app: Celery, task: str, **options: Any) -> None:

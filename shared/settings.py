@@ -1,15 +1,17 @@
 """Settings, read from `BATCHYARD_*` environment variables."""
 
+import re
 from functools import cache
 from typing import Literal
 
-from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
 from shared.errors import Problem
 
 _PREFIX = "BATCHYARD_"
+_SENTINEL = re.compile(r"\s*(?:([\w.-]+)|\[([0-9a-fA-F:]+)\]):([0-9]{1,5})\s*")
 
 
 class Settings(BaseSettings):
@@ -17,6 +19,14 @@ class Settings(BaseSettings):
 
     redis_url: SecretStr = SecretStr("redis://127.0.0.1:6379/0")
     api_requests_per_second: int = Field(default=0, ge=0, le=100_000)
+    redis_ca_file: FilePath | None = None
+    redis_cert_file: FilePath | None = None
+    redis_key_file: FilePath | None = None
+    redis_sentinels: str = ""
+    """With these, the host in `redis_url` is the name under which they know the primary."""
+    redis_sentinel_password: SecretStr | None = None
+    health_port: int | None = Field(default=None, ge=1, le=65535)
+    health_stall_seconds: int = Field(default=120, ge=5)
     volcano_scheduler: bool = False
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
@@ -26,6 +36,11 @@ class Settings(BaseSettings):
     requeue_limit: int | None = Field(default=None, ge=0)
     ray_auth_mode: Literal["token", "disabled"] = "token"
 
+    @property
+    def sentinel_addresses(self) -> list[tuple[str, int]]:
+        found = _SENTINEL.findall(self.redis_sentinels)
+        return [(name or ipv6, int(port)) for name, ipv6, port in found]
+
     @field_validator("redis_url")
     @classmethod
     def _check_redis_url(cls, url: SecretStr) -> SecretStr:
@@ -33,9 +48,30 @@ class Settings(BaseSettings):
             parts = parse_url(url.get_secret_value())
         except ValueError:  # Its message would quote the password.
             parts = None
-        if parts is None or parts.scheme not in ("redis", "rediss") or not parts.host:
-            raise ValueError("write it as redis://[:PASSWORD@]HOST[:PORT][/DB]")
+        if (
+            parts is None
+            or parts.scheme not in ("redis", "rediss")
+            or not parts.host
+            or not re.fullmatch("(/[0-9]*)?", parts.request_uri)
+            or parts.fragment is not None
+        ):
+            raise ValueError("write it as redis[s]://[[USER]:PASSWORD@]HOST[:PORT][/DB]")
         return url
+
+    @field_validator("redis_ca_file", "redis_cert_file", "redis_key_file")
+    @classmethod
+    def _need_tls(cls, path: FilePath | None, info: ValidationInfo) -> FilePath | None:
+        url = info.data.get("redis_url")
+        if path and url and not url.get_secret_value().startswith("rediss:"):
+            raise ValueError(f"it has no effect unless {_PREFIX}REDIS_URL starts with rediss://")
+        return path
+
+    @field_validator("redis_sentinels")
+    @classmethod
+    def _check_sentinels(cls, text: str) -> str:
+        if text and not all(map(_SENTINEL.fullmatch, text.split(","))):
+            raise ValueError("write it as HOST:PORT,HOST:PORT")
+        return text
 
     @field_validator("log_level", mode="before")
     @classmethod

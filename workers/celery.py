@@ -6,28 +6,21 @@ from functools import cache, partial
 from typing import Any
 
 from celery import signals
-from celery.worker.consumer import Consumer
 from kombu import Queue
 
-from shared.broker import TICK_QUEUE, TICK_TASK, TURN_TASK, make_app, publish
+from shared.broker import PROBE_TASK, TICK_QUEUE, TICK_TASK, TURN_TASK, make_app, publish
 from shared.errors import Problem
+from shared.health import serve_health
 from shared.kube.client import Kube
 from shared.logs import complain
 from shared.store.keys import Key, WakeUp, queue_of
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from shared.store.upkeep import ring_alarms
+from workers.consumer import PULSE, SolitaryConsumer
 from workers.controllers import CONTROLLERS
 from workers.flower import set_safe_defaults
 from workers.runner import Runner
-
-
-class _SolitaryConsumer(Consumer):  # type: ignore[misc]
-    """Workers meet in the store alone, so they need not greet or follow each other."""
-
-    def __init__(self, *arguments: Any, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
-
 
 app = make_app()
 app.conf.update(
@@ -37,7 +30,7 @@ app.conf.update(
     task_default_queue=TICK_QUEUE,
     # A turn renews its lease for as long as it lives, so a hung one has to be killed.
     task_time_limit=300,
-    worker_consumer=_SolitaryConsumer,
+    worker_consumer=SolitaryConsumer,
     worker_concurrency=4,
     worker_prefetch_multiplier=1,
     worker_send_task_events=True,
@@ -73,10 +66,17 @@ def tick() -> None:
         complain(problem)
 
 
+@app.task(name=PROBE_TASK, send_events=False)  # type: ignore[untyped-decorator]
+def probe() -> None:
+    """Its arrival is all that matters."""
+
+
 @signals.celeryd_init.connect  # type: ignore[untyped-decorator]
 def _prepare_worker(instance: Any, **_: Any) -> None:
     try:
         Kube.connect()
+        Scripts.connect().refuse_an_evicting_server()
+        serve_health({"consumer": PULSE})
     except Problem as problem:
         raise SystemExit(f"error: {problem}") from None
     # Celery names all of a machine's workers alike, and Flower would show them as one.

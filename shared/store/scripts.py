@@ -10,14 +10,13 @@ import redis
 from redis.commands.core import Script
 
 from shared.errors import Problem, Unreachable
-from shared.settings import settings
+from shared.logs import complain
+from shared.redis_client import address, connect
 from shared.store.keys import Key, WakeUp
 
 # Raise the number when the layout, or what is cached, changes. To the new version Redis is then
 # empty, and it rebuilds as after any loss.
 PREFIX = "batchyard:1:"
-
-SOCKET_SECONDS = 5
 
 
 class LeaseLost(Exception):
@@ -26,6 +25,10 @@ class LeaseLost(Exception):
 
 class DataLost(Exception):
     """Redis was emptied, rolled back or replaced. List again."""
+
+
+class MayEvict(Problem):
+    """An evicted lease or mailbox would be a loss that nothing notices."""
 
 
 class Scripts:
@@ -37,15 +40,16 @@ class Scripts:
 
     @classmethod
     def connect(cls) -> Self:
-        # No retries: after a lost reply, each caller starts again from what Redis holds.
-        return cls(
-            redis.Redis.from_url(
-                settings().redis_url.get_secret_value(),
-                decode_responses=True,
-                socket_timeout=SOCKET_SECONDS,
-                socket_connect_timeout=SOCKET_SECONDS,
-            )
-        )
+        return cls(connect())
+
+    def refuse_an_evicting_server(self) -> None:
+        """For the start of a process. One that answers only later is checked by the watchers."""
+        try:
+            self.run("check_server")
+        except MayEvict:
+            raise
+        except Problem as problem:
+            complain(problem)
 
     def run(self, script: str, /, **arguments: Any) -> Any:
         if self._clock:
@@ -56,17 +60,21 @@ class Scripts:
             reply = self._script(script)(args=[PREFIX, orjson.dumps(given)])
         except redis.AuthenticationError:
             raise Problem(
-                f"Redis at {self._address} refused our password: correct BATCHYARD_REDIS_URL"
+                f"Redis at {address()} refused our password: correct BATCHYARD_REDIS_URL"
             ) from None
         except (redis.ConnectionError, redis.TimeoutError) as error:
             reason = getattr(error.__context__, "strerror", None) or str(error).rstrip(".")
-            raise Unreachable(f"cannot reach Redis at {self._address}: {reason}") from None
+            raise Unreachable(f"cannot reach Redis at {address()}: {reason}") from None
         except redis.RedisError as error:
-            raise Problem(f"Redis at {self._address} refused a request: {error}") from None
+            raise Problem(f"Redis at {address()} refused a request: {error}") from None
         if reply == "lease-lost":
             raise LeaseLost
         if reply == "data-lost":
             raise DataLost
+        if reply == "may-evict":
+            raise MayEvict(
+                f"Redis at {address()} may evict keys: set its maxmemory-policy to noeviction"
+            )
         return reply
 
     def run_and_wake(self, script: str, /, **arguments: Any) -> list[WakeUp]:
@@ -78,8 +86,3 @@ class Scripts:
         folder = files("shared.store") / "lua"
         source = (folder / "prelude.lua").read_text() + (folder / f"{script}.lua").read_text()
         return self._client.register_script(source)
-
-    @property
-    def _address(self) -> str:
-        options = self._client.get_connection_kwargs()
-        return f"{options.get('host')}:{options.get('port', 6379)}"

@@ -10,6 +10,9 @@ from shared.settings import settings
     [
         ("BATCHYARD_REDIS_URL", "http://:hunter2@localhost"),
         ("BATCHYARD_REDIS_URL", "redis://:hunter2@localhost:port"),
+        ("BATCHYARD_REDIS_URL", "rediss://:hunter2@localhost/0?ssl_cert_reqs=none"),
+        ("BATCHYARD_REDIS_CA_FILE", __file__),
+        ("BATCHYARD_REDIS_SENTINELS", "hunter2"),
         ("BATCHYARD_LOG_LEVEL", "hunter2"),
         ("BATCHYARD_METRICS_PORT", "0"),
     ],

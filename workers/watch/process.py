@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from shared.broker import make_app, publish
+from shared.errors import Problem
+from shared.health import Pulse, serve_health
 from shared.kube.client import Kube
 from shared.logs import complain, configure_logging, log
 from shared.settings import settings
@@ -21,12 +23,15 @@ _TIMER_SECONDS = 0.1
 _SWEEP_SECONDS = 0.5
 _STANDBY_SECONDS = 0.5
 
+Step = Callable[[Pulse], None]
+
 
 def watch_until_signalled() -> None:
     configure_logging()
     scripts = Scripts.connect()
     kube = Kube.connect(throttle=throttle(scripts))
     send = partial(publish, make_app())
+    scripts.refuse_an_evicting_server()
     if port := settings().metrics_port:
         serve_metrics(scripts, port)
 
@@ -34,17 +39,23 @@ def watch_until_signalled() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
 
-    steps: list[tuple[float, Callable[[], None]]] = [
-        (_TIMER_SECONDS, lambda: send(upkeep.ring_alarms(scripts, "timer"))),
-        (_SWEEP_SECONDS, lambda: send(sweep(scripts))),
-    ]
+    def upkeep_step(find: Callable[[], Sequence[WakeUp]]) -> Step:
+        return lambda _: send(find())
+
+    steps: dict[str, tuple[float, Step]] = {
+        "timers": (_TIMER_SECONDS, upkeep_step(partial(upkeep.ring_alarms, scripts, "timer"))),
+        "sweep": (_SWEEP_SECONDS, upkeep_step(partial(sweep, scripts))),
+    }
     for controller in CONTROLLERS.values():
         for watch in controller.watches:
             serve = partial(serve_stream, watch, scripts, kube, send, stopping)
-            steps.append((_STANDBY_SECONDS, serve))
+            steps[watch.stream] = _STANDBY_SECONDS, serve
 
+    pulses = {name: Pulse() for name in steps}
+    serve_health(pulses)
     threads = [
-        threading.Thread(target=_repeat, args=(step, pause, stopping)) for pause, step in steps
+        threading.Thread(target=_repeat, args=(step, pause, pulses[name], stopping))
+        for name, (pause, step) in steps.items()
     ]
     log.info("watching", server=kube.transport.credentials.server)
     for thread in threads:
@@ -61,11 +72,13 @@ def sweep(scripts: Scripts) -> Sequence[WakeUp]:
     return wake_ups
 
 
-def _repeat(step: Callable[[], None], pause: float, stopping: threading.Event) -> None:
+def _repeat(step: Step, pause: float, pulse: Pulse, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            step()
+            step(pulse)
+            pulse.beat()
         except Exception as error:
             complain(error)
+            pulse.beat(str(error) if isinstance(error, Problem) else type(error).__name__)
             stopping.wait(1)
         stopping.wait(pause)

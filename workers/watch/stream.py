@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 
 from shared.errors import Problem
+from shared.health import Pulse
 from shared.kube.client import Kube
 from shared.kube.crds import require_our_crd
 from shared.kube.listwatch import ListEnded, Update, list_and_watch
@@ -25,6 +26,7 @@ def serve_stream(
     kube: Kube,
     publish: Callable[[Sequence[WakeUp]], None],
     stopping: threading.Event,
+    pulse: Pulse,
 ) -> None:
     """Returns when the stream is another's, or must start over. Call it again."""
     lease = StreamLease.take(scripts, watch.stream)
@@ -41,6 +43,7 @@ def serve_stream(
                     publish(poster.post(update))
                 elif quiet_pauses % _PAUSES_PER_RENEWAL == 0:
                     lease.renew()  # It also finds data loss on a stream that is quiet.
+                pulse.beat("" if lease.version else "listing")
                 if isinstance(update, ListEnded):
                     log.info("listed", stream=watch.stream)
     except LeaseLost:

@@ -62,6 +62,11 @@ local function notice_new_server()
   end
 end
 
+local function may_evict()
+  local policy = string.match(redis.call('INFO', 'memory'), 'maxmemory_policy:(%S+)')
+  return policy and policy ~= 'noeviction'
+end
+
 -- The keys for which the caller must publish a wake-up.
 local to_publish = {}
 local function wake_ups() return {stamp(now), to_publish} end

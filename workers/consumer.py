@@ -1,0 +1,73 @@
+"""The part of a Celery worker that takes messages, and the proof that it still does.
+
+A worker can stay connected and yet take nothing. So each sends itself probes, through a queue of
+its own, and its pulse is the arrival of any message.
+"""
+
+import secrets
+from functools import partial
+from typing import Any
+
+from celery import signals
+from celery.worker.consumer import Consumer
+from kombu import Queue
+
+from shared.broker import send_probe
+from shared.errors import Unreachable
+from shared.health import Pulse
+from shared.settings import settings
+from shared.store.keys import queue_of
+
+PULSE = Pulse()
+
+_PROBE_SECONDS = 2
+_LONGEST_RECONNECT_SECONDS = 2
+
+# Undeclared, it exists in Redis only while it holds a probe.
+_probes = Queue(queue_of(f"probes.{secrets.token_hex(8)}"), no_declare=True)
+
+
+class SolitaryConsumer(Consumer):  # type: ignore[misc]
+    """Workers meet in the store alone, so they need not greet or follow each other."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
+        self._probing: Any = None
+        if settings().health_port:
+            self.app.amqp.queues.select_add(_probes)
+
+    def ensure_connected(self, connection: Any) -> Any:
+        """Celery's own pauses grow to 30 s, and work would wait for them after an outage."""
+        ensure = partial(connection.ensure_connection, interval_max=_LONGEST_RECONNECT_SECONDS)
+
+        def ensure_and_report(on_error: Any, *arguments: Any, **options: Any) -> Any:
+            def report(*error: Any) -> None:
+                PULSE.beat("cannot reach Redis")
+                on_error(*error)
+
+            return ensure(report, *arguments, **options)
+
+        connection.ensure_connection = ensure_and_report
+        try:
+            return super().ensure_connected(connection)
+        finally:
+            del connection.ensure_connection
+
+    def on_ready(self) -> None:
+        """Called after each reconnection too."""
+        super().on_ready()
+        if self._probing:
+            self._probing.cancel()
+        if settings().health_port:
+            self._probing = self.timer.call_repeatedly(_PROBE_SECONDS, self._probe)
+
+    def _probe(self) -> None:
+        try:
+            send_probe(self.app, _probes)
+        except Unreachable as problem:
+            PULSE.beat(str(problem))
+
+
+@signals.task_received.connect  # type: ignore[untyped-decorator]
+def _note_progress(**_: Any) -> None:
+    PULSE.beat()
