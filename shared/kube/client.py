@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import takewhile
 from typing import Self
 
 import orjson
@@ -163,10 +164,10 @@ def parse_events(chunks: Iterator[bytes]) -> Iterator[list[Json]]:
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
         events = [_parse_event(line) for line in lines if line.strip()]
-        if changes := [event for event in events if event["type"] != "ERROR"]:
+        if changes := list(takewhile(lambda event: event["type"] != "ERROR", events)):
             yield changes
         if len(changes) < len(events):
-            raise error_from_status(events[-1]["object"])
+            raise error_from_status(events[len(changes)]["object"])
 
 
 def _parse_event(line: bytes) -> Json:

@@ -38,11 +38,10 @@ class RelayError(Problem):
 
 
 def error_from_status(status: Json) -> ApiError:
-    code = status.get("code", 500)
-    causes = {cause.get("reason") for cause in status.get("details", {}).get("causes", [])}
+    code = given if isinstance(given := status.get("code"), int) else 500
     kind = {404: NotFound, 409: Conflict, 410: Expired}.get(code, ApiError)
     if status.get("reason") == "AlreadyExists":
         kind = AlreadyExists
-    elif "ResourceVersionTooLarge" in causes:  # The cluster was restored from a backup.
+    elif "ResourceVersionTooLarge" in str(status.get("details")):  # It was restored from a backup.
         kind = Expired
     return kind(code, status.get("message") or f"the API server answered {code}")

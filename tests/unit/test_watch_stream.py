@@ -23,8 +23,8 @@ def test_events_survive_being_split_anywhere(cuts):
     assert [e["object"] for batch in parse_events(chunks) for e in batch] == [{"n": "é"}] * 3
 
 
-def test_the_events_before_an_error_are_delivered():
-    batches = parse_events(iter([ADDED + TOO_OLD]))
+def test_only_the_events_before_an_error_are_delivered():
+    batches = parse_events(iter([ADDED + TOO_OLD + ADDED]))
 
     assert len(next(batches)) == 1
     with pytest.raises(Expired, match="too old"):
