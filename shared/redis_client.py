@@ -16,12 +16,12 @@ _TIMEOUTS = {"socket_timeout": SOCKET_SECONDS, "socket_connect_timeout": SOCKET_
 def connect() -> redis.Redis:
     """No retries: after a lost reply, each caller starts again from what Redis holds."""
     url = settings().redis_url.get_secret_value()
-    options = _TIMEOUTS | _tls() | {"decode_responses": True}
+    options: dict[str, Any] = _TIMEOUTS | _tls() | {"decode_responses": True}
     if not settings().redis_sentinels:
         return redis.Redis.from_url(url, **options)
     parts = urlsplit(url)
-    sentinel = redis.Sentinel(settings().sentinel_addresses, sentinel_kwargs=_sentinel_options())  # type: ignore[no-untyped-call]
-    client: redis.Redis = sentinel.master_for(  # type: ignore[no-untyped-call]
+    sentinel = redis.Sentinel(settings().sentinel_addresses, sentinel_kwargs=_sentinel_options())
+    client: redis.Redis = sentinel.master_for(
         address(),
         db=int(parts.path[1:] or 0),
         username=unquote(parts.username or "") or None,

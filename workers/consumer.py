@@ -13,14 +13,16 @@ from celery.worker.consumer import Consumer
 from kombu import Queue
 
 from shared.broker import send_probe
-from shared.errors import Unreachable
+from shared.errors import Problem
 from shared.health import Pulse
 from shared.settings import settings
 from shared.store.keys import queue_of
+from shared.store.scripts import Scripts
 
 PULSE = Pulse()
 
 _PROBE_SECONDS = 2
+_PROBE_LIFE_SECONDS = 60
 _LONGEST_RECONNECT_SECONDS = 2
 
 # Undeclared, it exists in Redis only while it holds a probe.
@@ -33,6 +35,7 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
         self._probing: Any = None
+        self._scripts = Scripts.connect()
         if settings().health_port:
             self.app.amqp.queues.select_add(_probes)
 
@@ -64,7 +67,8 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
     def _probe(self) -> None:
         try:
             send_probe(self.app, _probes)
-        except Unreachable as problem:
+            self._scripts.run("expire_queue", queue=_probes.name, seconds=_PROBE_LIFE_SECONDS)
+        except Problem as problem:
             PULSE.beat(str(problem))
 
 

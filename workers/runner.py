@@ -37,6 +37,7 @@ class Runner:
         lease = KeyLease.claim(self.scripts, wake_up, controller.streams)
         if lease is None:
             return "skipped"
+        log.debug("claimed", key=str(lease.key), claimed_at=lease.claimed_at)
         try:
             with _renewing(lease):
                 summary, wake_ups = self._handle(controller, lease)
@@ -70,6 +71,7 @@ class Runner:
             ledger=outcome.ledger,
             relist=controller.streams if outcome.relist else (),
         )
+        log.debug("committed", key=str(lease.key), claimed_at=lease.claimed_at)
         if outcome.errand:
             self.start_errand(partial(self._run_errand, lease.key, outcome.errand))
         return outcome.summary, wake_ups
