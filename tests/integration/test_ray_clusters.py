@@ -11,6 +11,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, ROLE_BINDING, SECRET, SERVICE
+from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL
 from tests.support.kubelet import exited
 from tests.support.ray import (
     cluster_spec,
@@ -152,6 +153,19 @@ def test_an_evicted_job_gives_its_quota_back_and_starts_again(ns, queue):
     ns.kube.delete(RAY_JOB, created)
     eventually(lambda: not ns.kube.list(WORKLOAD, ns.name))
     assert not ns.pods()
+
+
+def test_a_job_can_name_a_volcano_queue(ns):
+    identity = {"apiVersion": QUEUE.api_version, "kind": QUEUE.kind, "metadata": {"name": ns.name}}
+    queue = ns.kube.create(QUEUE, identity | {"spec": {"capability": {"cpu": "1"}}})
+    manifest = queued_job("true")
+    manifest["metadata"]["labels"] = {VOLCANO_QUEUE_LABEL: ns.name}
+    ns.create(RAY_JOB, manifest)
+    eventually(lambda: "cpu" in wait_for_job(ns, "Suspended", reason="WaitingForQuota")["message"])
+
+    ns.kube.patch(QUEUE, queue, {"spec": {"capability": {"cpu": "2"}}})
+
+    wait_for_job(ns, "Complete")
 
 
 @pytest.mark.parametrize("owner", ["job", "none"])

@@ -1,5 +1,8 @@
 """Schedules of all three kinds, woken by beat, and the commands that work with them."""
 
+import json
+from pathlib import Path
+
 import pytest
 
 from shared.api.ray.cluster import RAY_CLUSTER
@@ -154,6 +157,19 @@ def test_a_job_that_the_api_server_refuses_is_named_and_made_once_corrected(ns):
     edit(ns, CRON_JOB, "cron", jobTemplate={"spec": job()["spec"]})
 
     wait_for_runs(ns, CRON_JOB, "cron", "Running")
+
+
+@pytest.mark.parametrize(
+    ("example", "name"), [("scheduled-job", "nightly"), ("cron-job", "refresh")]
+)
+def test_an_example_is_accepted_and_waits_for_its_tick(cli, example, name):
+    run = cli("submit", Path(__file__).parents[2] / "examples" / "ray" / f"{example}.yaml")
+    assert run.code == 0, run.err
+
+    def status():
+        return json.loads(cli("schedules", name, "-o", "json").out).get("status")
+
+    assert "nextScheduleTime" in eventually(status)
 
 
 def test_an_idle_schedule_takes_no_turns(ns, running):

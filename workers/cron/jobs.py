@@ -6,9 +6,10 @@ from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.objects import controller_of, controller_reference, is_being_deleted, pick
 from shared.api.resources import Json
 from shared.api.schedule import Outcome, Run
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.cron.kinds import CronKind, Ending
 
-_INHERITED_LABELS = (QUEUE_LABEL, f"{GROUP}/priority-class")
+_INHERITED_LABELS = (QUEUE_LABEL, f"{GROUP}/priority-class", VOLCANO_QUEUE_LABEL)
 """Whoever puts a schedule in a queue means its runs."""
 
 

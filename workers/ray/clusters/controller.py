@@ -30,6 +30,7 @@ from workers.ray.clusters.watches import (
     WATCHES,
     WORKLOAD_WATCH,
 )
+from workers.ray.queues import queue_of
 from workers.subjects import Refused, create_owned, patch_subject, whole_subject
 
 _COUNTER_DELAY_SECONDS = 1
@@ -101,6 +102,7 @@ def _observe(turn: Turn, cluster: RayCluster, pods: PodWriter) -> Observation:
         being_deleted=memo.deleted,
         refusal=memo.refusal.message if memo.refusal else "",
         default_auth_mode=settings().ray_auth_mode,
+        queue=queue_of(cluster.metadata.labels, volcano_scheduler=settings().volcano_scheduler),
         belongs_to_job=controller_of(pods.owner, RAY_JOB) is not None,
     )
 

@@ -6,7 +6,6 @@ from itertools import chain, islice, zip_longest
 
 from shared.api.conditions import is_true
 from shared.api.events import Event, shorten
-from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.ray.access import Auth, auth_of
 from shared.api.ray.checks import cluster_problem, unserved_warnings
 from shared.api.ray.cluster import KEEP_HEAD_ANNOTATION, RayCluster
@@ -105,7 +104,7 @@ def decide(seen: Observation, now: float) -> Plan:
 def _first_records(seen: Observation) -> ClusterRecords:
     cluster, records = seen.cluster, seen.cluster.status.batchyard
     if not records.default_auth_mode:
-        is_queued = QUEUE_LABEL in cluster.metadata.labels
+        is_queued = bool(seen.queue.name)
         records = ClusterRecords(
             default_auth_mode=seen.default_auth_mode, suspended_for_quota=is_queued
         )

@@ -7,6 +7,7 @@ from shared.api.ray.cluster import RayCluster
 from shared.api.resources import Json
 from workers.gate.tickets import Ticket
 from workers.ray.clusters.pod_states import Pod
+from workers.ray.queues import NO_QUEUE, Queue
 
 
 @dataclass(frozen=True)
@@ -28,3 +29,4 @@ class Observation:
     obstacle: str = ""
     """Why the cluster cannot be put in line for quota."""
     belongs_to_job: bool = False
+    queue: Queue = NO_QUEUE

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import orjson
 
 from shared.api.conditions import is_true
-from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.ray.cluster import RayCluster
 from shared.api.ray.cluster_status import PROVISIONED
 from shared.api.ray.groups import HEAD_GROUP, MAX_WORKERS, pod_set_name
@@ -62,7 +61,7 @@ def allowance_of(seen: Observation, wanted: Set[Slot], *, is_valid: bool) -> All
     cluster, held = seen.cluster, held_by(seen.pods)
     if seen.being_created:
         held = held.union(*(ticket.covered for ticket in seen.tickets))
-    if not (queue := cluster.metadata.labels.get(QUEUE_LABEL)):
+    if not seen.queue.name:
         return Allowance(Demand("", {}, held=held) if seen.tickets else None)
     reserved = [ticket for ticket in seen.tickets if ticket.reserved]
     if not is_valid and wanted and all(ticket.is_admitted for ticket in reserved):
@@ -71,9 +70,10 @@ def allowance_of(seen: Observation, wanted: Set[Slot], *, is_valid: bool) -> All
     prepaid = _prepaid(cluster) if seen.belongs_to_job else set()
     templates = templates_of(cluster) if is_valid else {}
     demand = Demand(
-        queue,
+        seen.queue.name,
         templates,
         priority_class_of(templates),
+        volcano_queue=seen.queue.is_volcanos,
         wanted=wanted - prepaid if is_valid else set(),
         held=held - prepaid,
         ready=is_true(cluster.status.conditions, PROVISIONED),

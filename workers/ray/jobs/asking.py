@@ -11,6 +11,7 @@ from shared.api.times import format_time
 from shared.dashboard import Dashboard, JobInfo, SubmissionRefused, TokenRefused
 from shared.errors import Problem
 from shared.kube.client import Kube
+from shared.logs import complain
 from shared.store.keys import Key
 from workers.ray.jobs.observation import Question, Reply
 
@@ -30,6 +31,9 @@ def ask(kube: Kube, key: Key, question: Question, request: Json | None, now: flo
         if isinstance(problem, TokenRefused):
             _dashboard.cache_clear()
         reply.error = shorten(str(problem))
+    except Exception as error:  # Deadlines and deletion wait for a reply, so there must be one.
+        complain(error)
+        reply.error = f"batchyard failed to ask the dashboard: {type(error).__name__}"
     is_news = (
         reply.status != question.known
         or reply.error

@@ -11,6 +11,7 @@ from shared.api.ray.job_status import RayStatus
 from shared.api.resources import Json
 from workers.gate.tickets import Ticket
 from workers.ray.jobs.children import Cluster, Submitter, SubmitterPod
+from workers.ray.queues import NO_QUEUE, Queue
 
 
 class Question(BaseModel):
@@ -58,6 +59,7 @@ class Observation:
     reply: Reply | None = None
     refusal: str = ""
     """Why the last attempt to create its cluster or submitter failed."""
+    queue: Queue = NO_QUEUE
     tickets: Sequence[Ticket] = ()
     obstacle: str = ""
     """Why the job cannot be put in line for quota."""

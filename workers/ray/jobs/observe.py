@@ -8,6 +8,7 @@ from shared.api.ray.job import JOB_UID_LABEL, ORIGIN_KIND_LABEL, RAY_JOB, RayJob
 from shared.api.ray.job_status import FINAL_STATES
 from shared.api.resources import POD, Json, Resource
 from shared.api.times import parse_time
+from shared.settings import settings
 from workers.controller import Turn, Watch
 from workers.gate.watch import workload_watch
 from workers.ray.jobs.children import (
@@ -20,6 +21,7 @@ from workers.ray.jobs.children import (
 )
 from workers.ray.jobs.observation import Observation, Reply
 from workers.ray.jobs.states import TEARING_DOWN, UNDER_WAY
+from workers.ray.queues import queue_of
 from workers.subjects import find_owned, key_of_owner, key_of_subject, trim_subject
 
 NAME = "rayjobs"
@@ -63,6 +65,7 @@ def observe(turn: Turn, subject: Json, job: RayJob, refusal: str) -> Observation
         submitter_pods=sorted(map(SubmitterPod.from_trimmed, turn.members(_PODS).present)),
         reply=Reply.model_validate(reply) if reply else None,
         refusal=refusal,
+        queue=queue_of(job.metadata.labels, volcano_scheduler=settings().volcano_scheduler),
         deleted_at=parse_time(deleted) if deleted else None,
     )
 

@@ -3,7 +3,6 @@
 from typing import Any
 
 from shared.api.events import Event
-from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import pick
 from shared.api.ray.job import SCHEDULED_ANNOTATION, RayJobSpec, SubmissionMode
 from shared.api.ray.job_status import JobRecords, RayJobStatus, State
@@ -84,7 +83,7 @@ class Progress:
     @property
     def queue(self) -> str:
         """A job on another's cluster runs on that cluster's quota."""
-        return "" if self.spec.selected_cluster else self.job.metadata.labels.get(QUEUE_LABEL, "")
+        return "" if self.spec.selected_cluster else self.seen.queue.name
 
     @property
     def is_suspended_by_user(self) -> bool:

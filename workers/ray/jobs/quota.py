@@ -34,6 +34,7 @@ def demand_of(progress: Progress) -> Demand | None:
         queue,
         templates,
         priority_class_of(templates),
+        volcano_queue=progress.seen.queue.is_volcanos,
         grows=False,
         wanted=set().union(*(slots(name, count) for name, count in sizes.items())),
         held=held,

@@ -48,8 +48,10 @@ def submit(client: Any, request: Any) -> None:
 
 
 async def follow(client: Any, submission_id: str) -> None:
+    token = os.environ.get("RAY_AUTH_TOKEN", "").strip()
     async for lines in client.tail_job_logs(submission_id):
-        print(lines, end="")
+        # The end of this log may be quoted in the job's status.
+        print(lines.replace(token, "[token]") if token else lines, end="")
 
 
 if __name__ == "__main__":
