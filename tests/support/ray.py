@@ -45,7 +45,7 @@ def on_cluster(name="ray"):
 
 
 def _object(kind, name, labels, spec):
-    metadata = {"name": name, "namespace": "default", "labels": labels or {}}
+    metadata = {"name": name, "labels": labels or {}}
     return {"apiVersion": "ray.io/v1", "kind": kind, "metadata": metadata, "spec": spec}
 
 
