@@ -1,5 +1,6 @@
 """Puts batchyard's CRDs and admission policies into a cluster."""
 
+import re
 import time
 from collections.abc import Callable
 
@@ -14,10 +15,13 @@ from shared.kube.errors import ApiError
 from shared.settings import settings
 
 _READY_SECONDS = 60
+_OLDEST_MINOR = 33
+"""The first whose CRD rules may use two-variable comprehensions."""
 
 
 def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> None:
     """Changes nothing if they are up to date, and returns once they are served."""
+    refuse_old_kubernetes(kube.transport.request("GET", "/version")["gitVersion"])
     # Where Volcano's scheduler runs, Queues are its own.
     theirs = (QUEUE,) if settings().volcano_scheduler else ()
     definitions = [each for each in DEFINITIONS if each.resource not in theirs]
@@ -31,6 +35,14 @@ def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> No
         _wait_until_served(kube, definition.resource)
         report(f"{definition.resource.name} is installed")
     report(install_policies(kube))
+
+
+def refuse_old_kubernetes(version: str) -> None:
+    if (found := re.match(r"v1\.(\d+)", version)) and int(found[1]) < _OLDEST_MINOR:
+        raise Problem(
+            f"batchyard needs Kubernetes 1.{_OLDEST_MINOR} or later, and this is {version},"
+            " so nothing was changed: upgrade the cluster"
+        )
 
 
 def _refuse_anothers(kube: Kube, resource: Resource) -> None:
