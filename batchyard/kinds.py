@@ -1,6 +1,6 @@
 """What the commands know about each kind of job. A new kind is one more entry in KINDS."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import partial
@@ -9,9 +9,11 @@ from batchyard.text import Styled
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import controller_of, is_being_deleted
+from shared.api.ray.cron_job import RAY_CRON_JOB
 from shared.api.ray.job import JOB_UID_LABEL, RAY_JOB
 from shared.api.ray.job_status import FINAL_STATES, RayStatus, State
 from shared.api.resources import Json, Resource
+from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL, TASK_LABEL
 from shared.api.volcano.job_status import Phase
 from shared.errors import Problem
@@ -50,10 +52,10 @@ class Kind:
     """Accepted as KIND in KIND/NAME. The first is printed, so no other kind may have it."""
     standing: Callable[[Json], Standing]
     pod_selector: Callable[[Json], str]
-    owns: Callable[[Json, Json], bool]
+    owns: Callable[[Json, Json], bool] = lambda job, pod: True
     """Given the job and a selected pod. A predecessor of the same name has the same labels."""
-    tasks: Callable[[Json], list[str]]
-    task_label: str
+    tasks: Callable[[Json], list[str]] = lambda job: []
+    task_label: str = ""
     required_label: str | None = None
     """Without it, an object of this kind is none of batchyard's business."""
 
@@ -172,9 +174,6 @@ KINDS = (
         ("job.batch", "job", "jobs", BATCH_JOB.name),
         _batch_standing,
         pod_selector=lambda job: f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}",
-        owns=lambda job, pod: True,
-        tasks=lambda job: [],
-        task_label="",
         required_label=QUEUE_LABEL,
     ),
     Kind(
@@ -182,11 +181,17 @@ KINDS = (
         ("rayjob", "rayjobs", "rayjob.ray.io", RAY_JOB.name),
         _ray_standing,
         pod_selector=lambda job: f"{JOB_UID_LABEL}={job['metadata']['uid']}",
-        owns=lambda job, pod: True,
-        tasks=lambda job: [],
-        task_label="",
     ),
 )
+
+CRON_KINDS = tuple(
+    Kind(resource, spellings, lambda _: Standing("Scheduled"), pod_selector=lambda _: "")
+    for resource, spellings in (
+        (RAY_CRON_JOB, ("raycronjob", "raycronjobs", RAY_CRON_JOB.name)),
+        (CRON_JOB, ("cronvcjob", "cronvj", "cronjob", "cronjobs", CRON_JOB.name)),
+    )
+)
+"""They only make jobs. They can be suspended and deleted, but have no pods and no outcome."""
 
 
 def kind_of(manifest: Json) -> Kind | None:
@@ -195,11 +200,11 @@ def kind_of(manifest: Json) -> Kind | None:
     return next((kind for kind in alike if kind.includes(manifest)), None)
 
 
-def parse_reference(reference: str) -> tuple[list[Kind], str]:
+def parse_reference(reference: str, among: Sequence[Kind] = KINDS) -> tuple[list[Kind], str]:
     """The kinds that NAME or KIND/NAME may mean, and the name."""
     spelling, slash, name = reference.rpartition("/")
-    kinds = [kind for kind in KINDS if not slash or spelling.lower() in kind.spellings]
+    kinds = [kind for kind in among if not slash or spelling.lower() in kind.spellings]
     if not kinds or not name:
-        known = ", ".join(kind.spellings[0] for kind in KINDS)
+        known = ", ".join(kind.spellings[0] for kind in among)
         raise Problem(f"{reference!r} is not NAME or KIND/NAME, where KIND is one of: {known}")
     return kinds, name

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from batchyard.connection import Connection
 from batchyard.jobs.find import find_jobs
+from batchyard.kinds import CRON_KINDS, KINDS
 from batchyard.text import show, show_error
 from shared.kube.errors import ApiError
 
 
 def delete_jobs(connection: Connection, references: Sequence[str]) -> bool:
     """False if any was not found, or was refused."""
-    jobs = find_jobs(connection, references)
+    jobs = find_jobs(connection, references, (*KINDS, *CRON_KINDS))
     complete = len(jobs) == len(references)
     for job in {job.uid: job for job in jobs}.values():
         try:

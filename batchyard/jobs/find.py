@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 
 from batchyard.connection import Connection
-from batchyard.kinds import Job, Kind, parse_reference
+from batchyard.kinds import KINDS, Job, Kind, parse_reference
 from batchyard.text import show_error
 from shared.api.resources import Resource
 from shared.errors import Problem, Unreachable
 from shared.kube.errors import ApiError, NotFound
 
 
-def find_job(connection: Connection, reference: str) -> Job:
-    kinds, name = parse_reference(reference)
+def find_job(connection: Connection, reference: str, among: Sequence[Kind] = KINDS) -> Job:
+    kinds, name = parse_reference(reference, among)
     found = [
         Job(kind, obj)
         for kind in readable_kinds(connection, kinds, connection.namespace)
@@ -28,12 +28,14 @@ def find_job(connection: Connection, reference: str) -> Job:
     return found[0]
 
 
-def find_jobs(connection: Connection, references: Sequence[str]) -> list[Job]:
+def find_jobs(
+    connection: Connection, references: Sequence[str], among: Sequence[Kind] = KINDS
+) -> list[Job]:
     """Reports each one that it cannot find, and returns the others."""
     jobs = []
     for reference in references:
         try:
-            jobs.append(find_job(connection, reference))
+            jobs.append(find_job(connection, reference, among))
         except Unreachable:
             raise
         except Problem as problem:

@@ -6,12 +6,13 @@ from contextlib import suppress
 
 from batchyard.connection import Connection
 from batchyard.jobs.find import find_job
-from batchyard.kinds import Job
+from batchyard.kinds import CRON_KINDS, KINDS, Job
 from batchyard.text import show, show_error
 from shared.api.batch import BATCH_JOB
-from shared.api.kueue.common import JOB_UID_LABEL
+from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
@@ -30,7 +31,7 @@ def change_all(
     complete = True
     for reference in references:
         try:
-            job = find_job(connection, reference)
+            job = find_job(connection, reference, (*KINDS, *CRON_KINDS))
             show(f"{job.title} {change(connection, job)}")
         except Unreachable:
             raise
@@ -74,7 +75,12 @@ def _is_aborted(job: Job) -> bool:
 
 
 def _admission_owns_suspend(job: Job) -> bool:
-    return job.kind.resource == BATCH_JOB
+    """It does for a queued RayJob that is first seen suspended, until that is admitted."""
+    if job.kind.resource != RAY_JOB or job.obj["spec"].get("schedule"):
+        return job.kind.resource == BATCH_JOB
+    if status := job.obj.get("status"):
+        return bool(status.get("batchyard", {}).get("suspendedForQuota"))
+    return QUEUE_LABEL in job.obj["metadata"].get("labels", {})
 
 
 def _set_suspend(connection: Connection, job: Job, wanted: bool) -> bool:

@@ -4,17 +4,15 @@ from dataclasses import dataclass
 
 from batchyard.connection import Connection
 from batchyard.jobs.find import readable_resources
-from shared.api.ray.cron_job import RAY_CRON_JOB
+from batchyard.kinds import CRON_KINDS
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
 from shared.api.schedule import ScheduleSpec, ScheduleStatus
-from shared.api.volcano.cron_job import CRON_JOB
 from shared.errors import Problem
 
 _SPELLINGS = {
     RAY_JOB: ("rayjob", "rayjobs", RAY_JOB.name),
-    RAY_CRON_JOB: ("raycronjob", "raycronjobs", RAY_CRON_JOB.name),
-    CRON_JOB: ("cronvcjob", "cronvj", "cronjob", "cronjobs", CRON_JOB.name),
+    **{kind.resource: kind.spellings for kind in CRON_KINDS},
 }
 
 
