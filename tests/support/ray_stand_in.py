@@ -26,6 +26,8 @@ from shared.api.resources import POD, SECRET, Resource
 from shared.errors import Problem
 
 ENDPOINTS = Resource("v1", "Endpoints", "endpoints")
+# Never reused, since the API server may still have a connection to an earlier stand-in's head.
+_ADDRESSES = (str(IPv4Address("10.244.0.2") + n) for n in count())
 
 
 class Driver:
@@ -102,7 +104,6 @@ class RayStandIn:
         """By address."""
         self.new_heads = {}
         """By namespace: what its heads are to be like."""
-        self._addresses = (str(IPv4Address("10.244.0.2") + n) for n in count())
         self._stopping = threading.Event()
 
     def __enter__(self):
@@ -152,7 +153,7 @@ class RayStandIn:
                         self._publish(pod["metadata"], address)
 
     def _start(self, pod):
-        address, metadata = next(self._addresses), pod["metadata"]
+        address, metadata = next(_ADDRESSES), pod["metadata"]
         if metadata["labels"]["ray.io/node-type"] == "head":
             manner = self.new_heads.get(metadata["namespace"], {})
             self.heads[address] = Head(self._token_of(pod), **manner)
