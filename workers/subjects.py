@@ -36,11 +36,13 @@ def whole_subject(turn: Turn, resource: Resource, cached: Json) -> Json:
     return live
 
 
-def patch_subject(turn: Turn, resource: Resource, subject: Json, changes: Json) -> Json:
+def patch_subject(
+    turn: Turn, resource: Resource, subject: Json, changes: Json, subresource: str = ""
+) -> Json:
     """Only if it is still as it was read. Returns it with its new resourceVersion."""
     metadata = changes.get("metadata", {}) | pick(subject["metadata"], "resourceVersion")
     try:
-        patched = turn.kube.patch(resource, subject, changes | {"metadata": metadata})
+        patched = turn.kube.patch(resource, subject, changes | {"metadata": metadata}, subresource)
     except (Conflict, NotFound):
         raise Outdated from None
     version = pick(patched["metadata"], "resourceVersion")
@@ -78,8 +80,7 @@ def delete_owned(turn: Turn, resource: Resource, name: str, uid: str, propagatio
 
 
 def key_of_subject(controller: str, trimmed: Json) -> list[Key]:
-    metadata = trimmed["metadata"]
-    return [Key(controller, metadata["namespace"], metadata["name"], metadata["uid"])]
+    return [Key.of(controller, trimmed)]
 
 
 def key_of_owner(controller: str, trimmed: Json) -> list[Key]:

@@ -35,3 +35,9 @@ def controller_reference(resource: Resource, name: str, uid: str) -> Json:
 
 def pick(fields: Json, *names: str) -> Json:
     return {name: fields[name] for name in names if name in fields}
+
+
+def objects_in(parent: Json, field: str) -> list[Json]:
+    """For a list in a pod template, which may hold anything until its pods are created."""
+    value = parent.get(field)
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

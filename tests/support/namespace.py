@@ -3,12 +3,10 @@
 import secrets
 from contextlib import suppress
 
-from shared.api.resources import EVENT, NAMESPACE, POD, Resource
+from shared.api.resources import EVENT, NAMESPACE, POD, SERVICE_ACCOUNT
 from shared.api.volcano.job import JOB
 from shared.kube.errors import AlreadyExists
 from tests.support.waiting import eventually
-
-SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts")
 
 
 class Namespace:

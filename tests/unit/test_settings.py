@@ -1,8 +1,13 @@
+import re
+from pathlib import Path
+
 import pytest
 
 from shared.errors import Problem
 from shared.kube.credentials import load_credentials
-from shared.settings import settings
+from shared.settings import Settings, settings
+from shared.store.keys import queue_of
+from workers.controllers import CONTROLLERS
 
 
 @pytest.mark.parametrize(
@@ -38,3 +43,13 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, content):
         load_credentials(str(path))
 
     assert "hunter2" not in str(raised.value)
+
+
+def test_the_manual_names_every_setting_and_every_celery_queue():
+    manual = "".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
+    names = [
+        *(f"BATCHYARD_{name.upper()}" for name in Settings.model_fields),
+        *map(queue_of, CONTROLLERS),
+    ]
+
+    assert [name for name in names if not re.search(rf"`{name}[`=]", manual)] == []

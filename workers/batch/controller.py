@@ -7,13 +7,13 @@ from shared.api.events import Event
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import is_being_deleted, pick
 from shared.api.resources import POD, Json
-from shared.kube.errors import Conflict, NotFound
 from shared.store.keys import Key
 from workers.batch import decide
-from workers.controller import Controller, Outcome, Outdated, Turn, Watch
+from workers.controller import Controller, Outcome, Turn, Watch
 from workers.gate.demand import Demand, Grant, Slot
 from workers.gate.gate import Gate
 from workers.gate.watch import workload_watch
+from workers.subjects import patch_subject
 
 NAME = "batch"
 
@@ -64,19 +64,24 @@ def _steer(turn: Turn, job: Json, gate: Gate, demand: Demand) -> str | None:
     if not decide.is_suspended(job):
         if decide.is_started(job) and (not demand.wanted or _covers(grant, job, demand)):
             return None
-        _patch(turn, job, {"spec": {"suspend": True}})
+        patch_subject(turn, BATCH_JOB, job, {"spec": {"suspend": True}})
         _tell(turn, job, "Stopped", grant.waiting)
         return "stopped"
     if status.get("active") or status.get("terminating"):
         return None
     if "startTime" in status:  # Until it is cleared, the template cannot be changed.
-        _patch(turn, job, {"status": {"startTime": None}}, "status")
+        patch_subject(turn, BATCH_JOB, job, {"status": {"startTime": None}}, "status")
     elif decide.is_started(job):
-        _patch(turn, job, decide.restore_patch(job))
+        patch_subject(turn, BATCH_JOB, job, decide.restore_patch(job))
     elif grant.seats and demand.wanted:
         seat = next(iter(grant.seats.values()))
         template = gate.place(job["spec"]["template"], seat)
-        _patch(turn, job, decide.start_patch(job, template, len(grant.seats), len(demand.wanted)))
+        patch_subject(
+            turn,
+            BATCH_JOB,
+            job,
+            decide.start_patch(job, template, len(grant.seats), len(demand.wanted)),
+        )
         _tell(turn, job, "Started", f"admitted to queue {demand.queue}")
         return "started"
     else:
@@ -94,21 +99,18 @@ def _pods_are_gone(turn: Turn, job: Json, gate: Gate, demand: Demand, freed: Set
     if decide.is_suspended(job) and not demand.ending:
         # A stalled worker may be about to start the Job. After this write, it cannot.
         version = gate.tickets[0].obj["metadata"]["resourceVersion"]
-        _patch(turn, job, {"metadata": {"annotations": {decide.RELEASED_ANNOTATION: version}}})
+        patch_subject(
+            turn,
+            BATCH_JOB,
+            job,
+            {"metadata": {"annotations": {decide.RELEASED_ANNOTATION: version}}},
+        )
     return True
 
 
 def _live_pods(turn: Turn) -> list[Json]:
     labels = f"batch.kubernetes.io/controller-uid={turn.key.uid}"
     return turn.kube.list(POD, turn.key.namespace, labels=labels, fields=_LIVE_PODS)
-
-
-def _patch(turn: Turn, job: Json, changes: Json, subresource: str = "") -> None:
-    metadata = changes.get("metadata", {}) | pick(job["metadata"], "resourceVersion")
-    try:
-        turn.kube.patch(BATCH_JOB, job, changes | {"metadata": metadata}, subresource)
-    except (Conflict, NotFound):
-        raise Outdated from None
 
 
 def _tell(turn: Turn, job: Json, reason: str, message: str) -> None:

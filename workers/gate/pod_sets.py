@@ -2,11 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Set
-from typing import Any
 
 import orjson
 
-from shared.api.objects import pick
+from shared.api.objects import objects_in, pick
 from shared.api.resources import Json
 from workers.gate.demand import Demand, Slot
 
@@ -66,12 +65,7 @@ def _reduce(template: Json, labelling: tuple[str, ...]) -> Json:
     spec = template.get("spec", {})
     reduced = {name: value for name, value in pick(spec, *_SCHEDULING).items() if value}
     for kind in _CONTAINERS:
-        if containers := _objects(spec.get(kind)):
+        if containers := objects_in(spec, kind):
             fields = (*labelling, "resources", "restartPolicy")
             reduced[kind] = [{f: each[f] for f in fields if each.get(f)} for each in containers]
     return {"spec": reduced}
-
-
-def _objects(value: Any) -> list[Json]:
-    """A template is checked only when its pods are created, so it may hold anything."""
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

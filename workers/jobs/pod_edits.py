@@ -6,13 +6,14 @@ it for the API server to name.
 
 from collections.abc import Iterable
 
+from shared.api.objects import objects_in
 from shared.api.resources import Json
 
 
 def containers(pod: Json, *, init: bool = False) -> list[Json]:
     """The regular containers, and with `init` the init containers too."""
     kinds = ("initContainers", "containers") if init else ("containers",)
-    return [each for kind in kinds for each in _objects(pod["spec"], kind)]
+    return [each for kind in kinds for each in objects_in(pod["spec"], kind)]
 
 
 def append(parent: Json, field: str, *items: Json) -> None:
@@ -28,7 +29,7 @@ def add_env(targets: Iterable[Json], **variables: object) -> None:
 
 def add_port(targets: Iterable[Json], name: str, number: int) -> None:
     for container in targets:
-        if all(port.get("containerPort") != number for port in _objects(container, "ports")):
+        if all(port.get("containerPort") != number for port in objects_in(container, "ports")):
             append(container, "ports", {"name": name, "containerPort": number})
 
 
@@ -39,10 +40,7 @@ def add_volume(pod: Json, volume: Json, mount: Json, *, init: bool) -> None:
 
 
 def env_value(container: Json, name: str) -> str | None:
-    values = [each.get("value") for each in _objects(container, "env") if each.get("name") == name]
+    values = [
+        each.get("value") for each in objects_in(container, "env") if each.get("name") == name
+    ]
     return str(values[-1]) if values and values[-1] is not None else None
-
-
-def _objects(parent: Json, field: str) -> list[Json]:
-    value = parent.get(field)
-    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
