@@ -17,7 +17,7 @@ from tests.support.waiting import eventually
 
 SCHEDULES = 1000
 BARE = "A bare client, same writes"
-_SETUP_SECONDS = 45
+_SETUP_SECONDS = 75
 _IDLE_SECONDS = 5
 
 

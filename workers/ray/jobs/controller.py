@@ -24,6 +24,7 @@ from workers.ray.jobs.decide import Plan, decide
 from workers.ray.jobs.manifests import Placer
 from workers.ray.jobs.observation import Question
 from workers.ray.jobs.observe import JOB_WATCH, NAME, WATCHES, WORKLOAD_WATCH, observe
+from workers.ray.jobs.states import UNDER_WAY
 from workers.subjects import Refused, create_owned, delete_owned, patch_subject, whole_subject
 
 _POLL_SECONDS = 2
@@ -50,7 +51,8 @@ def handle(turn: Turn) -> Outcome:
     job, memo = RayJob.read(subject), _Memo.model_validate(turn.memo)
     if job.spec.managed_by == MULTI_KUEUE:
         return Outcome("managed by another controller")
-    if FINALIZER not in finalizers:
+    # Only a turn that begins in one of these states lets anything be submitted.
+    if FINALIZER not in finalizers and job.status.job_deployment_status in UNDER_WAY:
         subject = _set_finalizers(turn, subject, [*finalizers, FINALIZER])
 
     seen = observe(turn, subject, job, memo.refusal.message if memo.refusal else "")
