@@ -35,7 +35,9 @@ def act(progress: Progress, action: Action, trigger: Trigger) -> bool:
     elif action in _STOPS:
         stop(progress, _STOPS[action], trigger.event, message)
     elif targets := _restart_targets(progress, action, trigger):
-        _restart(progress, action, trigger, targets)
+        if trigger.disrupted:
+            message += "; a node was drained or lost, so no retry is spent"
+        _restart(progress, action, trigger, targets, message)
     else:
         return False
     routine = trigger.event in (PolicyEvent.TASK_COMPLETED, COMMAND_ISSUED)
@@ -57,11 +59,10 @@ def finish(progress: Progress, phase: Phase, reason: str, message: str) -> None:
     progress.announce()
 
 
-def _restart(progress: Progress, action: Action, trigger: Trigger, targets: Targets) -> None:
-    message = f"{action}, because {trigger.cause}"
-    if trigger.disrupted:
-        message += "; a node was drained or lost, so no retry is spent"
-    else:
+def _restart(
+    progress: Progress, action: Action, trigger: Trigger, targets: Targets, message: str
+) -> None:
+    if not trigger.disrupted:
         progress.retry_count += 1
         max_retry = progress.job.spec.max_retry or DEFAULT_MAX_RETRY
         if progress.retry_count >= max_retry:

@@ -96,10 +96,11 @@ class _JobTurn:
         for command in seen.commands:
             self.turn.kube.delete(COMMAND, {"metadata": command.metadata.to_json()})
 
-    def _last_words(self, pod: str, container: str) -> list[Event]:
+    def _last_words(self, pod: str, container: str, previous: bool) -> list[Event]:
         """A restart deletes the pod, and its log with it."""
         path = POD.path(self.turn.key.namespace, pod) + "/log"
         query: Json = {"container": container, "tailLines": 20, "limitBytes": 1 << 18}
+        query["previous"] = str(previous).lower()
         with suppress(Problem):  # Its node may be gone, which must not hold up the restart.
             log = b"".join(self.turn.kube.transport.stream(path, query, silence=2))
             heading = f"the log of container {container} in pod {pod} ended:\n"

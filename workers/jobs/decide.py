@@ -21,7 +21,7 @@ from workers.jobs.phases import Phases
 from workers.jobs.plugins.base import Plugin
 from workers.jobs.plugins.registry import plugins_of
 from workers.jobs.pod_manifests import PodMaker
-from workers.jobs.pod_states import Pod
+from workers.jobs.pod_states import LastLog, Pod
 from workers.jobs.progress import Progress, TaskProgress
 from workers.jobs.seating import GangTimeout, Seating
 from workers.jobs.status import status_of
@@ -64,8 +64,8 @@ class Plan:
     companions: list[Companion]
     """They must exist while the status has `activeSince`, and go when it no longer does."""
     events: list[Event]
-    log_to_keep: tuple[str, str] | None
-    """The pod and container whose log should outlast this restart."""
+    log_to_keep: LastLog | None
+    """The log that should outlast this restart."""
     wake_at: float | None
     expires_at: float | None
 

@@ -64,12 +64,15 @@ class Phases:
             progress.enter(Phase.PENDING, *self._standing())
 
     @property
-    def _enough_have_started(self) -> bool:
+    def _needed(self) -> int:
         progress = self.progress
         later = sum(progress.tasks[t].spec.replicas for t in later_stages(progress, self.blocked))
-        needed = min(progress.min_available, progress.total - later)
-        everything_ended = 0 < progress.total == self.census.ended
-        return (self.may_run or everything_ended) and self.census.available >= needed
+        return min(progress.min_available, progress.total - later)
+
+    @property
+    def _enough_have_started(self) -> bool:
+        everything_ended = 0 < self.progress.total == self.census.ended
+        return (self.may_run or everything_ended) and self.census.available >= self._needed
 
     def _verdict(self) -> Verdict | None:
         progress = self.progress
@@ -106,10 +109,9 @@ class Phases:
     def _standing(self) -> tuple[str, str]:
         """The reason and message of a job that is Pending or Running."""
         progress = self.progress
-        notes = [
-            f"{self.census.available} of {progress.total} pods have started,"
-            f" and minAvailable is {progress.min_available}"
-        ]
+        lowered = self._needed < progress.min_available
+        need = f"this stage needs {self._needed}" if lowered else f"minAvailable is {self._needed}"
+        notes = [f"{self.census.available} of {progress.total} pods have started, and {need}"]
         if pod := self._first([pod for pod in self.pods if pod.trouble and not pod.deleting]):
             failed = pod.phase == "Failed"
             notes.append(

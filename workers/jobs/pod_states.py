@@ -10,6 +10,15 @@ from workers.pods.trouble import container_statuses, trouble_of
 ENDED = ("Succeeded", "Failed")
 
 
+class LastLog(NamedTuple):
+    """The log that says why a container failed."""
+
+    pod: str
+    container: str
+    previous: bool
+    """It is of the run before the container's current one."""
+
+
 class Pod(NamedTuple):
     name: str
     uid: str
@@ -34,9 +43,9 @@ class Pod(NamedTuple):
     """Why it failed, or why it has not started."""
 
     @property
-    def log(self) -> tuple[str, str] | None:
-        """The names of the pod and the container whose log says why it failed."""
-        return (self.name, self.failed_container) if self.failed_container else None
+    def log(self) -> LastLog | None:
+        found = LastLog(self.name, self.failed_container, previous=self.phase != "Failed")
+        return found if self.failed_container else None
 
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
@@ -52,14 +61,16 @@ def trim_pod(pod: Json) -> Json:
     endings = [c["state"]["terminated"] for c in containers if "terminated" in c.get("state", {})]
     phase = status.get("phase", "Pending")
     conditions = {c["type"]: (c["status"], c.get("reason")) for c in status.get("conditions", ())}
-    failures = (c for c in containers if c.get("state", {}).get("terminated", {}).get("exitCode"))
+    # A container that has been restarted shows its failure as its last state.
+    state = "state" if phase == "Failed" else "lastState"
+    failures = (c for c in containers if c.get(state, {}).get("terminated", {}).get("exitCode"))
     optional = {
         "disrupted": conditions.get("DisruptionTarget", "?")[0] == "True",
         "ready": phase == "Running"
         and all(c["ready"] for c in status.get("containerStatuses", ())),
         "unschedulable": conditions.get("PodScheduled") == ("False", "Unschedulable"),
         "created_at": phase == "Pending" and metadata.get("creationTimestamp"),
-        "failed_container": phase == "Failed" and next((c["name"] for c in failures), ""),
+        "failed_container": next((c["name"] for c in failures), ""),
         # The API server gives no grace to a pod that has ended.
         "interrupted": is_being_deleted(pod)
         and (phase not in ENDED or metadata.get("deletionGracePeriodSeconds", 0) > 0),

@@ -12,7 +12,7 @@ from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase, TaskRecord
 from shared.api.volcano.task import Task
 from workers.jobs.delays import Delays, read_delays
-from workers.jobs.pod_states import ENDED, Pod
+from workers.jobs.pod_states import ENDED, LastLog, Pod
 
 
 @dataclass
@@ -116,7 +116,7 @@ class Progress:
     """The phases that this decision has moved through."""
     events: list[Event] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    log_to_keep: tuple[str, str] | None = None
+    log_to_keep: LastLog | None = None
     next_wake: float | None = None
 
     @classmethod

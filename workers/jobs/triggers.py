@@ -11,7 +11,7 @@ from shared.api.volcano.job import pod_name
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import PolicyEvent
 from shared.api.volcano.task import DEFAULT_MAX_RETRY
-from workers.jobs.pod_states import ENDED, Pod
+from workers.jobs.pod_states import ENDED, LastLog, Pod
 from workers.jobs.progress import Progress, TaskProgress
 
 COMMAND_ISSUED = "CommandIssued"
@@ -25,8 +25,7 @@ class Trigger:
     attempt: int
     cause: str
     exit_codes: Sequence[int] = ()
-    log: tuple[str, str] | None = None
-    """The pod and the container whose log tells more."""
+    log: LastLog | None = None
     disrupted: bool = False
 
     @classmethod

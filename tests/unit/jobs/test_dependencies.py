@@ -36,6 +36,7 @@ def test_a_stage_can_wait_for_completion_and_the_job_is_running_meanwhile():
     world = World(job(*stages, task("c", dependsOn=after("b")))).run()
 
     assert world.state[0] == "Running"
+    assert world.message.startswith("2 of 4 pods have started, and this stage needs 2")
     assert "b-0" not in world.exit(0, "a-0").pods
     assert world.exit(0, "a-1").exit(0, "b-0").exit(0, "c-0").state[0] == "Completed"
 

@@ -9,6 +9,7 @@ from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited, running
 from workers.jobs.actions import act
+from workers.jobs.pod_states import LastLog
 from workers.jobs.progress import Progress
 from workers.jobs.triggers import Trigger
 
@@ -203,6 +204,14 @@ def test_task_failed_fires_on_the_container_restarts_of_the_whole_task():
 
     assert world.set(running(restarts=1)).recreated() == []
     assert world.set(running(restarts=3), "main-1").recreated() == ["main-1"]
+
+
+def test_a_restart_for_task_failed_keeps_the_crashing_containers_log():
+    world = World(job(policies=[on("TaskFailed", "RestartJob")]))
+    status = world.pods["main-0"]["status"] = running(restarts=3)
+    status["containerStatuses"][0]["lastState"] = exited(1)["containerStatuses"][0]["state"]
+
+    assert world.plan().log_to_keep == LastLog("train-main-0", "app", previous=True)
 
 
 def test_b3_resuming_spends_no_retry_and_reruns_no_pod_that_succeeded():

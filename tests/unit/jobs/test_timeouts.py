@@ -98,6 +98,7 @@ def test_a_restart_after_a_disruption_spends_no_retry(event):
 
     assert world.recreated() == ["main-0", "main-1"]
     assert "retryCount" not in world.status
+    assert world.events[0].message.endswith("so no retry is spent")
 
 
 def test_nor_does_the_failure_of_a_drained_pods_peer():
