@@ -3,7 +3,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from statistics import median
 
@@ -17,7 +16,8 @@ from tests.support.waiting import eventually
 
 SCHEDULES = 1000
 BARE = "A bare client, same writes"
-_SETUP_SECONDS = 75
+_INTERVAL_SECONDS = 86400
+_SETUP_SECONDS = 30
 _IDLE_SECONDS = 5
 
 
@@ -28,14 +28,15 @@ def shared_tick(rig):
 
 
 def _by_batchyard(rig):
-    tick = (int(time.time()) + _SETUP_SECONDS) // 60 * 60 + 60
-    with _schedules(rig, f"{datetime.fromtimestamp(tick, UTC):%-M %-H} * * *") as (ns, _, idle):
+    """An interval counts from the last tick, so writing that sets the next."""
+    with _schedules(rig) as (ns, crons, idle):
+        tick = int(time.time()) + _SETUP_SECONDS
+        last = {"status": {"lastScheduleTime": format_time(tick - _INTERVAL_SECONDS)}}
+        rig.in_parallel(lambda cron: rig.kube.patch(RAY_CRON_JOB, cron, last, "status"), crons)
+        rig.settle()
         if time.time() >= tick:
             raise SystemExit("the tick came before the schedules were set up: the machine is busy")
-        with ThreadPoolExecutor(1) as pool:
-            times = pool.submit(_creation_times, ns)
-            time.sleep(tick - time.time())
-            return _lateness(times.result(), tick) | idle
+        return _lateness(_creation_times(ns), tick) | idle
 
 
 def _by_hand(rig):
@@ -46,7 +47,7 @@ def _by_hand(rig):
         active = [{"name": job["metadata"]["name"], "uid": job["metadata"]["uid"]}]
         rig.kube.replace_status(RAY_CRON_JOB, cron, status | {"active": active})
 
-    with _schedules(rig, "@every 8760h") as (ns, crons, idle), ThreadPoolExecutor(1) as pool:
+    with _schedules(rig) as (ns, crons, idle), ThreadPoolExecutor(1) as pool:
         times = pool.submit(_creation_times, ns)
         with rig.paused():
             start = time.time()
@@ -55,7 +56,8 @@ def _by_hand(rig):
 
 
 @contextmanager
-def _schedules(rig, schedule):
+def _schedules(rig):
+    schedule = f"@every {_INTERVAL_SECONDS}s"
     ns, template = Namespace(rig.kube), run_spec(suspend=True)
     manifests = [ray_cron_job(schedule, f"cron-{n}", job=template) for n in range(SCHEDULES)]
     rig.in_parallel(partial(ns.create, RAY_CRON_JOB), manifests)
