@@ -27,7 +27,7 @@ def test_a_restart_after_a_timeout_keeps_the_failed_pods_log():
 
     world.now += 60
 
-    assert world.plan().log_to_keep == ("train-main-0", "app")
+    assert world.plan().log_to_keep == ("train-main-0", "app", False)
 
 
 @pytest.mark.parametrize(("recovers", "phase"), [(True, "Running"), (False, "Aborted")])
