@@ -23,7 +23,7 @@ Throttle = Callable[[], None] | None
 _CONNECT_SECONDS = 5
 _REPLY_SECONDS = 35
 _PATIENCE_SECONDS = 10
-_IDLE_CONNECTIONS = 32
+_IDLE_CONNECTIONS = 64
 _LONGEST_ERROR = 1 << 16
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 

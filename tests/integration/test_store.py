@@ -252,3 +252,14 @@ def test_all_processes_share_one_rate_limit_that_lets_a_seconds_worth_go_at_once
 
     assert waits == [0, 0, 0.5, 1]
     assert [seconds_until_slot(other, 2) for _ in range(3)] == [0, 0, 0.5]
+
+
+def test_a_lease_that_comes_back_in_a_snapshot_is_void(store):
+    lease = store.turn("x", A)
+    store.client.set(PREFIX + "run-id", "that of the server which made the snapshot")
+
+    store.list("other")
+
+    with pytest.raises(LeaseLost):
+        lease.members("s")
+    assert keys(store.sweep()) == [A]

@@ -50,8 +50,15 @@ local function all_synced(streams)
   return true
 end
 
--- Every stream lists again, and until then no key is served.
-local function declare_data_lost() redis.call('DEL', RESUME, SYNCED) end
+-- Every stream lists again, and until then no key is served. A snapshot may hold leases that had
+-- long ended, and their workers would read one stream listed anew beside another that is old.
+local function declare_data_lost()
+  redis.call('DEL', RESUME, SYNCED)
+  for _, key in ipairs(redis.call('ZRANGE', LEASES, 0, -1)) do
+    redis.call('HDEL', state(key), 'token')
+    redis.call('ZADD', LEASES, 0, key)
+  end
+end
 
 -- After a restart or a failover, the data may be an old snapshot that looks whole.
 local function notice_new_server()
