@@ -4,7 +4,7 @@ READY := .venv/.ready
 TORCH := .venv/torch
 TORCHX := .venv/torchx
 
-.PHONY: setup demo test test-training unit lint bench
+.PHONY: setup demo test test-training unit simulate chaos lint bench
 
 setup: $(READY)
 
@@ -34,6 +34,12 @@ $(TORCHX)/.ready: tests/training/torchx-requirements.txt | $(READY)
 
 unit: $(READY)
 	$(BIN)/pytest tests/unit
+
+simulate: $(READY)
+	$(BIN)/python -m tests.simulation
+
+chaos: $(READY)
+	$(BIN)/python -m tests.chaos
 
 lint: $(READY)
 	$(BIN)/ruff check .

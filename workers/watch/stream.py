@@ -32,6 +32,7 @@ def serve_stream(
     lease = StreamLease.take(scripts, watch.stream)
     if lease is None:
         return
+    log.debug("took a stream", stream=watch.stream)
     poster, quiet_pauses = Poster(watch, lease), 0
     try:
         with closing(Pump(_updates(watch, kube, lease.version)).updates()) as updates:

@@ -1,0 +1,1 @@
+"""Real processes and servers under real faults, judged from the API server's audit log."""

@@ -1,0 +1,1 @@
+"""The real watch, store, runner and controllers on a virtual clock, under seeded faults."""

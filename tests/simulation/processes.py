@@ -1,0 +1,191 @@
+"""batchyard's processes. Their threads become tasks, and Celery becomes a list in Redis.
+
+Everything that decides or stores is the real code. `real_threads_replaced` lists what is not.
+"""
+
+from collections import deque
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from itertools import count
+from threading import Event
+from types import SimpleNamespace
+from unittest.mock import patch
+
+from shared.errors import Problem, Unreachable
+from shared.health import Pulse
+from shared.kube.client import Kube
+from shared.store import upkeep
+from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.scripts import LeaseLost, Scripts
+from tests.simulation.clock import Process
+from workers.runner import Runner
+from workers.watch.process import sweep
+from workers.watch.stream import serve_stream
+
+# Longer than in production, since idle calls are most of a simulation's cost.
+_PAUSE_SECONDS = 1
+_STANDBY_SECONDS = 3
+_SWEEP_SECONDS = 1
+
+
+class _Scripts(Scripts):
+    def __init__(self, world):
+        super().__init__(world.redis, lambda: world.clock.now)
+        self._world = world
+
+    def run(self, script, /, **arguments):
+        def request():
+            reply = Scripts.run(self, script, **arguments)
+            self._world.judge.script_ran(script, arguments, reply)
+            return reply
+
+        return self._world.faults.call("Redis", request)
+
+
+class _Transport:
+    def __init__(self, world):
+        self._world = world
+
+    def request(self, method, path, *arguments, **options):
+        if path.endswith("/events"):
+            return {}
+        request = partial(self._world.api.request, method, path, *arguments, **options)
+        is_admission = "fieldManager" in options.get("query", ())
+        kind = "API read" if method == "GET" else "admission" if is_admission else "API write"
+        return self._world.faults.call(kind, request)
+
+    def stream(self, path, query, silence=None):
+        api, clock, faults = self._world.api, self._world.clock, self._world.faults
+        while True:
+            if faults.strikes("history compacted"):
+                api.compact()
+            if faults.strikes("broken stream"):
+                raise Unreachable("the watch broke")
+            lines = list(api.stream(path, query))
+            query = query | {
+                "resourceVersion": api.request("GET", path)["metadata"]["resourceVersion"]
+            }
+            idle = not lines
+            while lines:
+                slow = faults.strikes("slow stream")
+                clock.sleep(faults.random.uniform(0, 12 if slow else 0.02))
+                batch = faults.random.randint(1, len(lines))
+                yield b"".join(lines[:batch])
+                del lines[:batch]
+            if idle:
+                clock.wait(path, 3600)
+
+
+class Processes:
+    def __init__(self, world, controllers):
+        self._world, self._clock, self._faults = world, world.clock, world.faults
+        self._controllers = {controller.name: controller for controller in controllers}
+        self._scripts, self._kube = _Scripts(world), Kube(_Transport(world))
+        self._numbers = count(1)
+        self._faults.restart = lambda dead: self.start(dead.name.partition("-")[0])
+
+    def start(self, role):
+        process = Process(f"{role}-{next(self._numbers)}")
+        spawn = partial(self._clock.spawn, process, after=self._faults.random.uniform(0, 2))
+        if role == "worker":
+            spawn(self._work)
+        elif role == "beat":
+            spawn(self._repeat, 1, partial(self._ring, "tick"))
+        else:
+            spawn(self._repeat, _SWEEP_SECONDS, partial(self._ring, "timer"))
+            spawn(self._repeat, _SWEEP_SECONDS, lambda: self._publish(sweep(self._scripts)))
+            for controller in self._controllers.values():
+                for watch in controller.watches:
+                    given = (watch, self._scripts, self._kube, self._publish, Event(), Pulse())
+                    spawn(self._repeat, _STANDBY_SECONDS, partial(serve_stream, *given))
+
+    @contextmanager
+    def real_threads_replaced(self):
+        replacements = {
+            "workers.runner._renewing": self._renewing,
+            "workers.controller.Turn.in_parallel": lambda _, *given: self._in_any_order(*given),
+            "workers.watch.stream.Pump": self._pump,
+            "workers.watch.stream.require_our_crd": lambda *_: None,
+            "workers.watch.process.CONTROLLERS": self._controllers,
+            "shared.kube.listwatch.time": self._clock,
+        }
+        with ExitStack() as stack:
+            for target, replacement in replacements.items():
+                stack.enter_context(patch(target, replacement))
+            yield
+
+    def _work(self):
+        runner = Runner(self._scripts, self._kube, self._publish)
+        queues = [queue_of(name) for name in self._controllers]
+        while True:
+            self._faults.random.shuffle(queues)
+            if not (popped := self._world.redis.lmpop(len(queues), *queues, direction="RIGHT")):
+                self._clock.wait("wake-up", 3600)
+                continue
+            key, woken_at = popped[1][0].split()
+            wake_up = WakeUp(Key.parse(key), woken_at)
+            self._clock.process.turn_began = self._clock.now
+            with suppress(Problem):
+                summary = runner.run(self._controllers[wake_up.key.controller], wake_up)
+                self._world.note(f"turn of {key}: {summary}")
+
+    def _publish(self, wake_ups):
+        for key, woken_at in wake_ups:
+            if not self._faults.strikes("lost wake-up"):
+                copies = [f"{key} {woken_at}"] * (1 + self._faults.strikes("repeated wake-up"))
+                self._world.redis.lpush(queue_of(key.controller), *copies)
+                self._clock.send("wake-up")
+
+    def _ring(self, alarm):
+        self._publish(upkeep.ring_alarms(self._scripts, alarm))
+
+    def _repeat(self, pause, step):
+        while True:
+            with suppress(Problem):
+                step()
+            self._clock.sleep(pause)
+
+    def _in_any_order(self, call, items):
+        numbered = list(enumerate(items))
+        self._faults.random.shuffle(numbered)
+        results = {number: call(item) for number, item in numbered}
+        return [results[number] for number in range(len(numbered))]
+
+    @contextmanager
+    def _beside(self, function, after=0):
+        task = self._clock.spawn(self._clock.process, function, after=after)
+        try:
+            yield
+        finally:
+            task.cancelled = True
+
+    def _renewing(self, lease):
+        def renew():
+            with suppress(LeaseLost):
+                lease.renew()
+
+        return self._beside(partial(self._repeat, 1.5, renew), after=1.5)
+
+    def _pump(self, updates):
+        return SimpleNamespace(updates=partial(self._with_pauses, updates))
+
+    def _with_pauses(self, updates):
+        handed, signal = deque(), object()
+
+        def read():
+            try:
+                for update in updates:
+                    handed.append(update)
+                    self._clock.send(signal)
+            except Problem as problem:
+                handed.append(problem)
+                self._clock.send(signal)
+
+        with self._beside(read):
+            while True:
+                if not handed and not self._clock.wait(signal, _PAUSE_SECONDS):
+                    yield None
+                elif isinstance(handed[0], Problem):
+                    raise handed[0]
+                else:
+                    yield handed.popleft()

@@ -1,0 +1,55 @@
+"""Ways to break batchyard on purpose. The simulation is worth trusting if it catches each."""
+
+from contextlib import suppress
+from unittest.mock import patch
+
+import orjson
+
+from shared.api.objects import full_name
+from shared.store.scripts import PREFIX
+from workers.controller import Outdated, Turn
+from workers.jobs.watches import JOB_WATCH
+from workers.quota.writes import Result, settle
+
+
+def _no_fence(redis):
+    """A turn acts without confirming that its object is as the cache shows it."""
+    write_status = Turn.write_status
+
+    def write_and_go_on(*arguments):
+        with suppress(Outdated):
+            write_status(*arguments)
+
+    return patch.multiple(Turn, confirm=lambda *_: None, write_status=write_and_go_on)
+
+
+def _workers_write_the_cache(redis):
+    """A worker caches the job that it has just written, as Volcano's do."""
+    write_status = Turn.write_status
+
+    def write_and_cache(turn, resource, subject, status):
+        write_status(turn, resource, subject, status)
+        name, stream = full_name(subject), JOB_WATCH.stream
+        if resource == JOB_WATCH.resource:
+            body = orjson.dumps(subject | {"status": status})
+            redis.hsetnx(f"{PREFIX}objects:{stream}", name, body)
+            redis.hsetnx(f"{PREFIX}routes:{stream}", name, f"{turn.key.uid} {turn.key}")
+            redis.sadd(f"{PREFIX}members:{turn.key}:{stream}", name)
+
+    return patch.object(Turn, "write_status", write_and_cache)
+
+
+def _forget_on_a_timeout(redis):
+    """An admission whose write timed out is taken for refused, and its quota for free."""
+
+    def settle_hastily(ledger, write, result, now):
+        settle(ledger, write, Result.REFUSED if result is Result.UNSETTLED else result, now)
+
+    return patch("workers.quota.controller.settle", settle_hastily)
+
+
+SABOTAGES = {
+    "no-fence": _no_fence,
+    "workers-write-the-cache": _workers_write_the_cache,
+    "forget-on-a-timeout": _forget_on_a_timeout,
+}

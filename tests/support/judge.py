@@ -1,0 +1,133 @@
+"""Judges a history of writes to the API server. It shares no logic with the controllers.
+
+A worker that was paused may still send the one batch that it had decided on. So what is forbidden
+is to act against a fact that was stored before the turn began.
+"""
+
+from collections import Counter
+from math import inf
+
+from tests.support.fates import (
+    QUEUE_LABEL,
+    attempt_of,
+    missed_triggers,
+    phase_of,
+    record_of,
+    retries_due,
+)
+from tests.support.queues import is_true
+
+
+class Judge:
+    def __init__(self):
+        self.violations = []
+        self.ticks = {}
+        """The jobs that schedules have made, by name."""
+        self._jobs = {}
+        self._forbidden_since = {}
+        self._pods = {}
+        self._queues = {}
+        self._holdings = {}
+        self._admitted_until = {}
+
+    def require(self, holds, complaint):
+        if not holds:
+            self.violations.append(complaint)
+
+    def see(self, plural, old, new, time, turn_began):
+        """`old` is None for a creation, and `new` for a removal."""
+        if rule := getattr(self, f"_see_{plural}", None):
+            rule((new or old)["metadata"], old, new, time, turn_began)
+
+    def unfinished(self):
+        """Why the jobs that exist have not all come to their known ends."""
+        for job in self._jobs.values():
+            name, status = job["metadata"]["name"], job.get("status", {})
+            if phase_of(job) != "Completed":
+                yield f"job {name} has not completed: {status.get('state')}"
+        yield from missed_triggers(self._jobs.values())
+
+    def _forbid(self, what, time):
+        self._forbidden_since.setdefault(what, time)
+
+    def _was_allowed(self, what, turn_began):
+        return turn_began <= self._forbidden_since.get(what, inf)
+
+    def _see_jobs(self, metadata, old, new, time, turn_began):
+        name, uid = metadata["name"], metadata["uid"]
+        if not new or "deletionTimestamp" in metadata:
+            self._forbid(uid, time)
+            self._jobs.pop(uid, None)
+            return
+        self._jobs[uid] = new
+        status = new.get("status", {})
+        spent = status.get("retryCount", 0)
+        self.require(spent <= retries_due(new), f"job {name} spent retry {spent} for no cause")
+        if old and phase_of(old) == "Completed":
+            self.require(phase_of(new) == "Completed", f"job {name} came back to life")
+        for index in record_of(new, "succeeded"):
+            pod = f"{name}-main-{index}"
+            self._forbid((uid, pod, self._pods.get((uid, pod))), time)
+        if not old and (owner := _owner(metadata)):
+            self.require(self._was_allowed(owner, turn_began), f"a deleted schedule made {name}")
+            self.require(self._was_allowed((owner, name), turn_began), f"tick {name} ran twice")
+            self.ticks[name] = new
+
+    def _see_cronjobs(self, metadata, old, new, time, turn_began):
+        if not new or "deletionTimestamp" in metadata:
+            self._forbid(metadata["uid"], time)
+            return
+        for run in new.get("status", {}).get("batchyard", {}).get("runs", ()):
+            if run["outcome"] != "Pending":
+                self._forbid((metadata["uid"], run["name"]), time)
+
+    def _see_pods(self, metadata, old, new, time, turn_began):
+        if old:
+            return
+        name, owner, attempt = metadata["name"], _owner(metadata), attempt_of(new)
+        self._pods[owner, name] = max(attempt, self._pods.get((owner, name), 0))
+        self.require(self._was_allowed(owner, turn_began), f"a deleted job got pod {name}")
+        again = not self._was_allowed((owner, name, attempt), turn_began)
+        self.require(not again, f"pod {name} ran again after it had succeeded")
+        job = self._jobs.get(owner)
+        if job and QUEUE_LABEL in job["metadata"].get("labels", {}):
+            admitted = self._admitted_until.get(owner, -inf) >= turn_began
+            self.require(admitted, f"pod {name} was created without quota")
+        elif job:
+            self.require(attempt <= retries_due(job), f"pod {name} was replaced for no cause")
+
+    def _see_clusterqueues(self, metadata, old, new, time, turn_began):
+        name = metadata["name"]
+        if new:
+            quota = new["spec"]["resourceGroups"][0]["flavors"][0]["resources"][0]["nominalQuota"]
+            self._queues[name] = new["spec"].get("cohortName", name), int(quota)
+        else:
+            held = [each for each, (queue, _) in self._holdings.items() if queue == name]
+            self.require(not held, f"ClusterQueue {name} went while it held {held}")
+            self._queues[name] = *self._queues[name], "gone"
+
+    def _see_workloads(self, metadata, old, new, time, turn_began):
+        name, job = metadata["name"], metadata["labels"]["kueue.x-k8s.io/job-uid"]
+        held = self._holdings.pop(name, None)
+        admission = new and not is_true(new, "Finished") and new.get("status", {}).get("admission")
+        if not admission:
+            if held:
+                self._admitted_until[job] = time
+            return
+        self._admitted_until[job] = inf
+        queue = admission["clusterQueue"]
+        reclaimed = sum(each["count"] for each in new["status"].get("reclaimablePods", ()))
+        pods = sum(each["count"] for each in admission["podSetAssignments"])
+        self._holdings[name] = queue, pods - reclaimed  # Each pod asks for one CPU.
+        cohort, _, *gone = self._queues[queue]
+        self.require(not gone, f"{name} was admitted to ClusterQueue {queue}, which is gone")
+        balance = Counter()
+        for each, quota, *_ in self._queues.values():
+            balance[each] += quota
+        for each, amount in self._holdings.values():
+            balance[self._queues[each][0]] -= amount
+        self.require(balance[cohort] >= 0, f"{name} exceeds the quota of {cohort}")
+
+
+def _owner(metadata):
+    return next((owner["uid"] for owner in metadata.get("ownerReferences", ())), None)
