@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -58,6 +59,8 @@ class Run:
                 stdout=stdout,
                 stderr=stderr,
                 start_new_session=True,
+                # Tests that run in a shell's background would pass on that they ignore Ctrl-C.
+                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
             )
 
     @property
