@@ -73,11 +73,13 @@ class Head:
     """The connections on which it hangs, and whose clients have not given up."""
     hangs: bool = False
     loses_submit_reply: bool = False
+    submitting: threading.Lock = field(default_factory=threading.Lock)
 
     def answer(self, method, path, body):
         submission_id, _, action = map(unquote, path.removeprefix("/api/jobs/").partition("/"))
         if (method, submission_id) == ("POST", ""):
-            return self._submit(json.loads(body))
+            with self.submitting:  # Ray too takes an id only once, however requests overlap.
+                return self._submit(json.loads(body))
         if (driver := self.drivers.get(submission_id)) is None:
             return 404, f"Job {submission_id} does not exist"
         if action == "stop":
