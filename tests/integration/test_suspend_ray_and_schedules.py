@@ -26,6 +26,7 @@ def test_a_ray_job_is_held_both_before_and_after_its_first_admission(cli, ns):
     labels = {QUEUE_LABEL: "main"}
     ns.create(RAY_JOB, ray_job("sleep 600", labels=labels, suspend=True))
     wait_for_job(ns, "Suspended", reason="WaitingForQuota")
+    eventually(lambda: "LocalQueue main does not exist" in cli("explain", "train").out)
     assert cli("suspend", "train").out == "rayjob/train suspended\n"
 
     with Team(ns) as team:
