@@ -97,5 +97,6 @@ def test_an_eviction_restarts_the_gang_and_spends_no_retry(ns):
         ns.wait_for_pod(name, other_than=pod)
     ns.wait_for_job(phase="Running", running=2, version=1, retryCount=0)
     assert ns.events("ExecuteAction") == [
-        "RestartJob, because pod train-main-1 was evicted or deleted"
+        "RestartJob, because pod train-main-1 was evicted or deleted;"
+        " a node was drained or lost, so no retry is spent"
     ]
