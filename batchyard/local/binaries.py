@@ -6,7 +6,7 @@ import hashlib
 import os
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from shared.errors import Problem
@@ -23,36 +23,42 @@ def install_binaries(report: Callable[[str], None]) -> Path:
     """Returns the folder of programs. Several processes may call this at once."""
     if sys.platform != "linux":
         raise Problem("the embedded cluster needs Linux: set KUBECONFIG to use another cluster")
+    notice = "Installing Kubernetes, etcd and Valkey from conda-forge into {} (170 MB)"
+    return install_packages("control-plane", _PACKAGES, lambda at: report(notice.format(at)))
+
+
+def install_packages(name: str, packages: Sequence[str], report: Callable[[Path], None]) -> Path:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "batchyard"
     # Named for its contents, so that two releases of batchyard can share the cache.
-    digest = hashlib.sha256(" ".join(_PACKAGES).encode()).hexdigest()[:8]
-    prefix = cache.resolve() / f"control-plane-{digest}"
+    digest = hashlib.sha256(" ".join(packages).encode()).hexdigest()[:8]
+    prefix = cache.resolve() / f"{name}-{digest}"
     if not (prefix / "complete").exists():
-        report(f"Installing Kubernetes, etcd and Valkey from conda-forge into {prefix} (170 MB)")
+        report(prefix)
         try:
-            _install_once(prefix)
+            _install_once(prefix, packages)
         except Exception as error:  # The installer's errors have no common base.
             reason = " ".join(str(error).rpartition("Caused by:")[2].split())
-            raise Problem(f"cannot install the control plane from conda-forge: {reason}") from None
+            what = name.replace("-", " ")
+            raise Problem(f"cannot install the {what} from conda-forge: {reason}") from None
     return prefix / "bin"
 
 
-def _install_once(prefix: Path) -> None:
+def _install_once(prefix: Path, packages: Sequence[str]) -> None:
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with (prefix.parent / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (prefix / "complete").exists():
             shutil.rmtree(prefix, ignore_errors=True)  # What an interrupted attempt left.
-            asyncio.run(_download(prefix))
+            asyncio.run(_download(prefix, packages))
             (prefix / "complete").touch()
 
 
-async def _download(prefix: Path) -> None:
+async def _download(prefix: Path, packages: Sequence[str]) -> None:
     import rattler  # Large, and needed only once.
 
     records = await rattler.solve(
         ["conda-forge"],
-        _PACKAGES,
+        packages,
         gateway=rattler.Gateway(cache_dir=prefix.parent / "repodata", show_progress=True),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
