@@ -5,10 +5,9 @@ import time
 from collections.abc import Callable
 
 from batchyard.install_policies import install_policies
-from shared.api.catalog import DEFINITIONS
+from shared.api.catalog import definitions_in
 from shared.api.crd import MANAGED_BY
 from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Resource
-from shared.api.volcano.queue import QUEUE
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
@@ -22,9 +21,8 @@ _OLDEST_MINOR = 33
 def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> None:
     """Changes nothing if they are up to date, and returns once they are served."""
     refuse_old_kubernetes(kube.transport.request("GET", "/version")["gitVersion"])
-    # Where Volcano's scheduler runs, Queues are its own.
-    theirs = (QUEUE,) if settings().volcano_scheduler else ()
-    definitions = [each for each in DEFINITIONS if each.resource not in theirs]
+    scope = settings().scope
+    definitions = definitions_in(scope)
     for definition in definitions:
         _refuse_anothers(kube, definition.resource)
     metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
@@ -34,7 +32,7 @@ def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> No
     for definition in definitions:
         _wait_until_served(kube, definition.resource)
         report(f"{definition.resource.name} is installed")
-    report(install_policies(kube))
+    report(install_policies(kube, scope))
 
 
 def refuse_old_kubernetes(version: str) -> None:

@@ -4,6 +4,8 @@ import time
 
 from shared.api import batch
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError, NotFound
@@ -20,17 +22,31 @@ _PROBE = {
 }
 
 
-def install_policies(kube: Kube) -> str:
+def policies(version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
+    """`version` is the one in which the cluster serves MutatingAdmissionPolicy, if it does."""
+    if not scope.runs("batch"):
+        return []
+    suspending = batch.suspending_policy(version, scope.namespaces) if version else []
+    return [*suspending, *batch.guarding_policy(scope.namespaces)]
+
+
+def mutating_policy_version(kube: Kube) -> str | None:
+    return next((v for v in batch.MUTATING_POLICY_VERSIONS if _serves_policies(kube, v)), None)
+
+
+def install_policies(kube: Kube, scope: Scope) -> str:
     """Returns, in words, what happens to such a Job, once that is in effect."""
-    version = next((v for v in batch.MUTATING_POLICY_VERSIONS if _serves_policies(kube, v)), None)
-    for resource, obj in (
-        *(batch.suspending_policy(version) if version else ()),
-        *batch.guarding_policy(),
-    ):
+    if not scope.runs("batch"):
+        remove_policies(kube)  # They would suspend Jobs that nothing resumes.
+        return "batch/v1 Jobs are left alone, as their controller is disabled"
+    version = mutating_policy_version(kube)
+    for resource, obj in policies(version, scope):
         kube.apply(resource, obj)
 
-    deadline = time.monotonic() + _READY_SECONDS
-    while (outcome := _probe(kube)) != ("suspended" if version else "refused"):
+    candidates = sorted(scope.namespaces) or ["default"]
+    namespace = next((name for name in candidates if kube.get(NAMESPACE, None, name)), None)
+    expected, deadline = "suspended" if version else "refused", time.monotonic() + _READY_SECONDS
+    while namespace and (outcome := _probe(kube, namespace)) != expected:
         if time.monotonic() > deadline:
             raise Problem(
                 f"the admission policies have not taken effect: a trial Job was {outcome}"
@@ -44,6 +60,16 @@ def install_policies(kube: Kube) -> str:
     )
 
 
+def remove_policies(kube: Kube) -> list[str]:
+    """Returns the kind and name of each that was there."""
+    return [
+        f"{resource.kind} {obj['metadata']['name']}"
+        for resource, obj in reversed(policies(mutating_policy_version(kube), Scope()))
+        if (found := kube.get(resource, None, obj["metadata"]["name"]))
+        and kube.delete(resource, found)
+    ]
+
+
 def _serves_policies(kube: Kube, api_version: str) -> bool:
     try:
         next(kube.pages(batch.policy_resources(api_version, "Mutating")[0]))
@@ -52,8 +78,8 @@ def _serves_policies(kube: Kube, api_version: str) -> bool:
     return True
 
 
-def _probe(kube: Kube) -> str:
-    path = batch.BATCH_JOB.path("default")
+def _probe(kube: Kube, namespace: str) -> str:
+    path = batch.BATCH_JOB.path(namespace)
     try:
         job = kube.transport.request("POST", path, _PROBE, query={"dryRun": "All"})
     except ApiError as error:

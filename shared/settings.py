@@ -1,13 +1,14 @@
 """Settings, read from `BATCHYARD_*` environment variables."""
 
 import re
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
+from shared.api.scope import Scope, check_disabled, check_namespaces, names_in
 from shared.errors import Problem
 
 _PREFIX = "BATCHYARD_"
@@ -28,6 +29,8 @@ class Settings(BaseSettings):
     health_port: int | None = Field(default=None, ge=1, le=65535)
     health_stall_seconds: int = Field(default=120, ge=5)
     volcano_scheduler: bool = False
+    disabled_controllers: str = ""
+    namespaces: str = ""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
     fair_sharing: bool = False
@@ -40,6 +43,23 @@ class Settings(BaseSettings):
     def sentinel_addresses(self) -> list[tuple[str, int]]:
         found = _SENTINEL.findall(self.redis_sentinels)
         return [(name or ipv6, int(port)) for name, ipv6, port in found]
+
+    @cached_property
+    def scope(self) -> Scope:
+        disabled = _disabled(self.disabled_controllers, self.volcano_scheduler)
+        return Scope(disabled, names_in(self.namespaces))
+
+    @field_validator("disabled_controllers")
+    @classmethod
+    def _check_disabled_controllers(cls, text: str, info: ValidationInfo) -> str:
+        check_disabled(_disabled(text, info.data.get("volcano_scheduler", False)))
+        return text
+
+    @field_validator("namespaces")
+    @classmethod
+    def _check_namespaces(cls, text: str) -> str:
+        check_namespaces(text)
+        return text
 
     @field_validator("redis_url")
     @classmethod
@@ -77,6 +97,11 @@ class Settings(BaseSettings):
     @classmethod
     def _ignore_case(cls, level: str) -> str:
         return level.lower()
+
+
+def _disabled(text: str, volcano_scheduler: bool) -> frozenset[str]:
+    """Where Volcano's scheduler runs, Queues are its own."""
+    return names_in(text) | ({"volcano-queues"} if volcano_scheduler else set())
 
 
 @cache

@@ -50,6 +50,8 @@ def _runner() -> Runner:
 @app.task(name=TURN_TASK)  # type: ignore[untyped-decorator]
 def turn(key: str, woken_at: str) -> str:
     wake_up = WakeUp(Key.parse(key), woken_at)
+    if wake_up.key.controller not in CONTROLLERS:
+        return "its controller is disabled"
     try:
         return _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
     except Problem as problem:  # The sweep will wake the key again.

@@ -39,6 +39,8 @@ class Watch:
     labels: str | None = None
     carry_over: Callable[[Json, Json], Json] | None = None
     """For an object being deleted: given its last and new trimmed states, the one to cache."""
+    in_every_namespace: bool = False
+    """Also in those that batchyard does not serve."""
 
 
 @dataclass(frozen=True)

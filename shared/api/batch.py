@@ -1,5 +1,7 @@
 """Kubernetes' own Job, and the admission policies that keep a queued one from starting early."""
 
+from collections.abc import Set
+
 from shared.api.crd import MANAGED_BY
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.resources import Json, Resource
@@ -8,6 +10,7 @@ BATCH_JOB = Resource("batch/v1", "Job", "jobs")
 
 _GROUP = "admissionregistration.k8s.io"
 MUTATING_POLICY_VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _SUSPENDED = "spec.?suspend.orValue(false)"
 _QUEUE = f"metadata.?labels[?'{QUEUE_LABEL}'].orValue('')"
 
@@ -22,16 +25,17 @@ def policy_resources(api_version: str, verb: str) -> tuple[Resource, Resource]:
     )
 
 
-def suspending_policy(api_version: str) -> list[tuple[Resource, Json]]:
+def suspending_policy(api_version: str, namespaces: Set[str]) -> list[tuple[Resource, Json]]:
     mutation = {
         "patchType": "ApplyConfiguration",
         "applyConfiguration": {"expression": "Object{spec: Object.spec{suspend: true}}"},
     }
-    spec = _matching("CREATE") | {"reinvocationPolicy": "IfNeeded", "mutations": [mutation]}
+    spec = _matching(namespaces, "CREATE")
+    spec |= {"reinvocationPolicy": "IfNeeded", "mutations": [mutation]}
     return _with_binding(api_version, "Mutating", "batchyard-suspend-queued-jobs", spec, {})
 
 
-def guarding_policy() -> list[tuple[Resource, Json]]:
+def guarding_policy(namespaces: Set[str]) -> list[tuple[Resource, Json]]:
     """Where Jobs cannot be suspended at birth, it asks their authors to."""
     requirements = {
         "oldObject != null": f"a Job with the label {QUEUE_LABEL} must be created with"
@@ -46,12 +50,13 @@ def guarding_policy() -> list[tuple[Resource, Json]]:
         {"expression": f"object.{_SUSPENDED} || {condition}", "message": message}
         for condition, message in requirements.items()
     ]
-    spec = _matching("CREATE", "UPDATE") | {"validations": validations}
+    spec = _matching(namespaces, "CREATE", "UPDATE") | {"validations": validations}
     binding = {"validationActions": ["Deny"]}
     return _with_binding(f"{_GROUP}/v1", "Validating", "batchyard-guard-queued-jobs", spec, binding)
 
 
-def _matching(*operations: str) -> Json:
+def _matching(namespaces: Set[str], *operations: str) -> Json:
+    """No namespaces means all."""
     rule = {
         "apiGroups": [BATCH_JOB.group],
         "apiVersions": [BATCH_JOB.version],
@@ -59,10 +64,11 @@ def _matching(*operations: str) -> Json:
         "operations": list(operations),
     }
     selector = {"matchExpressions": [{"key": QUEUE_LABEL, "operator": "Exists"}]}
-    return {
-        "failurePolicy": "Fail",
-        "matchConstraints": {"resourceRules": [rule], "objectSelector": selector},
-    }
+    constraints: Json = {"resourceRules": [rule], "objectSelector": selector}
+    if namespaces:
+        named = {"key": _NAMESPACE_NAME, "operator": "In", "values": sorted(namespaces)}
+        constraints["namespaceSelector"] = {"matchExpressions": [named]}
+    return {"failurePolicy": "Fail", "matchConstraints": constraints}
 
 
 def _with_binding(

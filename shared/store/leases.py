@@ -56,6 +56,7 @@ class KeyLease:
             woken_at=wake_up.woken_at,
             token=token,
             streams=streams,
+            scope=scripts.scope,
             seconds=KEY_LEASE_SECONDS,
         )
         if not claimed:

@@ -12,6 +12,7 @@ from redis.commands.core import Script
 from shared.errors import Problem, Unreachable
 from shared.logs import complain
 from shared.redis_client import address, connect
+from shared.settings import settings
 from shared.store.keys import Key, WakeUp
 
 # Raise the number when the layout, or what is cached, changes. To the new version Redis is then
@@ -31,11 +32,16 @@ class MayEvict(Problem):
     """An evicted lease or mailbox would be a loss that nothing notices."""
 
 
+class OtherScope(Problem):
+    """The cache is kept for other controllers or namespaces than this process has been given."""
+
+
 class Scripts:
     def __init__(self, client: redis.Redis, clock: Callable[[], float] | None = None) -> None:
         """Without `clock`, Redis's own is used, so all processes agree on the time."""
         self._client = client
         self._clock = clock
+        self.scope = str(settings().scope)
         self._script = cache(self._register)
 
     @classmethod
@@ -71,6 +77,11 @@ class Scripts:
             raise LeaseLost
         if reply == "data-lost":
             raise DataLost
+        if reply == "other-scope":
+            raise OtherScope(
+                "the watch process that is at work has other BATCHYARD_DISABLED_CONTROLLERS or"
+                " BATCHYARD_NAMESPACES than this process: give all the same"
+            )
         if reply == "may-evict":
             raise MayEvict(
                 f"Redis at {address()} may evict keys: set its maxmemory-policy to noeviction"

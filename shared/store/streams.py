@@ -11,8 +11,9 @@ from typing import Self
 import orjson
 
 from shared.api.resources import Json
+from shared.logs import complain
 from shared.store.keys import Key, WakeUp
-from shared.store.scripts import Scripts
+from shared.store.scripts import OtherScope, Scripts
 
 STREAM_LEASE_SECONDS = 6
 
@@ -40,9 +41,12 @@ class StreamLease:
     @classmethod
     def take(cls, scripts: Scripts, stream: str) -> Self | None:
         token = secrets.token_hex(8)
-        resume = scripts.run(
-            "hold_stream", stream=stream, token=token, seconds=STREAM_LEASE_SECONDS
-        )
+        lease = {"stream": stream, "token": token, "seconds": STREAM_LEASE_SECONDS}
+        try:
+            resume = scripts.run("hold_stream", **lease, scope=scripts.scope)
+        except OtherScope as problem:  # As in a rolling update, which needs this one to be ready.
+            complain(problem)
+            return None
         return None if resume is None else cls(scripts, stream, token, resume)
 
     @property

@@ -20,6 +20,11 @@ from workers.controllers import CONTROLLERS
         ("BATCHYARD_REDIS_SENTINELS", "hunter2"),
         ("BATCHYARD_LOG_LEVEL", "hunter2"),
         ("BATCHYARD_METRICS_PORT", "0"),
+        ("BATCHYARD_DISABLED_CONTROLLERS", "jobs,hunter2"),
+        ("BATCHYARD_DISABLED_CONTROLLERS", ",".join(CONTROLLERS)),
+        ("BATCHYARD_NAMESPACES", "hunter2-*"),
+        ("BATCHYARD_NAMESPACES", "hunter2 team-b"),
+        ("BATCHYARD_NAMESPACES", ","),
     ],
 )
 def test_a_bad_setting_is_named_and_not_quoted(monkeypatch, variable, value):

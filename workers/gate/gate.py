@@ -11,6 +11,7 @@ from shared.api.objects import controller_reference, is_being_deleted
 from shared.api.resources import Json, Resource
 from shared.errors import Problem
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.settings import settings
 from workers.controller import Outdated, Turn, Watch
 from workers.gate import decide, options, patches, placement
 from workers.gate.decide import Step, Verb
@@ -29,6 +30,11 @@ Proof = Callable[[Set[Slot]], bool]
 """Checks live that no pod of these slots is left, and that no earlier decision can start one."""
 
 
+def quota_is_served() -> bool:
+    """If not, a job's queue means nothing to us, and its Workloads are left as they are."""
+    return settings().scope.runs("quota")
+
+
 class Gate:
     def __init__(self, turn: Turn, watch: Watch, resource: Resource, job: Json | None) -> None:
         """`job` is None once it is gone. Its Workloads still have to be let go."""
@@ -36,7 +42,7 @@ class Gate:
         self._resource = resource
         self._job = job
         self._own_labels = {JOB_KIND_LABEL: resource.name, JOB_UID_LABEL: turn.key.uid}
-        present, departed = turn.members(watch)
+        present, departed = turn.members(watch) if quota_is_served() else ([], [])
         for workload in departed:
             if not is_being_deleted(workload):  # It may only have lost a label.
                 self._bring_back(workload["metadata"]["name"], workload["metadata"]["uid"])

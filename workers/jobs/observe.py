@@ -14,7 +14,7 @@ from shared.api.volcano.queue import QUEUE
 from shared.settings import settings
 from workers.controller import Turn
 from workers.gate.demand import Grant
-from workers.gate.gate import Gate
+from workers.gate.gate import Gate, quota_is_served
 from workers.jobs.actions import RESUMABLE, UNDER_WAY
 from workers.jobs.decide import Observation
 from workers.jobs.demand import demand_of
@@ -60,11 +60,13 @@ def observe(turn: Turn, job: Job, memo: JobMemo, pods: PodWriter, gate: Gate) ->
 
 
 def _grant(turn: Turn, job: Job, gate: Gate, obstacle: str) -> Grant | None:
+    if not quota_is_served():
+        return None
     if QUEUE_LABEL not in job.metadata.labels:
         # A queue that is created later does not stop a job that has started without one.
         records = job.status.batchyard
         has_started = records.active_since or not _is_alive(job)
-        if (records.without_quota and has_started) or settings().volcano_scheduler:
+        if (records.without_quota and has_started) or not settings().scope.runs("volcano-queues"):
             return None
         may_start_freely = not any(ticket.reserved for ticket in gate.tickets) and _is_alive(job)
         if job.spec.queue == "default" and may_start_freely and not _default_queue_exists(turn):

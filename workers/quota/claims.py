@@ -150,7 +150,7 @@ class Claims:
         return {
             entry.uid: self._as_holder(entry, entry.holding)
             for entry in entries
-            if entry.holding and entry.holding.queue in self._queues
+            if entry.holding and entry.holding.queue in self._queues and not entry.holding.outside
         }
 
     def _as_holder(self, entry: Entry, holding: Holding, *, running: bool = True) -> Holder:

@@ -63,6 +63,18 @@ def trim_workload(obj: Json) -> Json:
     }
 
 
+def trim_outsider(obj: Json) -> Json:
+    """Outside batchyard's namespaces, a Workload is charged what it holds, and never written.
+
+    Nobody may be left to remove its finalizer, so its deletion is its end.
+    """
+    trimmed = trim_workload(obj)
+    if "admission" not in trimmed.get("status", {}) or is_being_deleted(obj):
+        return {"metadata": pick(obj["metadata"], "name", "namespace", "uid")}
+    trimmed["metadata"]["resourceVersion"] += " outside"  # So crossing the line is news.
+    return trimmed | {"outside": True}
+
+
 def _trim_pod_set(pod_set: Json) -> Json:
     trimmed = pod_set | {"template": trim_template(pod_set["template"])}
     if topology := pod_set.get("topologyRequest"):  # It is not served, so its values do not matter.
@@ -101,6 +113,10 @@ class Seen:
     @property
     def version(self) -> str:
         return str(self.obj["metadata"]["resourceVersion"])
+
+    @property
+    def is_outside(self) -> bool:
+        return "outside" in self.obj
 
     @property
     def has_controller(self) -> bool:
@@ -198,12 +214,14 @@ def _holding(seen: Seen, created_at: float) -> Holding | None:
     admission, conditions = seen.status.admission, seen.status.conditions
     if admission is None:
         return None
+    is_leaving = is_true(conditions, EVICTED) or is_being_deleted(seen.obj)
     return Holding(
         queue=admission.cluster_queue,
         usage=usage_of(admission, _still_needed(seen)),
         since=seen.since(QUOTA_RESERVED) or created_at,
         admitted=is_true(conditions, ADMITTED),
-        leaving=is_true(conditions, EVICTED) or is_being_deleted(seen.obj),
+        leaving=is_leaving and not seen.is_outside,
+        outside=seen.is_outside,
     )
 
 

@@ -46,6 +46,8 @@ class Review:
 def review(
     seen: Seen, entry: Entry, line: Line | None, preempted: Cause | None, setup: Setup, now: float
 ) -> Review:
+    if seen.is_outside:
+        return Review(seen.status)
     draft = Draft(seen, now, seen.status)
     due = None
     if entry.assumption:

@@ -25,6 +25,8 @@ class Holding(Record):
     admitted: bool = False
     leaving: bool = False
     """Evicted or being deleted. The quota comes free when the pods are gone."""
+    outside: bool = False
+    """In a namespace that batchyard does not serve, so it cannot be made to leave."""
 
 
 class Promise(Record):

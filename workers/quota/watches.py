@@ -11,9 +11,10 @@ from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
 from shared.api.resources import NAMESPACE, Json, Resource
+from shared.settings import settings
 from shared.store.keys import Key
 from workers.controller import Watch
-from workers.quota.entries import is_finished, trim_workload
+from workers.quota.entries import is_finished, trim_outsider, trim_workload
 
 NAME = "quota"
 KEY = Key(NAME)
@@ -33,8 +34,18 @@ def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
     return Watch(f"{NAME}/{resource.plural}", resource, trim, lambda _: [KEY])
 
 
+def _trim_workload(obj: Json) -> Json:
+    is_served = settings().scope.covers(obj["metadata"]["namespace"])
+    return trim_workload(obj) if is_served else trim_outsider(obj)
+
+
+# ClusterQueues are in no namespace, so quota that is held outside ours counts too.
 WORKLOADS = Watch(
-    f"{NAME}/workloads", WORKLOAD, trim_workload, lambda obj: [] if is_finished(obj) else [KEY]
+    f"{NAME}/workloads",
+    WORKLOAD,
+    _trim_workload,
+    lambda obj: [] if is_finished(obj) else [KEY],
+    in_every_namespace=True,
 )
 NAMESPACES = _watch(NAMESPACE, _keep(metadata=("labels",)))
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.scope import Scope
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 
 
@@ -14,8 +15,10 @@ class Queue(NamedTuple):
 NO_QUEUE = Queue()
 
 
-def queue_of(labels: dict[str, str], *, volcano_scheduler: bool) -> Queue:
-    """Where Volcano's scheduler runs, its Queues are its own."""
-    if QUEUE_LABEL in labels or volcano_scheduler:
+def queue_of(labels: dict[str, str], scope: Scope) -> Queue:
+    """A queue that batchyard does not serve is another's, or nobody's."""
+    if not scope.runs("quota"):
+        return NO_QUEUE
+    if QUEUE_LABEL in labels or not scope.runs("volcano-queues"):
         return Queue(labels.get(QUEUE_LABEL, ""))
     return Queue(labels.get(VOLCANO_QUEUE_LABEL, ""), is_volcanos=True)

@@ -8,12 +8,13 @@ from shared.errors import Problem
 from shared.health import Pulse
 from shared.kube.client import Kube
 from shared.kube.crds import require_our_crd
-from shared.kube.listwatch import ListEnded, Update, list_and_watch
+from shared.kube.listwatch import ListEnded, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
 from shared.store.streams import StreamLease
 from workers.controller import Watch
+from workers.watch.bounds import updates_in_scope
 from workers.watch.poster import Poster
 from workers.watch.pump import Pump
 
@@ -58,4 +59,4 @@ def serve_stream(
 
 def _updates(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
     require_our_crd(kube, watch.resource)
-    yield from list_and_watch(kube, watch.resource, version, labels=watch.labels)
+    yield from updates_in_scope(watch, kube, version)

@@ -14,6 +14,8 @@ if not all_synced(args.streams) then
   redis.call('ZADD', woken(controller), 0, key)
   return false
 end
+-- This worker would take what the cache leaves out for deleted. The sweep repeats the wake-up.
+if in_other_scope() then return 'other-scope' end
 
 local mail = redis.call('ZRANGE', mailbox(key), 0, -1, 'WITHSCORES')
 redis.call('ZREM', woken(controller), key)

@@ -2,6 +2,16 @@
 
 notice_new_server()
 
+-- Another scope makes the cache wrong. It changes once no watcher with the old one is at work.
+if in_other_scope() then
+  for _, stream in ipairs(redis.call('HKEYS', RESUME)) do
+    local deadline = redis.call('HGET', holder(stream), 'deadline')
+    if deadline and tonumber(deadline) > now then return 'other-scope' end
+  end
+  redis.call('SET', SCOPE, args.scope)
+  declare_data_lost()
+end
+
 local held = redis.call('HMGET', holder(args.stream), 'token', 'deadline')
 if held[1] and tonumber(held[2]) > now then return false end
 if may_evict() then return 'may-evict' end

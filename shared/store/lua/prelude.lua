@@ -10,6 +10,7 @@ local args = cjson.decode(ARGV[2])
 local function at(...) return ARGV[1] .. table.concat({...}, ':') end
 
 local RUN_ID = at('run-id')        -- the Redis process that the data was gathered on
+local SCOPE = at('scope')          -- the controllers and namespaces that it was gathered for
 local RESUME = at('resume')        -- hash: stream -> where its watch goes on from
 local SYNCED = at('synced')        -- set: streams listed since data was last lost
 local SEQUENCE = at('sequence')    -- counter: orders all mail
@@ -49,6 +50,8 @@ local function all_synced(streams)
   end
   return true
 end
+
+local function in_other_scope() return (redis.call('GET', SCOPE) or '') ~= args.scope end
 
 -- Every stream lists again, and until then no key is served. A snapshot may hold leases that had
 -- long ended, and their workers would read one stream listed anew beside another that is old.

@@ -102,7 +102,7 @@ def _observe(turn: Turn, cluster: RayCluster, pods: PodWriter) -> Observation:
         being_deleted=memo.deleted,
         refusal=memo.refusal.message if memo.refusal else "",
         default_auth_mode=settings().ray_auth_mode,
-        queue=queue_of(cluster.metadata.labels, volcano_scheduler=settings().volcano_scheduler),
+        queue=queue_of(cluster.metadata.labels, settings().scope),
         belongs_to_job=controller_of(pods.owner, RAY_JOB) is not None,
     )
 

@@ -65,7 +65,7 @@ def observe(turn: Turn, subject: Json, job: RayJob, refusal: str) -> Observation
         submitter_pods=sorted(map(SubmitterPod.from_trimmed, turn.members(_PODS).present)),
         reply=Reply.model_validate(reply) if reply else None,
         refusal=refusal,
-        queue=queue_of(job.metadata.labels, volcano_scheduler=settings().volcano_scheduler),
+        queue=queue_of(job.metadata.labels, settings().scope),
         deleted_at=parse_time(deleted) if deleted else None,
     )
 
