@@ -4,14 +4,17 @@ import logging
 import sys
 import threading
 import time
+from contextvars import ContextVar
 
 import structlog
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
 
 from shared.errors import Problem
 from shared.settings import settings
 
 log = structlog.get_logger()
+current_key: ContextVar[str] = ContextVar("key", default="")
+"""Added to every line, libraries' too. A thread that works for the turn copies the context."""
 
 _REPEAT_COMPLAINT_SECONDS = 60
 _complained_at: dict[str, float] = {}
@@ -29,9 +32,16 @@ def complain(error: Exception) -> None:
             log.error(f"{error}; retrying", exc_info=not isinstance(error, Problem))
 
 
+def _add_key(_logger: object, _level: str, line: EventDict) -> EventDict:
+    if key := current_key.get():
+        line["key"] = key
+    return line
+
+
 def configure_logging() -> None:
     level = logging.getLevelNamesMapping()[settings().log_level.upper()]
     processors: list[Processor] = [
+        _add_key,
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper(fmt="iso"),
         # Plain tracebacks, since the rich ones print local variables, which may be credentials.

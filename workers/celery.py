@@ -12,10 +12,11 @@ from shared.broker import PROBE_TASK, TICK_QUEUE, TICK_TASK, TURN_TASK, make_app
 from shared.errors import Problem
 from shared.health import serve_health
 from shared.kube.client import Kube
-from shared.logs import complain
+from shared.logs import complain, current_key
 from shared.store.keys import Key, WakeUp, queue_of
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
+from shared.store.totals import keep_flushing_counts
 from shared.store.upkeep import ring_alarms
 from workers.consumer import PULSE, SolitaryConsumer
 from workers.controllers import CONTROLLERS
@@ -44,11 +45,13 @@ set_safe_defaults()
 def _runner() -> Runner:
     """Made on first use, so that each forked process has its own connections."""
     scripts = Scripts.connect()
+    keep_flushing_counts(scripts)
     return Runner(scripts, Kube.connect(throttle=throttle(scripts)), partial(publish, app))
 
 
 @app.task(name=TURN_TASK)  # type: ignore[untyped-decorator]
 def turn(key: str, woken_at: str) -> str:
+    current_key.set(key)  # It stays set, for what Celery logs of a task that has raised.
     wake_up = WakeUp(Key.parse(key), woken_at)
     if wake_up.key.controller not in CONTROLLERS:
         return "its controller is disabled"
@@ -62,6 +65,7 @@ def turn(key: str, woken_at: str) -> str:
 @app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]
 def tick() -> None:
     """Beat's tick posts mail and decides nothing, so a second beat does no harm."""
+    current_key.set("")
     try:
         publish(app, ring_alarms(_runner().scripts, "tick"))
     except Problem as problem:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -54,6 +55,8 @@ class Outcome:
     """A time at which a watch process wakes the key."""
     tick: float | None = None
     """A time at which beat wakes the key."""
+    overdue: float | None = None
+    """For a schedule: the time from which metrics count it as having no recent success."""
     again: bool = False
     """There is more to do, after the keys that are already waiting."""
     ledger: LedgerChanges = ((), ())
@@ -129,14 +132,14 @@ class Turn:
         except AlreadyExists:
             pass
         except Problem as problem:
-            log.warning("an Event was not sent", key=str(self.key), error=str(problem))
+            log.warning("an Event was not sent", error=str(problem))
 
     def in_parallel(self, call: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
         """Returns, or raises the first error, only when no call is under way any more."""
         items = list(items)
         if len(items) == 1:
             return [call(items[0])]
-        futures = [_requests.submit(call, item) for item in items]
+        futures = [_requests.submit(copy_context().run, call, item) for item in items]
         try:
             return [future.result() for future in futures]
         finally:

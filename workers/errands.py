@@ -6,6 +6,7 @@ thread. It starts after its turn has committed, and its result comes back to the
 
 import threading
 from collections.abc import Callable
+from contextvars import copy_context
 
 from shared.logs import complain
 
@@ -27,4 +28,4 @@ def in_background(errand: Callable[[], None]) -> None:
         finally:
             _places.release()
 
-    threading.Thread(target=run, name="errand", daemon=True).start()
+    threading.Thread(target=copy_context().run, args=(run,), name="errand", daemon=True).start()

@@ -5,6 +5,7 @@ Whatever a controller raises, the key keeps its mail and no other key waits for 
 
 import os
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from functools import partial
 from shared.api.events import Event
 from shared.api.resources import Json
 from shared.backoff import backoff_seconds
+from shared.counters import TURN_TIME, TURNS
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.logs import log
@@ -38,12 +40,16 @@ class Runner:
         if lease is None:
             return "skipped"
         log.debug("claimed", key=str(lease.key), claimed_at=lease.claimed_at)
+        began = time.perf_counter()
         try:
             with _renewing(lease):
                 summary, wake_ups = self._handle(controller, lease)
         except LeaseLost:
             log.warning("the lease was lost during a turn", key=str(lease.key))
+            TURNS.add(controller.name, "lease_lost")
             return "lease lost"
+        finally:
+            TURN_TIME.observe(time.perf_counter() - began, controller.name)
         self.publish(wake_ups)
         return summary
 
@@ -55,23 +61,28 @@ class Runner:
             raise
         except Outdated:
             _trace(lease, handled=False)
-            retry_at = turn.now + _OUTDATED_RETRY_SECONDS
-            return "waiting for the cache", lease.put_back(retry_at=retry_at, failed=False)
+            wake_ups = lease.put_back(retry_at=turn.now + _OUTDATED_RETRY_SECONDS, failed=False)
+            TURNS.add(controller.name, "outdated")
+            return "waiting for the cache", wake_ups
         except Exception as error:
             _report(controller, turn, lease.failures + 1, error)
             _trace(lease, handled=False)
             retry_at = turn.now + backoff_seconds(lease.failures + 1)
-            return f"failed: {_describe(error)}", lease.put_back(retry_at=retry_at, failed=True)
+            wake_ups = lease.put_back(retry_at=retry_at, failed=True)
+            TURNS.add(controller.name, "failed")
+            return f"failed: {_describe(error)}", wake_ups
         _trace(lease, handled=True)
         wake_ups = lease.commit(
             memo=turn.memo_to_store(outcome),
             timer=outcome.timer,
             tick=outcome.tick,
+            overdue=outcome.overdue,
             again=outcome.again,
             ledger=outcome.ledger,
             relist=controller.streams if outcome.relist else (),
         )
         log.debug("committed", key=str(lease.key), claimed_at=lease.claimed_at)
+        TURNS.add(controller.name, "handled")
         if outcome.errand:
             self.start_errand(partial(self._run_errand, lease.key, outcome.errand))
         return outcome.summary, wake_ups

@@ -12,6 +12,7 @@ import orjson
 import urllib3
 
 from shared.api.resources import Json
+from shared.counters import API_REQUESTS
 from shared.errors import Unreachable
 from shared.kube.credentials import Credentials
 from shared.kube.errors import ApiError, RelayError, error_from_status
@@ -92,7 +93,7 @@ class Transport:
         """
         payload = None if body is None else orjson.dumps(body)
         with self._one_line_errors():
-            response = self._open(method, path, payload, dict(headers), seconds)
+            response = self._open("PROXY", method, path, payload, dict(headers), seconds)
             try:
                 if response.status >= 300:
                     raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
@@ -129,9 +130,10 @@ class Transport:
     ) -> urllib3.BaseHTTPResponse:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
-        patience = _PATIENCE_SECONDS
+        verb, patience = "WATCH" if "watch" in given else method, _PATIENCE_SECONDS
         while True:
-            response = self._open(method, path, payload, {"Content-Type": content_type}, silence)
+            headers = {"Content-Type": content_type}
+            response = self._open(verb, method, path, payload, headers, silence)
             if response.status < 300:
                 return response
             error = _error_from_reply(response.status, response.data)
@@ -145,6 +147,7 @@ class Transport:
 
     def _open(
         self,
+        verb: str,
         method: str,
         path: str,
         payload: bytes | None,
@@ -156,17 +159,23 @@ class Transport:
         headers["User-Agent"] = "batchyard"
         if authorization := self.credentials.authorization():
             headers["Authorization"] = authorization
-        return self._pool.urlopen(
-            method,
-            self._prefix + path,
-            body=payload,
-            headers=headers,
-            timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
-            retries=False,
-            redirect=False,
-            assert_same_host=False,
-            preload_content=False,
-        )
+        try:
+            response = self._pool.urlopen(
+                method,
+                self._prefix + path,
+                body=payload,
+                headers=headers,
+                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
+                retries=False,
+                redirect=False,
+                assert_same_host=False,
+                preload_content=False,
+            )
+        except Exception:
+            API_REQUESTS.add(verb, "none")
+            raise
+        API_REQUESTS.add(verb, response.status)
+        return response
 
     @contextmanager
     def _one_line_errors(self) -> Iterator[None]:

@@ -97,6 +97,7 @@ class KeyLease:
         memo: Json | None = None,
         timer: float | None = None,
         tick: float | None = None,
+        overdue: float | None = None,
         again: bool = False,
         ledger: LedgerChanges = ((), ()),
         relist: Sequence[str] = (),
@@ -104,7 +105,8 @@ class KeyLease:
         """Drops the mail that was read, and replaces the key's memo and alarms."""
         rows, members = ledger
         changes = {"rows": rows, "members": members, "relist": relist}
-        return self._end(memo, 0, handled=True, timer=timer, tick=tick, again=again, **changes)
+        alarms = {"timer": timer, "tick": tick, "overdue": overdue}
+        return self._end(memo, 0, handled=True, again=again, **alarms, **changes)
 
     def put_back(self, *, retry_at: float, failed: bool) -> list[WakeUp]:
         """Keeps the mail and the memo for a turn at `retry_at`, or as soon as more mail comes."""

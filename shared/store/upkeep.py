@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import orjson
+
 from shared.store.keys import WakeUp, queue_of
 from shared.store.leases import FAILING_AFTER
 from shared.store.scripts import Scripts
@@ -15,6 +17,14 @@ class Census(NamedTuple):
     synced: int
     waiting: int
     failing: int
+    letters: int
+    longest_wait: float
+
+
+class Lateness(NamedTuple):
+    tick_seconds: float
+    overdue: dict[str, int]
+    """Schedules with no recent success, by namespace."""
 
 
 def ring_alarms(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:
@@ -39,4 +49,12 @@ def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[st
 
 
 def take_census(scripts: Scripts, controller: str, streams: Sequence[str]) -> Census:
-    return Census(*scripts.run("census", controller=controller, streams=streams))
+    synced, waiting, failing, letters, wait = scripts.run(
+        "census", controller=controller, streams=streams
+    )
+    return Census(synced, waiting, failing, letters, float(wait))
+
+
+def measure_lateness(scripts: Scripts) -> Lateness:
+    seconds, overdue = scripts.run("lateness")
+    return Lateness(float(seconds), orjson.loads(overdue))

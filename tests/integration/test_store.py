@@ -8,6 +8,7 @@ from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
 from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
 from shared.store.streams import STREAM_LEASE_SECONDS, Change, StreamLease
+from tests.support.redis_scan import mentions
 
 A, B = Key("c", "ns", "a", "uid-a"), Key("c", "ns", "b", "uid-b")
 GRACE = upkeep.PUBLISH_GRACE_SECONDS
@@ -263,3 +264,41 @@ def test_a_lease_that_comes_back_in_a_snapshot_is_void(store):
     with pytest.raises(LeaseLost):
         lease.members("s")
     assert keys(store.sweep()) == [A]
+
+
+def test_the_census_counts_letters_until_they_are_handled_and_times_the_longest_wait(store):
+    def backlog():
+        census = upkeep.take_census(store.scripts, "c", ["s"])
+        return census.waiting, census.letters, census.longest_wait
+
+    (first,) = store.put("x", A)
+    store.now += 5
+    store.put("x", A, n=2)
+    store.put("y", A, B)
+    store.now += 2
+    assert backlog() == (2, 3, 7)
+
+    store.claim(first).put_back(retry_at=store.now, failed=True)
+    assert backlog() == (1, 3, 2)
+
+    lease = store.claim(*upkeep.ring_alarms(store.scripts, "timer"))
+    store.put("x", A, n=3)
+    lease.commit()
+    assert backlog() == (2, 2, 2)
+
+
+def test_a_schedule_becomes_overdue_with_no_turn_and_leaves_nothing_when_it_goes(store):
+    store.turn("x", A).commit(tick=store.now + 10, overdue=store.now + 20)
+    store.turn("y", B).commit(overdue=store.now + 30)
+    assert upkeep.measure_lateness(store.scripts) == (0, {})
+
+    store.now += 25
+    assert upkeep.measure_lateness(store.scripts) == (15, {"ns": 1})
+    store.now += 5
+    store.turn("x", A, n=2).put_back(retry_at=store.now, failed=True)
+    assert upkeep.measure_lateness(store.scripts).overdue == {"ns": 2}
+
+    store.turn("x", A, deleted=True).commit()
+    store.turn("y", B, deleted=True).commit()
+    assert upkeep.measure_lateness(store.scripts) == (0, {})
+    assert mentions(store.client, "uid-") == []

@@ -7,11 +7,13 @@ from shared.api.events import Event
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
 from shared.api.schedule import Run
+from shared.schedules.overdue import overdue_at
 from workers.controller import Controller, Outcome, Turn, Watch
 from workers.cron.decide import Observation, decide
 from workers.cron.jobs import Job, job_manifest, trim_job
 from workers.cron.kinds import RAY, VOLCANO, Cron, CronKind
 from workers.pods.memo import CACHE_LAG_SECONDS, Refusal
+from workers.runs import count_runs
 from workers.subjects import (
     Refused,
     create_owned,
@@ -40,6 +42,7 @@ def handle(kind: CronKind, crons: Watch, jobs: Watch, turn: Turn) -> Outcome:
     create = None if refusal and turn.now < refusal.retry_at else plan.create
     if plan.status != cron.status:
         turn.write_status(kind.resource, subject, plan.status.to_json())
+        count_runs(kind.name, cron.status, plan.status)
     elif create or plan.delete:
         turn.confirm(kind.resource, subject)
     for event in plan.events:
@@ -55,6 +58,7 @@ def handle(kind: CronKind, crons: Watch, jobs: Watch, turn: Turn) -> Outcome:
         memo=refusal.model_dump() if refusal else {},
         timer=retry_at if plan.create else None,
         tick=plan.next_tick,
+        overdue=overdue_at(cron.metadata.creation_timestamp, cron.spec, plan.status),
     )
 
 

@@ -1,55 +1,104 @@
 """Prometheus metrics. They are read from Redis, so every watch process gives the same figures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import accumulate
 
 from prometheus_client import CollectorRegistry, start_http_server
-from prometheus_client.core import GaugeMetricFamily, Metric
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
 from prometheus_client.registry import Collector
+from prometheus_client.utils import floatToGoString
 
+from shared.counters import COUNTERS, HISTOGRAMS, SUM, Histogram
 from shared.errors import Problem
 from shared.store.keys import Key
 from shared.store.ledgers import LedgerReader
 from shared.store.scripts import Scripts
-from shared.store.upkeep import take_census
+from shared.store.totals import read_totals
+from shared.store.upkeep import measure_lateness, take_census
 from workers.controllers import CONTROLLERS
 
-_GAUGES = {
+_CENSUS = {
     "synced": ("batchyard_controller_synced", "1 if the controller's kinds are all listed."),
     "waiting": ("batchyard_waiting_keys", "Keys that wait for a worker."),
     "failing": ("batchyard_failing_keys", "Keys whose turns keep failing."),
+    "letters": ("batchyard_mailbox_depth", "Changes and alarms that no turn has handled yet."),
+    "longest_wait": ("batchyard_mailbox_age_seconds", "The longest current wait for a worker."),
 }
 
 
-class _StoreCollector(Collector):
+class StoreCollector(Collector):
     def __init__(self, scripts: Scripts) -> None:
         self._scripts = scripts
 
     def collect(self) -> Iterator[Metric]:
         try:
-            counts = {
-                controller.name: take_census(self._scripts, controller.name, controller.streams)
-                for controller in CONTROLLERS.values()
-            }
-            own = [
-                metric
-                for controller in CONTROLLERS.values()
-                if controller.metrics
-                for metric in controller.metrics(LedgerReader(self._scripts, Key(controller.name)))
-            ]
+            metrics = [*self._backlog(), *self._lateness(), *self._totals(), *self._controllers()]
         except Problem:
-            counts, own = {}, []
-        yield from own
-        yield GaugeMetricFamily("batchyard_redis_up", "1 if Redis answers.", value=bool(counts))
-        for field, (name, meaning) in _GAUGES.items():
+            metrics = []
+        yield GaugeMetricFamily("batchyard_redis_up", "1 if Redis answers.", value=bool(metrics))
+        yield from metrics
+
+    def _backlog(self) -> Iterator[Metric]:
+        counts = {
+            controller.name: take_census(self._scripts, controller.name, controller.streams)
+            for controller in CONTROLLERS.values()
+        }
+        for field, (name, meaning) in _CENSUS.items():
             gauge = GaugeMetricFamily(name, meaning, labels=["controller"])
             for controller, census in counts.items():
                 gauge.add_metric([controller], getattr(census, field))
             yield gauge
 
+    def _lateness(self) -> Iterator[Metric]:
+        lateness = measure_lateness(self._scripts)
+        yield GaugeMetricFamily(
+            "batchyard_tick_lateness_seconds",
+            "How long the earliest tick has waited for beat.",
+            value=lateness.tick_seconds,
+        )
+        # On Kubernetes, Prometheus gives the label `namespace` to the pod that it scrapes.
+        overdue = GaugeMetricFamily(
+            "batchyard_overdue_schedules",
+            "Schedules with no recent success.",
+            labels=["schedule_namespace"],
+        )
+        for namespace, count in sorted(lateness.overdue.items()):
+            overdue.add_metric([namespace], count)
+        yield overdue
+
+    def _totals(self) -> Iterator[Metric]:
+        totals = read_totals(self._scripts)
+        for counter in COUNTERS:
+            family = CounterMetricFamily(counter.name, counter.meaning, labels=counter.labels)
+            for values, total in sorted(totals.get(counter.name, {}).items()):
+                family.add_metric(values, total)
+            yield family
+        for histogram in HISTOGRAMS:
+            yield _histogram(histogram, totals.get(histogram.name, {}))
+
+    def _controllers(self) -> Iterator[Metric]:
+        for controller in CONTROLLERS.values():
+            if controller.metrics:
+                yield from controller.metrics(LedgerReader(self._scripts, Key(controller.name)))
+
+
+def _histogram(histogram: Histogram, totals: Mapping[tuple[str, ...], float]) -> Metric:
+    family = HistogramMetricFamily(histogram.name, histogram.meaning, labels=histogram.labels)
+    bounds = [*map(floatToGoString, histogram.bounds), "+Inf"]
+    for values in sorted({series[:-1] for series in totals}):
+        counts = accumulate(totals.get((*values, str(n)), 0) for n in range(len(bounds)))
+        family.add_metric(values, list(zip(bounds, counts, strict=True)), totals[*values, SUM])
+    return family
+
 
 def serve_metrics(scripts: Scripts, port: int) -> None:
     registry = CollectorRegistry()
-    registry.register(_StoreCollector(scripts))
+    registry.register(StoreCollector(scripts))
     try:
         start_http_server(port, registry=registry)
     except OSError as error:

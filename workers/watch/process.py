@@ -15,6 +15,7 @@ from shared.store import upkeep
 from shared.store.keys import WakeUp
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
+from shared.store.totals import keep_flushing_counts
 from workers.controllers import CONTROLLERS
 from workers.watch.metrics import serve_metrics
 from workers.watch.stream import serve_stream
@@ -32,6 +33,7 @@ def watch_until_signalled() -> None:
     kube = Kube.connect(throttle=throttle(scripts))
     send = partial(publish, make_app())
     scripts.refuse_an_evicting_server()
+    keep_flushing_counts(scripts)
     if port := settings().metrics_port:
         serve_metrics(scripts, port)
 

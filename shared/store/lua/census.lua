@@ -1,7 +1,13 @@
--- For metrics: whether a controller is served, and how many of its keys wait or keep failing.
+-- For metrics: whether a controller is served, and its backlog. The cost does not grow with that.
 
-local failing = 0
-for _, key in ipairs(redis.call('SMEMBERS', FAILING)) do
-  if controller_of(key) == args.controller then failing = failing + 1 end
-end
-return {all_synced(args.streams) and 1 or 0, redis.call('ZCARD', woken(args.controller)), failing}
+local waiting = woken(args.controller)
+-- A key that waits for its streams to be listed has no time.
+local oldest = redis.call('ZRANGEBYSCORE', waiting, '(0', '+inf', 'WITHSCORES', 'LIMIT', 0, 1)[2]
+
+return {
+  all_synced(args.streams) and 1 or 0,
+  redis.call('ZCARD', waiting),
+  redis.call('SCARD', failing(args.controller)),
+  tonumber(redis.call('HGET', LETTERS, args.controller) or 0),
+  stamp(math.max(0, now - (oldest or now))),
+}

@@ -10,7 +10,7 @@ redis.call('DEL', state(key))
 redis.call('ZREM', LEASES, key)
 if args.memo then redis.call('HSET', state(key), 'memo', args.memo) end
 if args.failures > 0 then redis.call('HSET', state(key), 'failures', args.failures) end
-redis.call(args.failing and 'SADD' or 'SREM', FAILING, key)
+redis.call(args.failing and 'SADD' or 'SREM', failing(controller_of(key)), key)
 
 if args.handled then
   if redis.call('EXISTS', gone(key)) == 1 then
@@ -18,7 +18,8 @@ if args.handled then
       redis.call('HDEL', gone(key), letter)
     end
   end
-  redis.call('ZREMRANGEBYSCORE', mailbox(key), '-inf', read)
+  local dropped = redis.call('ZREMRANGEBYSCORE', mailbox(key), '-inf', read)
+  if dropped > 0 then redis.call('HINCRBY', LETTERS, controller_of(key), -dropped) end
 end
 
 for _, row in ipairs(args.rows or {}) do
@@ -42,7 +43,7 @@ for _, stream in ipairs(args.relist or {}) do
   redis.call('SREM', SYNCED, stream)
 end
 
-for _, clock in ipairs({'timer', 'tick'}) do
+for _, clock in ipairs({'timer', 'tick', 'overdue'}) do
   if args[clock] then
     redis.call('ZADD', alarms(clock), stamp(args[clock]), key)
   elseif args.handled then

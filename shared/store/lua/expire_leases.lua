@@ -7,7 +7,7 @@ for _, key in ipairs(redis.call('ZRANGEBYSCORE', LEASES, '-inf', stamp(now), 'LI
     wake(key)
   else
     -- The key may be what kills its workers, and must not keep them from other work.
-    redis.call('SADD', FAILING, key)
+    redis.call('SADD', failing(controller_of(key)), key)
     redis.call('ZADD', alarms('timer'), stamp(now + args.pause), key)
   end
 end

@@ -15,7 +15,8 @@ local RESUME = at('resume')        -- hash: stream -> where its watch goes on fr
 local SYNCED = at('synced')        -- set: streams listed since data was last lost
 local SEQUENCE = at('sequence')    -- counter: orders all mail
 local LEASES = at('leases')        -- sorted set: leased key -> deadline
-local FAILING = at('failing')      -- set: keys that keep failing
+local LETTERS = at('letters')      -- hash: controller -> the letters in all its mailboxes
+local TOTALS = at('totals')        -- hash: a metric's series -> what all processes have counted
 local REQUESTS_PAID = at('requests-paid')  -- until when the rate limit is used up
 local DELIVERED = at('delivered')  -- hash: controller -> the latest wake-up that reached a worker
 
@@ -29,6 +30,8 @@ local function state(key) return at('key', key) end     -- hash: token, read, fa
 local function rows(key, name) return at('rows', key, name) end    -- hash: a ledger's table
 local function index(key, name) return at('index', key, name) end  -- sorted set: a ledger's index
 local function woken(controller) return at('woken', controller) end  -- sorted set: key -> when
+local function failing(controller) return at('failing', controller) end  -- set of keys
+-- The clock 'overdue' never rings. Metrics count the schedules whose time on it has passed.
 local function alarms(clock) return at('alarms', clock) end          -- sorted set: key -> when
 
 local now = args.now
@@ -90,6 +93,8 @@ end
 
 -- A letter that is already waiting moves to the back, so there is at most one per object.
 local function send(key, letter)
-  redis.call('ZADD', mailbox(key), redis.call('INCR', SEQUENCE), letter)
+  if redis.call('ZADD', mailbox(key), redis.call('INCR', SEQUENCE), letter) == 1 then
+    redis.call('HINCRBY', LETTERS, controller_of(key), 1)
+  end
   wake(key)
 end

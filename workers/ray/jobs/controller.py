@@ -13,6 +13,7 @@ from shared.api.ray.cluster import MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.job import FINALIZER, RAY_JOB, RayJob
 from shared.api.resources import SERVICE, Json
 from shared.api.times import parse_time
+from shared.schedules.overdue import overdue_at
 from workers.controller import Controller, Outcome, Turn
 from workers.gate.demand import Slot
 from workers.gate.gate import Gate
@@ -25,6 +26,7 @@ from workers.ray.jobs.manifests import Placer
 from workers.ray.jobs.observation import Question
 from workers.ray.jobs.observe import JOB_WATCH, NAME, WATCHES, WORKLOAD_WATCH, observe
 from workers.ray.jobs.states import UNDER_WAY
+from workers.runs import count_runs
 from workers.subjects import Refused, create_owned, delete_owned, patch_subject, whole_subject
 
 _POLL_SECONDS = 2
@@ -60,16 +62,16 @@ def handle(turn: Turn) -> Outcome:
     memo.refusal = memo.refusal if plan.creates else None
     if memo.refusal and turn.now < memo.refusal.retry_at:
         plan = replace(plan, create_cluster=None, create_submitter=None)
-    _apply(turn, subject, plan, gate, memo, has_changed=plan.status != job.status)
+    _apply(turn, subject, job, plan, gate, memo)
     if plan.release:
         _set_finalizers(turn, subject, [name for name in finalizers if name != FINALIZER])
         return Outcome("released")
-    return _outcome(turn, plan, gate, memo)
+    return _outcome(turn, job, plan, gate, memo)
 
 
-def _apply(
-    turn: Turn, subject: Json, plan: Plan, gate: Gate, memo: _Memo, *, has_changed: bool
-) -> None:
+def _apply(turn: Turn, subject: Json, job: RayJob, plan: Plan, gate: Gate, memo: _Memo) -> None:
+    has_changed = plan.status != job.status
+
     def pods_are_gone(freed: Set[Slot]) -> bool:
         if not has_changed:
             turn.confirm(RAY_JOB, subject)
@@ -77,6 +79,7 @@ def _apply(
 
     if has_changed:
         turn.write_status(RAY_JOB, subject, plan.status.to_json())
+        count_runs(NAME, job.status, plan.status)
     elif plan.creates or plan.deletes:
         turn.confirm(RAY_JOB, subject)
     for event in plan.events:
@@ -145,7 +148,7 @@ def _point_service(turn: Turn, subject: Json, manifest: Json) -> None:
         turn.kube.patch(SERVICE, service, {"metadata": labels, "spec": manifest["spec"]})
 
 
-def _outcome(turn: Turn, plan: Plan, gate: Gate, memo: _Memo) -> Outcome:
+def _outcome(turn: Turn, job: RayJob, plan: Plan, gate: Gate, memo: _Memo) -> Outcome:
     times, errand = [plan.timer, gate.recheck_at], None
     has_news, memo.obstacle = memo.obstacle != gate.obstacle, gate.obstacle
     if memo.refusal or plan.creates:
@@ -158,11 +161,13 @@ def _outcome(turn: Turn, plan: Plan, gate: Gate, memo: _Memo) -> Outcome:
             memo.question, memo.asked_at = plan.question, turn.now
             errand = partial(ask, turn.kube, turn.key, plan.question, plan.request, turn.now)
         times.append(memo.asked_at + interval)
+    created = job.metadata.creation_timestamp
     return Outcome(
         str(plan.status.job_deployment_status) or "New",
         memo=memo.model_dump(mode="json", exclude_defaults=True),
         timer=min(filter(None, times), default=None),
         tick=plan.tick,
+        overdue=overdue_at(created, job.spec, plan.status) if job.spec.schedule else None,
         again=has_news,
         errand=errand,
     )

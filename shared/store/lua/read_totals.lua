@@ -1,0 +1,3 @@
+-- For metrics: what all processes have counted.
+
+return redis.call('HGETALL', TOTALS)

@@ -1,0 +1,43 @@
+"""What all processes have counted, added up in Redis."""
+
+import threading
+import time
+from collections import defaultdict
+
+from shared.counters import give_back, take_counts
+from shared.errors import Problem
+from shared.store.scripts import Scripts
+
+_FLUSH_SECONDS = 1
+
+Totals = dict[str, dict[tuple[str, ...], float]]
+"""By a metric's name, and then by the rest of the series."""
+
+
+def flush_counts(scripts: Scripts) -> None:
+    if counts := take_counts():
+        fields = {" ".join(map(str, series)): amount for series, amount in counts.items()}
+        try:
+            scripts.run("add_counts", counts=fields)
+        except Problem:  # Whatever else needs Redis reports the outage.
+            give_back(counts)
+
+
+def keep_flushing_counts(scripts: Scripts) -> None:
+    """Call it after forking. A process that ends takes its last second's counts with it."""
+
+    def run() -> None:
+        while True:
+            time.sleep(_FLUSH_SECONDS)
+            flush_counts(scripts)
+
+    threading.Thread(target=run, name="counts", daemon=True).start()
+
+
+def read_totals(scripts: Scripts) -> Totals:
+    flat = scripts.run("read_totals")
+    totals: Totals = defaultdict(dict)
+    for field, amount in zip(flat[::2], flat[1::2], strict=True):
+        name, *rest = field.split(" ")
+        totals[name][tuple(rest)] = float(amount)
+    return totals
