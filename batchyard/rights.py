@@ -1,6 +1,7 @@
 """The least that each process must be allowed to do, as RBAC rules with a `why` added.
 
-Beat and Flower never call the API server.
+Beat and Flower never call the API server. The Helm chart grants exactly these rules, from a copy.
+After a change, run `python -m batchyard.rights > deploy/chart/rights.yaml`.
 """
 
 from shared.api.catalog import DEFINITIONS
@@ -45,14 +46,13 @@ def _our_namespaced_kinds(verbs: str, why: str) -> list[Json]:
     ]
 
 
+# Even with BATCHYARD_NAMESPACES, it reads whole kinds, and drops what is outside them.
 _WATCH = {
     CLUSTER: [
         *_our_cluster_kinds("list watch", "follows the queues' set-up"),
         _rule("list watch", _CORE, "namespaces", "a ClusterQueue selects them by label"),
         _rule("list watch", "node.k8s.io", "runtimeclasses", "their overhead counts as quota"),
         _rule("get", _CRDS, "customresourcedefinitions", "checks that they are ours", _OUR_CRDS),
-    ],
-    SERVED: [
         *_our_namespaced_kinds("list watch", "follows jobs and their quota"),
         _rule("list watch", "batch", "jobs", "follows queued Jobs and Ray's submitters"),
         _rule("list watch", _CORE, "pods services", "follows what jobs own"),
@@ -98,7 +98,7 @@ _WORKER = {
         _rule("update", "batch", "jobs/finalizers", _OWNS),
         _rule("get create patch delete", _KUEUE, "workloads", "asks for quota, and returns it"),
         _rule("update patch", _KUEUE, "workloads/status", "admits, evicts and finishes them"),
-        _rule("create", _KUEUE, "localqueues", "makes them for Volcano's Queues"),
+        _rule("get create", _KUEUE, "localqueues", "finds `default`, makes them for Queues"),
         _rule("update", _KUEUE, "localqueues/status", _REPORTS),
         _rule("get list create patch delete", _RAY, "rayclusters", "RayJobs make and end them"),
         _rule("get create patch delete", _RAY, "rayjobs", "schedules make and end them"),
@@ -130,25 +130,32 @@ _INSTALL = {
         _rule("get create patch", _CRDS, "customresourcedefinitions", "installs them", _OUR_CRDS),
         _rule("create patch", _CORE, "namespaces", "holds batchyard's records", SYSTEM_NAMESPACE),
         _rule(
-            "create patch",
+            "get create patch delete",
             _ADMISSION,
             "mutatingadmissionpolicies mutatingadmissionpolicybindings",
             "suspends a queued Job at birth",
             "batchyard-suspend-queued-jobs",
         ),
         _rule(
-            "create patch",
+            "get create patch delete",
             _ADMISSION,
             "validatingadmissionpolicies validatingadmissionpolicybindings",
             "keeps a queued Job from starting early",
             "batchyard-guard-queued-jobs",
         ),
+        _rule("get", _CORE, "namespaces", "finds one in which to try the policies"),
         _rule("list", _ADMISSION, "mutatingadmissionpolicies", "finds out if they are served"),
         *_our_cluster_kinds("list", "waits until they are served"),
         *_our_namespaced_kinds("list", "waits until they are served"),
     ],
-    "default": [_rule("create", "batch", "jobs", "tries the policies, with a dry run")],
+    SERVED: [_rule("create", "batch", "jobs", "tries the policies, with a dry run")],
 }
 
 RIGHTS: dict[str, dict[str, list[Json]]] = {"install": _INSTALL, "watch": _WATCH, "worker": _WORKER}
 """By process, then by scope: CLUSTER, SERVED or the name of one namespace."""
+
+if __name__ == "__main__":
+    import yaml
+
+    print("# Written by `python -m batchyard.rights`. Change batchyard/rights.py instead.")
+    print(yaml.safe_dump(RIGHTS, sort_keys=False, default_flow_style=None, width=96), end="")

@@ -2,7 +2,10 @@
 
 from itertools import product
 
-from batchyard.rights import CLUSTER, RIGHTS, SERVED
+import yaml
+
+from batchyard.rights import CLUSTER, RIGHTS
+from tests.support.chart import CHART
 from workers.controllers import CONTROLLERS
 
 
@@ -17,13 +20,12 @@ def granted(rules):
 
 def test_the_watch_process_may_read_exactly_what_the_controllers_watch():
     resources = {watch.resource for each in CONTROLLERS.values() for watch in each.watches}
-    for scope, namespaced in ((CLUSTER, False), (SERVED, True)):
-        assert granted(RIGHTS["watch"][scope]) == {
-            (resource.group, resource.plural, verb)
-            for resource in resources
-            for verb in ("list", "watch")
-            if resource.namespaced == namespaced
-        }
+
+    assert granted(RIGHTS["watch"][CLUSTER]) == {
+        (resource.group, resource.plural, verb)
+        for resource in resources
+        for verb in ("list", "watch")
+    }
 
 
 def test_no_rule_has_a_wildcard_or_lets_its_holder_gain_more():
@@ -32,3 +34,9 @@ def test_no_rule_has_a_wildcard_or_lets_its_holder_gain_more():
         word for rule in rules for f in ("apiGroups", "resources", "verbs") for word in rule[f]
     }
     assert words.isdisjoint({"*", "bind", "escalate", "impersonate", "pods/exec"})
+
+
+def test_the_charts_copy_is_up_to_date():
+    copy = yaml.safe_load((CHART / "rights.yaml").read_text())
+
+    assert copy == RIGHTS, "run: python -m batchyard.rights > deploy/chart/rights.yaml"
