@@ -1,7 +1,6 @@
 """HTTP to the API server. Every request has a deadline, and only a 429 is repeated here."""
 
 import re
-import socket
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,6 +13,7 @@ import urllib3
 from shared.api.resources import Json
 from shared.counters import API_REQUESTS
 from shared.errors import Unreachable
+from shared.kube.connections import Connections, Reply
 from shared.kube.credentials import Credentials
 from shared.kube.errors import ApiError, RelayError, error_from_status
 
@@ -21,23 +21,10 @@ Query = Mapping[str, str | int | None]
 Throttle = Callable[[], None] | None
 """Called before each request, and returns when it may go."""
 
-_CONNECT_SECONDS = 5
 _REPLY_SECONDS = 35
 _PATIENCE_SECONDS = 10
-_IDLE_CONNECTIONS = 64
 _LONGEST_ERROR = 1 << 16
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
-
-# A peer that vanished is noticed in 20 s, even on a watch that has nothing to say.
-_SOCKET_OPTIONS = [
-    (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
-    (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
-    *(
-        (socket.IPPROTO_TCP, getattr(socket, name), value)
-        for name, value in (("TCP_KEEPIDLE", 5), ("TCP_KEEPINTVL", 5), ("TCP_KEEPCNT", 3))
-        if hasattr(socket, name)
-    ),
-]
 
 
 class Transport:
@@ -63,9 +50,9 @@ class Transport:
         payload = None if body is None else orjson.dumps(body)
         with self._one_line_errors():
             response = self._send(method, path, query, payload, content_type, _REPLY_SECONDS)
-            data = response.data
+            data = response.read()
         if on_warning:
-            for text in _WARNING.findall(response.headers.get("Warning", "")):
+            for text in _WARNING.findall(response.header("Warning")):
                 on_warning(re.sub(r"\\(.)", r"\1", text))
         try:
             reply: Json = orjson.loads(data)
@@ -76,12 +63,7 @@ class Transport:
     def stream(self, path: str, query: Query, silence: float | None = None) -> Iterator[bytes]:
         """Yields a reply as it arrives. `silence` seconds without a byte mean a dead connection."""
         with self._one_line_errors():
-            response = self._send("GET", path, query, None, "application/json", silence)
-            try:
-                while chunk := response.read1(1 << 18):
-                    yield chunk
-            finally:
-                response.close()
+            yield from self._send("GET", path, query, None, "application/json", silence).chunks()
 
     def relay(
         self, method: str, path: str, body: Any, headers: Mapping[str, str], seconds: float
@@ -94,30 +76,13 @@ class Transport:
         payload = None if body is None else orjson.dumps(body)
         with self._one_line_errors():
             response = self._open("PROXY", method, path, payload, dict(headers), seconds)
-            try:
-                if response.status >= 300:
-                    raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
-                while chunk := response.read1(1 << 18):
-                    yield chunk
-            finally:
-                response.close()
+            if response.status >= 300:
+                raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
+            yield from response.chunks()
 
     def _connect(self) -> None:
-        credentials = self._load_credentials()
-        options: dict[str, Any] = {
-            "maxsize": _IDLE_CONNECTIONS,
-            "socket_options": _SOCKET_OPTIONS,
-            "ssl_context": credentials.tls,
-            "server_hostname": credentials.tls_server_name,
-        }
-        manager = (
-            urllib3.ProxyManager(credentials.proxy, **options)
-            if credentials.proxy
-            else urllib3.PoolManager(**options)
-        )
-        self._pool = manager.connection_from_url(credentials.server)
-        self._prefix = urllib3.util.parse_url(credentials.server).path or ""
-        self.credentials = credentials
+        self.credentials = self._load_credentials()
+        self._connections = Connections(self.credentials)
 
     def _send(
         self,
@@ -127,7 +92,7 @@ class Transport:
         payload: bytes | None,
         content_type: str,
         silence: float | None,
-    ) -> urllib3.BaseHTTPResponse:
+    ) -> Reply:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
         verb, patience = "WATCH" if "watch" in given else method, _PATIENCE_SECONDS
@@ -136,7 +101,7 @@ class Transport:
             response = self._open(verb, method, path, payload, headers, silence)
             if response.status < 300:
                 return response
-            error = _error_from_reply(response.status, response.data)
+            error = _error_from_reply(response.status, response.read())
             if (delay := _retry_after(response)) is None or (patience := patience - delay) < 0:
                 break
             time.sleep(delay)
@@ -153,24 +118,14 @@ class Transport:
         payload: bytes | None,
         headers: dict[str, str],
         silence: float | None,
-    ) -> urllib3.BaseHTTPResponse:
+    ) -> Reply:
         if self._throttle:
             self._throttle()
         headers["User-Agent"] = "batchyard"
         if authorization := self.credentials.authorization():
             headers["Authorization"] = authorization
         try:
-            response = self._pool.urlopen(
-                method,
-                self._prefix + path,
-                body=payload,
-                headers=headers,
-                timeout=urllib3.Timeout(connect=_CONNECT_SECONDS, read=silence),
-                retries=False,
-                redirect=False,
-                assert_same_host=False,
-                preload_content=False,
-            )
+            response = self._connections.send(method, path, headers, payload or b"", silence)
         except Exception:
             API_REQUESTS.add(verb, "none")
             raise
@@ -188,9 +143,9 @@ class Transport:
             raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
 
 
-def _retry_after(response: urllib3.BaseHTTPResponse) -> int | None:
+def _retry_after(response: Reply) -> int | None:
     """An overloaded server turns a request away before acting on it, so any can be repeated."""
-    seconds = response.headers.get("Retry-After", "")
+    seconds = response.header("Retry-After")
     is_asked = response.status == 429 and seconds.isdecimal() and len(seconds) < 6
     return max(int(seconds), 1) if is_asked else None
 
