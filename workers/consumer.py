@@ -5,6 +5,7 @@ its own, and its pulse is the arrival of any message.
 """
 
 import secrets
+import time
 from functools import partial
 from typing import Any
 
@@ -24,6 +25,7 @@ PULSE = Pulse()
 _PROBE_SECONDS = 2
 _PROBE_LIFE_SECONDS = 60
 _LONGEST_RECONNECT_SECONDS = 2
+_EVENT_DELAY_SECONDS = 0.25
 
 # Undeclared, it exists in Redis only while it holds a probe.
 _probes = Queue(queue_of(f"probes.{secrets.token_hex(8)}"), no_declare=True)
@@ -35,6 +37,7 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
         self._probing: Any = None
+        self._flush_due_at = 0.0
         self._scripts = Scripts.connect()
         if settings().health_port:
             self.app.amqp.queues.select_add(_probes)
@@ -63,6 +66,12 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
             self._probing.cancel()
         if settings().health_port:
             self._probing = self.timer.call_repeatedly(_PROBE_SECONDS, self._probe)
+
+    def on_send_event_buffered(self) -> None:
+        """Celery would publish each of Flower's events at once, ahead of the turn itself."""
+        if self.hub and time.monotonic() >= self._flush_due_at:
+            self._flush_due_at = time.monotonic() + _EVENT_DELAY_SECONDS
+            self.hub.call_later(_EVENT_DELAY_SECONDS, self._flush_events)
 
     def _probe(self) -> None:
         try:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 from shared.api.events import Event
 from shared.api.resources import Json
@@ -94,18 +94,28 @@ class Runner:
 
 @contextmanager
 def _renewing(lease: KeyLease) -> Iterator[None]:
-    done = threading.Event()
-
-    def renew() -> None:
-        while not done.wait(KEY_LEASE_SECONDS / 4):
-            with suppress(Problem, LeaseLost):  # The commit will find out, and say so.
-                lease.renew()
-
-    threading.Thread(target=renew, name="renew", daemon=True).start()
+    held = _held_leases()
+    held[lease.token] = lease
     try:
         yield
     finally:
-        done.set()
+        del held[lease.token]
+
+
+@cache
+def _held_leases() -> dict[str, KeyLease]:
+    """One thread renews them all. It starts on first use, which is after Celery has forked."""
+    held: dict[str, KeyLease] = {}
+
+    def renew() -> None:
+        while True:
+            time.sleep(KEY_LEASE_SECONDS / 4)
+            for lease in list(held.values()):
+                with suppress(Problem, LeaseLost):  # The commit will find out, and say so.
+                    lease.renew()
+
+    threading.Thread(target=renew, name="renew", daemon=True).start()
+    return held
 
 
 def _trace(lease: KeyLease, *, handled: bool) -> None:

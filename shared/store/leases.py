@@ -16,6 +16,7 @@ KEY_LEASE_SECONDS = 6
 FAILING_AFTER = 5
 """This many failed turns in a row make a key a failing one."""
 REPLY = "reply"
+_MEMBERS_READ_AT_CLAIM = 32
 
 
 class Letter(NamedTuple):
@@ -36,7 +37,7 @@ class Members(NamedTuple):
 
 @dataclass(frozen=True)
 class KeyLease:
-    """The sole right to handle a key. Every method raises LeaseLost once it has ended."""
+    """The sole right to handle a key. What asks Redis raises LeaseLost once it has ended."""
 
     scripts: Scripts
     key: Key
@@ -45,6 +46,7 @@ class KeyLease:
     failures: int
     memo: Json
     mail: list[Letter]
+    read_at_claim: dict[str, str | None]
 
     @classmethod
     def claim(cls, scripts: Scripts, wake_up: WakeUp, streams: Sequence[str]) -> Self | None:
@@ -58,24 +60,27 @@ class KeyLease:
             streams=streams,
             scope=scripts.scope,
             seconds=KEY_LEASE_SECONDS,
+            small=_MEMBERS_READ_AT_CLAIM,
         )
         if not claimed:
             return None
-        now, failures, memo, flat_mail = claimed
+        now, failures, memo, flat_mail, members = claimed
         mail = [
             Letter(int(sequence), *letter.split(" "))
             for letter, sequence in zip(flat_mail[::2], flat_mail[1::2], strict=True)
         ]
         memo = orjson.loads(memo or "{}")
-        return cls(scripts, wake_up.key, token, float(now), failures, memo, mail)
+        read = dict(zip(streams, members, strict=True))
+        return cls(scripts, wake_up.key, token, float(now), failures, memo, mail, read)
 
     def renew(self) -> None:
         self.scripts.run("renew", **self._fence, seconds=KEY_LEASE_SECONDS)
 
     def members(self, stream: str) -> Members:
-        return Members(
-            *orjson.loads(self.scripts.run("read_members", **self._fence, stream=stream))
+        text = self.read_at_claim.get(stream) or self.scripts.run(
+            "read_members", **self._fence, stream=stream
         )
+        return Members(*orjson.loads(text))
 
     def look_up(self, stream: str, names: Sequence[str]) -> dict[str, Json]:
         found = self.scripts.run("look_up", **self._fence, stream=stream, names=names)

@@ -24,4 +24,11 @@ redis.call('HSET', state(key), 'token', args.token, 'read', mail[#mail] or 0)
 -- A turn counts as failed until it commits, so one that kills its worker is counted too.
 local failures = redis.call('HINCRBY', state(key), 'failures', 1) - 1
 
-return {stamp(now), failures, redis.call('HGET', state(key), 'memo'), mail}
+-- Most turns read every stream, and this saves a round trip for each. A large one waits to be asked.
+local read, last_states = {}, redis.call('HGETALL', gone(key))
+for i, stream in ipairs(args.streams) do
+  local is_small = redis.call('SCARD', members(key, stream)) <= args.small
+  read[i] = is_small and read_members(key, stream, last_states)
+end
+
+return {stamp(now), failures, redis.call('HGET', state(key), 'memo'), mail, read}

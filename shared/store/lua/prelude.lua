@@ -80,6 +80,21 @@ local function may_evict()
   return policy and policy ~= 'noeviction'
 end
 
+-- One stream as a key sees it, in two JSON arrays: the objects that it has, and the last states of
+-- those that it lost.
+local function read_members(key, stream, last_states)
+  local present, departed, cache = {}, {}, objects(stream)
+  for i, name in ipairs(redis.call('SMEMBERS', members(key, stream))) do
+    present[i] = redis.call('HGET', cache, name)
+  end
+  for i = 1, #last_states, 2 do
+    if string.match(last_states[i], '^%S+') == stream then
+      table.insert(departed, last_states[i + 1])
+    end
+  end
+  return '[[' .. table.concat(present, ',') .. '],[' .. table.concat(departed, ',') .. ']]'
+end
+
 -- The keys for which the caller must publish a wake-up.
 local to_publish = {}
 local function wake_ups() return {stamp(now), to_publish} end
