@@ -137,7 +137,7 @@ class Transport:
         try:
             yield
         except (urllib3.exceptions.HTTPError, OSError) as error:
-            cause = error.__cause__ or error.__context__ or error
+            cause = error.__cause__ or error
             reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
             server = self.credentials.server
             raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
