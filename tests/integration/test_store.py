@@ -97,9 +97,9 @@ def test_mail_that_comes_during_a_turn_is_kept_for_the_next(store):
 def test_a_last_state_is_kept_until_a_turn_has_handled_it(store):
     lease = store.turn("x", A)
     store.put("x", A, deleted=True, phase="Failed")
-    assert lease.members("s") == ([], [obj("x", phase="Failed")])
 
     lease = store.claim(*lease.commit())
+    assert lease.members("s") == ([], [obj("x", phase="Failed")])
     lease.put_back(retry_at=store.now, failed=True)
     lease = store.claim(*upkeep.ring_alarms(store.scripts, "timer"))
     assert (names(lease), lease.failures) == (["x", "timer"], 1)
@@ -131,7 +131,7 @@ def test_a_stalled_worker_is_fenced_out_and_its_mail_goes_to_the_next(store):
     successor = store.claim(*store.sweep())
 
     assert names(successor) == ["x"]
-    for attempt in (stalled.renew, stalled.commit, lambda: stalled.members("s")):
+    for attempt in (stalled.renew, stalled.commit, lambda: stalled.members("unread")):
         with pytest.raises(LeaseLost):
             attempt()
 
@@ -237,12 +237,18 @@ def test_after_a_loss_every_stream_lists_again_and_every_key_is_mailed(store, lo
 
 
 def test_an_emptied_redis_does_not_look_like_a_key_without_objects(store):
-    lease = store.turn("x", A)
+    small = store.turn("x", A)
+    for number in range(100):
+        store.put(f"many-{number}", B)
+    store.now += GRACE + 1
+    large = store.claim(*store.sweep())
+    assert len(large.members("s").present) == 100
 
     store.client.flushall()
 
+    assert small.members("s").present == [obj("x")]
     with pytest.raises(LeaseLost):
-        lease.members("s")
+        large.members("s")
 
 
 def test_all_processes_share_one_rate_limit_that_lets_a_seconds_worth_go_at_once(store):
@@ -262,7 +268,7 @@ def test_a_lease_that_comes_back_in_a_snapshot_is_void(store):
     store.list("other")
 
     with pytest.raises(LeaseLost):
-        lease.members("s")
+        lease.renew()
     assert keys(store.sweep()) == [A]
 
 
