@@ -21,7 +21,7 @@ _PANELS = {
     "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
     "Work with schedules": (schedules.schedules, schedules.trigger),
-    "Run batchyard": (operate.install, operate.watch),
+    "Run batchyard": (operate.install, operate.uninstall, operate.watch),
 }
 for panel, commands in _PANELS.items():
     for command in commands:

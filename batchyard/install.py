@@ -3,11 +3,15 @@
 import re
 import time
 from collections.abc import Callable
+from pathlib import Path
 
-from batchyard.install_policies import install_policies
-from shared.api.catalog import definitions_in
+from batchyard.install_policies import install_policies, policies
+from batchyard.moving.rivals import RIVALS
+from batchyard.moving.take_over import others_crds, take_over
+from shared.api.catalog import controller_for, definitions_in
 from shared.api.crd import MANAGED_BY
-from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Resource
+from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Json, Resource
+from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
@@ -18,21 +22,36 @@ _OLDEST_MINOR = 33
 """The first whose CRD rules may use two-variable comprehensions."""
 
 
-def install(kube: Kube, report: Callable[[str], None] = lambda line: None) -> None:
-    """Changes nothing if they are up to date, and returns once they are served."""
+def install(
+    kube: Kube, report: Callable[[str], None] = lambda line: None, *, save_to: Path | None = None
+) -> None:
+    """Changes nothing if they are up to date, and returns once they are served.
+
+    With `save_to`, it takes over from other operators, and saves there what it replaces.
+    """
     refuse_old_kubernetes(kube.transport.request("GET", "/version")["gitVersion"])
     scope = settings().scope
-    definitions = definitions_in(scope)
-    for definition in definitions:
-        _refuse_anothers(kube, definition.resource)
-    metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
-    kube.apply(NAMESPACE, {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata})
-    for definition in definitions:
-        kube.apply(CRD, definition.manifest())
-    for definition in definitions:
+    if save_to:
+        take_over(kube, scope, save_to, report)
+    _refuse_anothers(kube, scope)
+    for resource, obj in _foundations(scope):
+        kube.apply(resource, obj)
+    for definition in definitions_in(scope):
         _wait_until_served(kube, definition.resource)
         report(f"{definition.resource.name} is installed")
     report(install_policies(kube, scope))
+
+
+def manifests(mutating_policy_version: str | None) -> list[Json]:
+    """What `install` applies to a cluster that serves MutatingAdmissionPolicy in that version."""
+    scope = settings().scope
+    return [obj for _, obj in (*_foundations(scope), *policies(mutating_policy_version, scope))]
+
+
+def _foundations(scope: Scope) -> list[tuple[Resource, Json]]:
+    metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
+    namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+    return [(NAMESPACE, namespace), *((CRD, each.manifest()) for each in definitions_in(scope))]
 
 
 def refuse_old_kubernetes(version: str) -> None:
@@ -43,13 +62,14 @@ def refuse_old_kubernetes(version: str) -> None:
         )
 
 
-def _refuse_anothers(kube: Kube, resource: Resource) -> None:
-    installed = kube.get(CRD, None, resource.name)
-    if installed and installed["metadata"].get("labels", {}).get(MANAGED_BY) != "batchyard":
+def _refuse_anothers(kube: Kube, scope: Scope) -> None:
+    for definition, _ in others_crds(kube, scope):
+        resource = definition.resource
+        rival = next(each for each in RIVALS if each.owns(resource.group))
         raise Problem(
             f"the CRD {resource.name} was installed by something else, so nothing was changed."
-            " To replace it, stop its operator and run"
-            f" `kubectl label --overwrite crd {resource.name} {MANAGED_BY}=batchyard`"
+            f" Either stop {rival.name} and run `batchyard install --take-over`, or leave it the"
+            f" kind by adding {controller_for(definition)} to BATCHYARD_DISABLED_CONTROLLERS"
         )
 
 

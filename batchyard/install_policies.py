@@ -1,10 +1,11 @@
 """Installs the admission policies that hold a queued batch/v1 Job until it is admitted."""
 
 import time
+from collections.abc import Sequence
 
 from shared.api import batch
 from shared.api.kueue.common import QUEUE_LABEL
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.resources import Json, Resource
 from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.kube.client import Kube
@@ -43,10 +44,9 @@ def install_policies(kube: Kube, scope: Scope) -> str:
     for resource, obj in policies(version, scope):
         kube.apply(resource, obj)
 
-    candidates = sorted(scope.namespaces) or ["default"]
-    namespace = next((name for name in candidates if kube.get(NAMESPACE, None, name)), None)
+    namespaces = sorted(scope.namespaces) or ["default"]
     expected, deadline = "suspended" if version else "refused", time.monotonic() + _READY_SECONDS
-    while namespace and (outcome := _probe(kube, namespace)) != expected:
+    while (outcome := _probe(kube, namespaces)) not in (expected, None):
         if time.monotonic() > deadline:
             raise Problem(
                 f"the admission policies have not taken effect: a trial Job was {outcome}"
@@ -78,10 +78,14 @@ def _serves_policies(kube: Kube, api_version: str) -> bool:
     return True
 
 
-def _probe(kube: Kube, namespace: str) -> str:
-    path = batch.BATCH_JOB.path(namespace)
-    try:
-        job = kube.transport.request("POST", path, _PROBE, query={"dryRun": "All"})
-    except ApiError as error:
-        return "refused" if "spec.suspend: true" in str(error) else f"answered with: {error}"
-    return "suspended" if job["spec"].get("suspend") else "let through"
+def _probe(kube: Kube, namespaces: Sequence[str]) -> str | None:
+    """In the first of these that exists. None if none does yet."""
+    for path in map(batch.BATCH_JOB.path, namespaces):
+        try:
+            job = kube.transport.request("POST", path, _PROBE, query={"dryRun": "All"})
+        except NotFound:
+            continue
+        except ApiError as error:
+            return "refused" if "spec.suspend: true" in str(error) else f"answered with: {error}"
+        return "suspended" if job["spec"].get("suspend") else "let through"
+    return None

@@ -36,4 +36,12 @@ def definitions_in(scope: Scope) -> list[Definition]:
     return [module.DEFINITION for modules in enabled for module in modules]
 
 
+def controller_for(definition: Definition) -> str:
+    return next(
+        name
+        for name, modules in _BY_CONTROLLER.items()
+        if any(module.DEFINITION is definition for module in modules)
+    )
+
+
 DEFINITIONS = definitions_in(Scope())

@@ -1,0 +1,1 @@
+"""Moving in from other operators, and out again."""
