@@ -16,7 +16,8 @@ NEEDS = {
 }
 """Every controller, with the one that it cannot work without, which comes before it."""
 
-_MOST_NAMESPACES = 1000
+_MOST_NAMESPACES = 64
+"""Each takes about twenty connections, and as many threads."""
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
 
 
