@@ -1,13 +1,19 @@
 """Changing the namespaces and the controllers under running jobs."""
 
+import pytest
+
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.volcano.job import JOB
+from shared.settings import settings
 from tests.support.jobs import cpus, job, task
 from tests.support.namespace import Namespace
 from tests.support.redis_scan import mentions
+from tests.support.stepping import Stepper
 from tests.support.team import Team
 from tests.support.waiting import eventually
+from workers.controllers import controllers_in
+from workers.gate.tickets import RUNNING_ANNOTATION
 
 
 def queued_job(name="train"):
@@ -45,3 +51,44 @@ def test_what_leaves_the_scope_is_left_as_it_is(deployment, ns, kube, redis_clie
         assert team.queue()["status"]["reservingWorkloads"] == 1
         other.clear(JOB)
         kube.patch(WORKLOAD, workloads[0], {"metadata": {"finalizers": None}})
+
+
+@pytest.fixture
+def jobs_controller(kube, empty_redis, monkeypatch):
+    """Starts it anew, in this process, with these controllers disabled."""
+    leases = []
+
+    def start(disabled):
+        while leases:
+            leases.pop().release()
+        monkeypatch.setenv("BATCHYARD_DISABLED_CONTROLLERS", disabled)
+        settings.cache_clear()
+        controllers = controllers_in(settings().scope)
+        monkeypatch.setattr("tests.support.stepping.CONTROLLERS", controllers)
+        stepper = Stepper(controllers["jobs"], kube, empty_redis)
+        leases.extend(stepper.leases.values())
+        return stepper
+
+    yield start
+    settings.cache_clear()
+
+
+def test_a_job_runs_without_quota_and_is_adopted_when_that_is_switched_on(ns, jobs_controller):
+    ns.create(JOB, queued_job())
+    stepper = jobs_controller("quota,batch,volcano-queues")
+    stepper.run_turns()
+    stepper.skip(2)
+    stepper.catch_up()
+    pods = ns.pods()
+    assert len(pods) == 1
+    assert not ns.kube.list(WORKLOAD, ns.name)
+
+    stepper = jobs_controller("")
+    stepper.skip(4)
+    stepper.run_turns()
+    stepper.catch_up()
+
+    (workload,) = ns.kube.list(WORKLOAD, ns.name)
+    assert RUNNING_ANNOTATION in workload["metadata"]["annotations"]
+    assert ns.pods() == pods
+    ns.kube.patch(WORKLOAD, workload, {"metadata": {"finalizers": None}})

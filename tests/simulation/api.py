@@ -172,8 +172,14 @@ def _selects(namespace, selector, obj):
     if obj is None or namespace not in (None, obj["metadata"].get("namespace")):
         return False
     labels = obj["metadata"].get("labels", {})
-    label, equals, value = (selector or "").partition("=")
-    return not selector or (labels.get(label) == value if equals else label in labels)
+    return all(_meets(labels, term) for term in re.findall(r"(?:[^,(]|\(.*?\))+", selector or ""))
+
+
+def _meets(labels, term):
+    if excluded := re.fullmatch(r"(\S+) notin \((.*)\)", term):
+        return labels.get(excluded[1]) not in excluded[2].split(",")
+    label, equals, value = term.partition("=")
+    return labels.get(label) == value if equals else label in labels
 
 
 @cache

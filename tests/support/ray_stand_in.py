@@ -186,7 +186,7 @@ class RayStandIn:
 
     def _token_of(self, pod):
         env = {each["name"]: each for each in pod["spec"]["containers"][0]["env"]}
-        if env["RAY_AUTH_MODE"]["value"] != "token":
+        if env.get("RAY_AUTH_MODE", {}).get("value") != "token":
             return None
         if "value" in env["RAY_AUTH_TOKEN"]:
             return env["RAY_AUTH_TOKEN"]["value"]

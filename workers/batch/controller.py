@@ -62,6 +62,11 @@ def _steer(turn: Turn, job: Json, gate: Gate, demand: Demand) -> str | None:
     """Takes the next step towards running or stopped, if there is one, and names it."""
     grant, status = gate.grant(demand), job.get("status", {})
     if not decide.is_suspended(job):
+        kueues = next((each for each in gate.tickets if each.is_kueues and each.reserved), None)
+        if kueues and not decide.is_started(job):
+            patch = decide.adoption_patch(job, kueues.workload.spec.pod_sets[0])
+            patch_subject(turn, BATCH_JOB, job, patch)
+            return "adopted"
         if decide.is_started(job) and (not demand.wanted or _covers(grant, job, demand)):
             return None
         patch_subject(turn, BATCH_JOB, job, {"spec": {"suspend": True}})

@@ -7,6 +7,7 @@ changes there is saved in an annotation, and put back after a stop.
 import orjson
 
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
+from shared.api.kueue.workload import PodSet
 from shared.api.objects import pick
 from shared.api.resources import Json
 from workers.gate.demand import Demand, Ending, slots
@@ -17,6 +18,9 @@ RELEASED_ANNOTATION = "batchyard.io/released-workload-version"
 
 _MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
 _COMPLETIONS_FOLLOW = f"{GROUP}/job-completions-equal-parallelism"
+_ADDED_BY_KUEUE = tuple(
+    f"{GROUP}/{name}" for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
+)
 _MOST_PODS = 100_000
 
 
@@ -68,17 +72,36 @@ def start_patch(job: Json, placed_template: Json, admitted: int, wanted: int) ->
     counts = {}
     if admitted < wanted:
         counts["parallelism"] = admitted
-        follows = _annotations(job).get(_COMPLETIONS_FOLLOW, "").lower() == "true"
-        if follows and spec.get("completionMode") == "Indexed":
+        if _completions_follow(job):
             counts["completions"] = admitted
-    saved = _placement(spec["template"]) | {
-        "counts": pick(spec, *counts),
-        "admittedParallelism": counts.get("parallelism", spec["parallelism"]),
-    }
-    return {
-        "metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(saved).decode()}},
+    parallelism = counts.get("parallelism", spec["parallelism"])
+    return _saving(spec["template"], pick(spec, *counts), parallelism) | {
         "spec": {"suspend": False, "template": _placement(placed_template), **counts},
     }
+
+
+def adoption_patch(job: Json, pod_set: PodSet) -> Json:
+    """For a Job that Kueue started. Its Workload's pod set tells what the spec was before."""
+    spec, counts = job["spec"], {}
+    if _MIN_PARALLELISM in _annotations(job) and spec["parallelism"] < pod_set.count:
+        counts["parallelism"] = pod_set.count
+        if _completions_follow(job):
+            counts["completions"] = pod_set.count
+    metadata = {
+        field: {key: value for key, value in marks.items() if key not in _ADDED_BY_KUEUE}
+        for field, marks in _placement(spec["template"])["metadata"].items()
+    }
+    return _saving(pod_set.template | {"metadata": metadata}, counts, spec["parallelism"])
+
+
+def _saving(template: Json, counts: Json, admitted_parallelism: int) -> Json:
+    saved = _placement(template) | {"counts": counts, "admittedParallelism": admitted_parallelism}
+    return {"metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(saved).decode()}}}
+
+
+def _completions_follow(job: Json) -> bool:
+    is_asked = _annotations(job).get(_COMPLETIONS_FOLLOW, "").lower() == "true"
+    return is_asked and job["spec"].get("completionMode") == "Indexed"
 
 
 def restore_patch(job: Json) -> Json:

@@ -68,6 +68,7 @@ def _observe_jobs(
     """The job of a run that is under way is looked up before it counts as absent."""
     present, departed = (list(map(Job.from_trimmed, each)) for each in turn.members(watch))
     under_way = {run.name for run in cron.status.batchyard.runs if not run.has_ended}
+    under_way.update(job.name for job in cron.status.active)  # Volcano's lack the watch's label.
     unproven = under_way - {job.name for job in present}
     found = list(filter(None, turn.in_parallel(partial(_find, kind, turn), unproven)))
     found_uids = {job.uid for job in found}

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from shared.api.events import Event
 from shared.api.schedule import ActiveJob, CronStatus, Outcome, Run, ScheduleRecords
+from shared.api.times import format_time
 from shared.schedules.logbook import Logbook
 from workers.cron.jobs import Job
 from workers.cron.kinds import Cron, CronKind
@@ -34,6 +35,8 @@ class Plan:
 def decide(kind: CronKind, seen: Observation, now: float) -> Plan:
     cron = seen.cron
     book = Logbook.open(cron.metadata, cron.spec, cron.status, now)
+    if not book.runs:
+        _count_earlier_ticks(book, seen.jobs)
     _record_jobs(book, seen)
     review = kind.review(cron)
     book.advance(review.problem)
@@ -48,6 +51,14 @@ def decide(kind: CronKind, seen: Observation, now: float) -> Plan:
     kept = [job for job in living if job not in unwanted]
     delete = [*unwanted, *_beyond_history(cron, kept)][:_MOST_DELETIONS]
     return Plan(_status(kind, cron, book), create, delete, book.events, book.next_tick)
+
+
+def _count_earlier_ticks(book: Logbook, jobs: Sequence[Job]) -> None:
+    """The operator before us made a tick's job first, and may have stopped before recording it."""
+    minutes = (job.name.removeprefix(f"{book.metadata.name}-") for job in jobs)
+    ticks = (60 * int(text) for text in minutes if text.isdecimal())
+    times = [format_time(tick) for tick in ticks if tick <= book.now]
+    book.last_tick = max(filter(None, [book.last_tick, *times]), default=None)
 
 
 def _record_jobs(book: Logbook, seen: Observation) -> None:

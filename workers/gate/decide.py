@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PODS_READY
+from shared.api.resources import Json
 from workers.gate.demand import Demand, Grant, Slot
-from workers.gate.pod_sets import divide, shape_of
+from workers.gate.pod_sets import divide, shape_digest, shape_of
 from workers.gate.tickets import Ticket
 
 
 class Verb(Enum):
+    ADOPT = auto()
+    """For one that Kueue made: note which pods it stands for."""
     REWRITE = auto()
     """While no quota is reserved: ask for these slots."""
     NARROW = auto()
@@ -37,7 +40,8 @@ class Step:
     def frees(self) -> Set[Slot]:
         """The slots whose quota this gives back."""
         ticket = self.ticket
-        keeps = self.verb in (Verb.REPORT, Verb.DELETE)  # Our finalizer outlasts a delete.
+        # Our finalizer outlasts a delete.
+        keeps = self.verb in (Verb.ADOPT, Verb.REPORT, Verb.DELETE)
         if keeps or not ticket.reserved or ticket.has(FINISHED):
             return frozenset()
         return ticket.covered - self.slots
@@ -59,6 +63,13 @@ def grant(tickets: Sequence[Ticket], demand: Demand) -> Grant:
     return Grant(seats, waiting)
 
 
+def is_settled(tickets: Sequence[Ticket], demand: Demand) -> bool:
+    """For a job whose pods began without quota: has admission had its say on them?"""
+    if any(t.has(EVICTED) or t.deleting or not t.workload.spec.active for t in tickets):
+        return True
+    return demand.wanted <= set().union(*(t.covered for t in tickets if t.is_admitted))
+
+
 def steps(tickets: Sequence[Ticket], demand: Demand) -> Iterator[Step]:
     if not tickets:
         return
@@ -78,6 +89,8 @@ def steps(tickets: Sequence[Ticket], demand: Demand) -> Iterator[Step]:
 
 def slots_to_ask_for(tickets: Sequence[Ticket], demand: Demand) -> Set[Slot]:
     """The wanted slots that need a new Workload."""
+    if any(ticket.is_kueues for ticket in tickets):
+        return frozenset()
     if tickets and (not _admits(tickets[0], demand) or _spare_ticket(tickets, demand)):
         return frozenset()
     uncovered = _uncovered(tickets, demand)
@@ -96,9 +109,10 @@ def _tend(ticket: Ticket, demand: Demand, wanted: Set[Slot]) -> Iterator[Step]:
         yield from _finish(ticket, demand)
     elif not wanted or _is_void(ticket, demand):
         yield from _discard(ticket, demand)
+    elif ticket.is_kueues:
+        yield Step(Verb.ADOPT, ticket)
     elif not ticket.reserved:
-        asked = sum(each.count for each in ticket.workload.spec.pod_sets)
-        if wanted != ticket.covered or asked != len(wanted) or not _matches(ticket, demand):
+        if not _asks_for(ticket, demand, wanted):
             yield Step(Verb.REWRITE, ticket, wanted)
     elif ticket.has(EVICTED):
         if not _in_use(ticket, demand):
@@ -107,6 +121,13 @@ def _tend(ticket: Ticket, demand: Demand, wanted: Set[Slot]) -> Iterator[Step]:
         yield Step(Verb.NARROW, ticket, needed)
     elif _report_is_due(ticket, demand):
         yield Step(Verb.REPORT, ticket)
+
+
+def _asks_for(ticket: Ticket, demand: Demand, wanted: Set[Slot]) -> bool:
+    asked = sum(each.count for each in ticket.workload.spec.pod_sets)
+    is_ours = not ticket.adopted_shapes and ticket.says_running == demand.uncharged
+    is_sized = wanted == ticket.covered and asked == len(wanted)
+    return is_ours and is_sized and _matches(ticket, demand)
 
 
 def _finish(ticket: Ticket, demand: Demand) -> Iterator[Step]:
@@ -134,14 +155,21 @@ def _is_void(ticket: Ticket, demand: Demand) -> bool:
     """It cannot serve the job any more, and cannot be changed so that it does."""
     if ticket.deleting or ticket.has(FINISHED):
         return True
+    if ticket.is_kueues:
+        return False
     outgrown = not demand.grows and not demand.wanted <= ticket.covered
     return ticket.reserved and (outgrown or not _matches(ticket, demand))
 
 
 def _matches(ticket: Ticket, demand: Demand) -> bool:
+    def is_alike(group: str, template: Json) -> bool:
+        if adopted := ticket.adopted_shapes.get(group):
+            return adopted == shape_digest(demand.templates[group])
+        return shape_of(template) == shape_of(demand.templates[group])
+
     spec = ticket.workload.spec
     return spec.queue_name == demand.queue and all(
-        group in demand.templates and shape_of(demand.templates[group]) == shape_of(each.template)
+        group in demand.templates and is_alike(group, each.template)
         for each in spec.pod_sets
         for group in {group for group, _ in ticket.division.get(each.name, ())}
     )

@@ -40,6 +40,8 @@ class Demand:
     ready: bool = False
     """Whether enough pods are up that the pods-ready timeout should not evict the job."""
     ending: Ending | None = None
+    uncharged: bool = False
+    """The pods run already, so their Workload does not wait its turn."""
 
 
 class Seat(NamedTuple):

@@ -43,9 +43,11 @@ class Gate:
         self._job = job
         self._own_labels = {JOB_KIND_LABEL: resource.name, JOB_UID_LABEL: turn.key.uid}
         present, departed = turn.members(watch) if quota_is_served() else ([], [])
-        for workload in departed:
-            if not is_being_deleted(workload):  # It may only have lost a label.
-                self._bring_back(workload["metadata"]["name"], workload["metadata"]["uid"])
+        # One that has left may only have lost a label. One that Kueue made has never had ours.
+        unlabelled = [each for each in departed if not is_being_deleted(each)]
+        unlabelled += [w for w in present if JOB_KIND_LABEL not in w["metadata"]["labels"]]
+        for workload in unlabelled:
+            self._bring_back(workload["metadata"]["name"], workload["metadata"]["uid"])
         self.tickets = sorted(map(Ticket.read, present), key=lambda ticket: ticket.part)
         self.recheck_at: float | None = None
         """Set by `sync` when no mail may announce what it waits for."""

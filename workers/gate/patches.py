@@ -2,24 +2,35 @@
 
 from collections.abc import Set
 
+import orjson
+
 from shared.api.conditions import set_condition
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUOTA_RESERVED
 from shared.api.resources import Json
+from shared.api.times import format_time
 from shared.api.volcano.queue import LONGEST_QUEUE_NAME, VOLCANO_QUEUE_LABEL
 from workers.gate.decide import Step, Verb, reclaimable
 from workers.gate.demand import Demand, Slot
-from workers.gate.pod_sets import divide, pod_sets
-from workers.gate.tickets import PODS_ANNOTATION, Ticket, format_division
+from workers.gate.pod_sets import divide, pod_sets, shape_digest
+from workers.gate.tickets import (
+    ADOPTED_AT_ANNOTATION,
+    ADOPTED_SHAPES_ANNOTATION,
+    PODS_ANNOTATION,
+    RUNNING_ANNOTATION,
+    Ticket,
+    format_division,
+)
 
 
 def asking_for(demand: Demand, wanted: Set[Slot]) -> Json:
     division = divide(demand, wanted)
     named = demand.volcano_queue and len(demand.queue) <= LONGEST_QUEUE_NAME
+    running = {RUNNING_ANNOTATION: "true"} if demand.uncharged else {}
     return {
         "metadata": {
             "labels": {VOLCANO_QUEUE_LABEL: demand.queue} if named else {},
-            "annotations": {PODS_ANNOTATION: format_division(division)},
+            "annotations": {PODS_ANNOTATION: format_division(division)} | running,
         },
         "spec": {"queueName": demand.queue, "podSets": pod_sets(demand, division)},
     }
@@ -28,9 +39,13 @@ def asking_for(demand: Demand, wanted: Set[Slot]) -> Json:
 def patch_for(step: Step, demand: Demand, now: float) -> Json:
     ticket = step.ticket
     match step.verb:
+        case Verb.ADOPT:
+            return {"metadata": {"annotations": _adopted(ticket, demand, now)}}
         case Verb.REWRITE:
             patch = asking_for(demand, step.slots)
             patch["metadata"]["labels"].setdefault(VOLCANO_QUEUE_LABEL, None)
+            for name in (RUNNING_ANNOTATION, ADOPTED_SHAPES_ANNOTATION):
+                patch["metadata"]["annotations"].setdefault(name, None)
             return patch
         case Verb.NARROW:
             division = {name: members & step.slots for name, members in ticket.division.items()}
@@ -44,6 +59,19 @@ def patch_for(step: Step, demand: Demand, now: float) -> Json:
             return {"status": _vacated(ticket, now)}
         case _:
             return {"status": _finished(ticket, demand, now)}
+
+
+def _adopted(ticket: Ticket, demand: Demand, now: float) -> dict[str, str]:
+    division = dict(ticket.division)
+    if not demand.grows:  # An older Kueue leaves out a RayJob's submitter, which stops no job.
+        for group in demand.templates.keys() - division.keys():
+            division[group] = {slot for slot in demand.wanted if slot[0] == group}
+    shapes = {group: shape_digest(template) for group, template in demand.templates.items()}
+    return {
+        PODS_ANNOTATION: format_division(division),
+        ADOPTED_SHAPES_ANNOTATION: orjson.dumps(shapes).decode(),
+        ADOPTED_AT_ANNOTATION: format_time(now),
+    }
 
 
 def _finished(ticket: Ticket, demand: Demand, now: float) -> Json:

@@ -1,5 +1,6 @@
 """Groups a job's pods into pod sets. Pods of one shape share a set, as a Workload holds only 18."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Mapping, Set
 
@@ -27,7 +28,11 @@ _TOPOLOGY = {
 
 def shape_of(template: Json) -> bytes:
     """Equal for two templates if, and only if, admission cannot tell their pods apart."""
-    return orjson.dumps(_reduce(template, ()), option=orjson.OPT_SORT_KEYS)
+    return orjson.dumps(reduce_template(template), option=orjson.OPT_SORT_KEYS)
+
+
+def shape_digest(template: Json) -> str:
+    return hashlib.sha256(shape_of(template)).hexdigest()[:16]
 
 
 def divide(demand: Demand, wanted: Set[Slot]) -> dict[str, set[Slot]]:
@@ -49,7 +54,7 @@ def pod_sets(demand: Demand, division: Mapping[str, Set[Slot]]) -> list[Json]:
 
 def _pod_set(demand: Demand, name: str, count: int) -> Json:
     template = demand.templates[name]
-    pod_set = {"name": name, "count": count, "template": _reduce(template, ("name", "image"))}
+    pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
     if demand.min_count and demand.min_count < count:
         pod_set["minCount"] = demand.min_count
     annotations = template.get("metadata", {}).get("annotations", {})
@@ -60,7 +65,7 @@ def _pod_set(demand: Demand, name: str, count: int) -> Json:
     return pod_set
 
 
-def _reduce(template: Json, labelling: tuple[str, ...]) -> Json:
+def reduce_template(template: Json, *labelling: str) -> Json:
     """Commands and variables stay out of the Workload: they are large, and may be secret."""
     spec = template.get("spec", {})
     reduced = {name: value for name, value in pick(spec, *_SCHEDULING).items() if value}

@@ -12,19 +12,29 @@ from typing import Self
 
 import orjson
 
+from shared.api.batch import BATCH_JOB
 from shared.api.conditions import find_condition, is_true
 from shared.api.indexes import format_indexes, parse_indexes
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
+from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
-from workers.gate.demand import Seat, Slot
+from shared.api.volcano.job import JOB
+from workers.gate.demand import Seat, Slot, slots
+
+QUEUED_KINDS = (JOB, BATCH_JOB, RAY_CLUSTER, RAY_JOB)
 
 JOB_KIND_LABEL = "batchyard.io/job-kind"
 JOB_NAME_ANNOTATION = "batchyard.io/job-name"
 PART_ANNOTATION = "batchyard.io/part"
 PODS_ANNOTATION = "batchyard.io/pods"
+RUNNING_ANNOTATION = "batchyard.io/already-running"
+ADOPTED_AT_ANNOTATION = "batchyard.io/adopted-at"
+ADOPTED_SHAPES_ANNOTATION = "batchyard.io/adopted-shapes"
+"""Kueue words a template differently, so its Workload notes the shapes that it was found with."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +53,8 @@ class Ticket:
             name: {(group, i) for group, text in groups.items() for i in parse_indexes(text)}
             for name, groups in orjson.loads(annotations.get(PODS_ANNOTATION, "{}")).items()
         }
+        if PODS_ANNOTATION not in annotations:  # Kueue names its pod sets as we name the groups.
+            division = {each.name: slots(each.name, each.count) for each in workload.spec.pod_sets}
         return cls(obj, workload, int(annotations.get(PART_ANNOTATION, 0)), division)
 
     @property
@@ -52,6 +64,20 @@ class Ticket:
     @cached_property
     def covered(self) -> set[Slot]:
         return set().union(*self.division.values())
+
+    @property
+    def is_kueues(self) -> bool:
+        """Kueue made it, and it has not been adopted yet."""
+        return PODS_ANNOTATION not in self.workload.metadata.annotations
+
+    @property
+    def adopted_shapes(self) -> dict[str, str]:
+        annotations = self.workload.metadata.annotations
+        return dict(orjson.loads(annotations.get(ADOPTED_SHAPES_ANNOTATION, "{}")))
+
+    @property
+    def says_running(self) -> bool:
+        return RUNNING_ANNOTATION in self.workload.metadata.annotations
 
     @property
     def reserved(self) -> bool:

@@ -2,31 +2,47 @@
 
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.objects import pick
+from shared.api.objects import controller_of, pick
 from shared.api.resources import Json, Resource
 from shared.store.keys import Key
 from workers.controller import Watch
-from workers.gate.tickets import JOB_KIND_LABEL, JOB_NAME_ANNOTATION
+from workers.gate.pod_sets import reduce_template
+from workers.gate.tickets import (
+    JOB_KIND_LABEL,
+    JOB_NAME_ANNOTATION,
+    PART_ANNOTATION,
+    QUEUED_KINDS,
+)
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp", "finalizers")
 _STATUS = ("conditions", "admission", "admissionChecks", "reclaimablePods")
 
 
 def workload_watch(controller: str, resource: Resource) -> Watch:
+    def trim(workload: Json) -> Json:
+        metadata, spec = workload["metadata"], workload["spec"]
+        annotations = metadata.get("annotations", {})
+        # Not by owner reference alone: an orphaned Workload would keep its finalizer for ever.
+        if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:
+            job = annotations[JOB_NAME_ANNOTATION]
+        elif not (job := (controller_of(workload, resource) or {}).get("name")):
+            return {"metadata": pick(metadata, "name", "namespace", "uid")}
+        if PART_ANNOTATION not in annotations:  # Kueue copies whole templates, secrets and all.
+            pod_sets = [s | {"template": reduce_template(s["template"])} for s in spec["podSets"]]
+            spec = spec | {"podSets": pod_sets}
+        return {
+            "metadata": pick(metadata, *_METADATA, "labels", "annotations"),
+            "job": job,
+            "spec": spec,
+            "status": pick(workload.get("status", {}), *_STATUS),
+        }
+
     def keys(workload: Json) -> list[Key]:
-        # Not by owner reference: an orphaned Workload would keep its finalizer for ever.
         metadata = workload["metadata"]
-        name = metadata.get("annotations", {}).get(JOB_NAME_ANNOTATION)
-        uid = metadata.get("labels", {}).get(JOB_UID_LABEL)
-        return [Key(controller, metadata["namespace"], name, uid)] if name and uid else []
+        job, uid = workload.get("job"), metadata.get("labels", {}).get(JOB_UID_LABEL)
+        return [Key(controller, metadata["namespace"], job, uid)] if job and uid else []
 
-    labels = f"{JOB_KIND_LABEL}={resource.name}"
-    return Watch(f"{controller}/workloads", WORKLOAD, _trim, keys, labels=labels)
-
-
-def _trim(workload: Json) -> Json:
-    return {
-        "metadata": pick(workload["metadata"], *_METADATA, "labels", "annotations"),
-        "spec": workload["spec"],
-        "status": pick(workload.get("status", {}), *_STATUS),
-    }
+    # This kind's, and those with no kind: Kueue's, which are adopted without leaving the stream.
+    others = ",".join(each.name for each in QUEUED_KINDS if each != resource)
+    labels = f"{JOB_UID_LABEL},{JOB_KIND_LABEL} notin ({others})"
+    return Watch(f"{controller}/workloads", WORKLOAD, trim, keys, labels=labels)

@@ -14,7 +14,7 @@ from shared.api.volcano.job import INDEX_LABEL, JOB, JOB_NAME_LABEL, TASK_LABEL,
 from shared.errors import Problem
 from workers.controller import Controller, Outcome, Turn
 from workers.gate.demand import Grant
-from workers.gate.gate import Gate
+from workers.gate.gate import Gate, quota_is_served
 from workers.jobs.companion_writes import set_up, tear_down
 from workers.jobs.decide import Observation, Plan, decide
 from workers.jobs.memo import JobMemo
@@ -152,7 +152,7 @@ class _JobTurn:
 
     def _sync_quota(self, plan: Plan, seen: Observation) -> None:
         memo, gate = self.memo, self.gate
-        if seen.grant or gate.tickets:
+        if seen.grant or gate.tickets or (seen.uncharged and quota_is_served()):
             sync_quota(
                 self.turn, gate, self.job, plan.status, seen.pods, memo.created, self._confirm
             )

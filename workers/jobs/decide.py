@@ -50,6 +50,8 @@ class Observation:
     """The reason and message of the last failure to create pods, or what they need."""
     grant: Grant | None = None
     """The pods that quota allows. None for a job that runs without quota."""
+    uncharged: bool = False
+    """Its pods run without a grant for now, and are to be charged to its queue."""
     gang_timeout: GangTimeout | None = None
     volcano_scheduler: bool = False
 
@@ -72,7 +74,8 @@ class Plan:
 
 def decide(seen: Observation, now: float) -> Plan:
     job, progress = seen.job, Progress.resume(seen.job, now)
-    progress.without_quota = seen.grant is None
+    progress.uncharged = seen.uncharged
+    progress.without_quota = seen.grant is None and not seen.uncharged
     plugins = _check_spec(progress)
     allowed = Seating.of(job, seen.grant)
 

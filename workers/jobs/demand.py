@@ -37,6 +37,7 @@ def demand_of(job: Job, status: JobStatus, held: Set[Slot] = frozenset()) -> Dem
         volcano_queue=QUEUE_LABEL not in job.metadata.labels,
         wanted=wanted,
         held=held,
+        uncharged=status.batchyard.uncharged,
         ready=phase is Phase.RUNNING,
         ending=Ending(_SUCCESS[phase], status.state.message) if phase in _SUCCESS else None,
     )

@@ -1,5 +1,6 @@
 """Gathers what a decision needs: from the cache, and live where absence needs proof."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,13 +14,14 @@ from shared.api.volcano.job_status import Phase
 from shared.api.volcano.queue import QUEUE
 from shared.settings import settings
 from workers.controller import Turn
+from workers.gate.decide import is_settled
 from workers.gate.demand import Grant
 from workers.gate.gate import Gate, quota_is_served
 from workers.jobs.actions import RESUMABLE, UNDER_WAY
 from workers.jobs.decide import Observation
 from workers.jobs.demand import demand_of
 from workers.jobs.memo import JobMemo
-from workers.jobs.pod_states import Pod, trim_pod
+from workers.jobs.pod_states import ENDED, Pod, trim_pod
 from workers.jobs.seating import GangTimeout
 from workers.jobs.watches import COMMAND_WATCH, POD_WATCH
 from workers.pods.writer import PodWriter
@@ -44,6 +46,8 @@ def observe(turn: Turn, job: Job, memo: JobMemo, pods: PodWriter, gate: Gate) ->
     arrival = {letter.name.rpartition("/")[2]: letter.sequence for letter in turn.mail}
     config = settings()
     timeout = GangTimeout(config.pods_ready_timeout_seconds, config.requeue_backoff_seconds)
+    grant = _grant(turn, job, gate, memo.quota_obstacle)
+    uncharged = _is_uncharged(job, [*present, *found], gate, grant)
     return Observation(
         job,
         pods=sorted([*present, *found], key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
@@ -53,7 +57,8 @@ def observe(turn: Turn, job: Job, memo: JobMemo, pods: PodWriter, gate: Gate) ->
         being_created=memo.created,
         being_deleted=memo.deleted,
         refusal=(memo.refusal_reason, memo.refusal.message) if memo.refusal else None,
-        grant=_grant(turn, job, gate, memo.quota_obstacle),
+        grant=None if uncharged else grant,
+        uncharged=uncharged,
         gang_timeout=None if config.volcano_scheduler else timeout,
         volcano_scheduler=config.volcano_scheduler,
     )
@@ -73,6 +78,19 @@ def _grant(turn: Turn, job: Job, gate: Gate, obstacle: str) -> Grant | None:
             return None
     grant = gate.grant(demand_of(job, job.status))
     return replace(grant, waiting=obstacle) if obstacle else grant
+
+
+def _is_uncharged(job: Job, pods: Sequence[Pod], gate: Gate, grant: Grant | None) -> bool:
+    if not quota_is_served():
+        return _is_alive(job)
+    records = job.status.batchyard
+    is_volcanos = job.status.state.phase and not records.tasks
+    return (
+        grant is not None
+        and bool(is_volcanos or records.uncharged)
+        and any(pod.phase not in ENDED and not pod.deleting for pod in pods)
+        and not is_settled(gate.tickets, demand_of(job, job.status))
+    )
 
 
 def _default_queue_exists(turn: Turn) -> bool:

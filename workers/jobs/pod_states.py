@@ -8,6 +8,8 @@ from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LA
 from workers.pods.trouble import container_statuses, trouble_of
 
 ENDED = ("Succeeded", "Failed")
+_RETIRED = "volcano.sh/controller-out-of-sync"
+"""Volcano puts it on a pod that it is about to delete."""
 
 
 class LastLog(NamedTuple):
@@ -85,8 +87,9 @@ def trim_pod(pod: Json) -> Json:
         "job": pick(controller_of(pod, JOB) or {}, "name", "uid"),
         "state": {
             "task": marks.get(TASK_LABEL, ""),
-            "replica": _number(marks.get(INDEX_LABEL, "")),
-            "attempt": _number(marks.get(ATTEMPT_ANNOTATION, "0")),
+            # An older Volcano gives the index in the name alone.
+            "replica": _number(marks.get(INDEX_LABEL, metadata["name"].rpartition("-")[2])),
+            "attempt": _number(marks.get(ATTEMPT_ANNOTATION, "" if _RETIRED in marks else "0")),
             "phase": phase,
             **{name: value for name, value in optional.items() if value},
         },

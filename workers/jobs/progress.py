@@ -112,6 +112,7 @@ class Progress:
     delays: Delays
     applied_commands: list[str]
     without_quota: bool = False
+    uncharged: bool = False
     entered: list[Phase] = field(default_factory=list)
     """The phases that this decision has moved through."""
     events: list[Event] = field(default_factory=list)

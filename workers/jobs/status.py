@@ -45,6 +45,7 @@ def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str
         batchyard=JobRecords(
             tasks={name: task.record() for name, task in progress.tasks.items()},
             without_quota=progress.without_quota,
+            uncharged=progress.uncharged,
             active_since=_time(progress.active_since),
             last_restart_cause=progress.last_restart_cause,
             restart_at=_time(progress.restart_at),

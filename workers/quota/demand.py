@@ -145,7 +145,8 @@ def judge(setup: Setup, local_queue: str, shape: Shape, labels: NamespaceLabels)
             for slot in _slots(setup, queue, index, each, per_pod[index])
         ]
         demand = Demand(queue, shape, slots)
-        _check_ceiling(demand)
+        if not shape.is_running:
+            _check_ceiling(demand)
     except _Hopeless as hopeless:
         return Judgement(shape.priority, hopeless.why, requests=requests)
     strict = queue.spec.queueing_strategy == "StrictFIFO"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from shared.api.conditions import find_condition, is_true
+from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
     ADMITTED,
@@ -16,11 +17,17 @@ from shared.api.kueue.workload_status import (
     SchedulingStats,
     WorkloadStatus,
 )
-from shared.api.objects import full_name, is_being_deleted, pick
+from shared.api.objects import controller_of, full_name, is_being_deleted, pick
 from shared.api.quantities import parse_amount
 from shared.api.resources import Json
 from shared.api.times import parse_time
 from shared.errors import Problem
+from workers.gate.tickets import (
+    ADOPTED_AT_ANNOTATION,
+    PODS_ANNOTATION,
+    QUEUED_KINDS,
+    RUNNING_ANNOTATION,
+)
 from workers.quota.ledger import Ledger
 from workers.quota.pods import trim_template
 from workers.quota.records import Entry, Holding, Line, Shape
@@ -60,7 +67,22 @@ def trim_workload(obj: Json) -> Json:
         ),
         "spec": obj["spec"] | {"podSets": pod_sets},
         "status": status,
+    } | _adoption(obj)
+
+
+def _adoption(obj: Json) -> Json:
+    annotations = obj["metadata"].get("annotations", {})
+    from_kueue = (
+        PODS_ANNOTATION not in annotations
+        and JOB_UID_LABEL in obj["metadata"].get("labels", {})
+        and any(controller_of(obj, kind) for kind in QUEUED_KINDS)
+    )
+    marks = {
+        "running": RUNNING_ANNOTATION in annotations,
+        "awaitsAdoption": from_kueue,
+        "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
     }
+    return {name: value for name, value in marks.items() if value}
 
 
 def trim_outsider(obj: Json) -> Json:
@@ -233,6 +255,7 @@ def _shape(seen: Seen) -> Shape:
         pod_sets=[
             each.model_copy(update={"count": needed[each.name]}) for each in seen.spec.pod_sets
         ],
+        is_running="running" in seen.obj and not find_condition(seen.status.conditions, EVICTED),
         may_preempt=not seen.spec.preemption_gates,
         may_preempt_to_borrow=preemptions < _PREEMPTIONS_BEFORE_RESTRAINT,
     )

@@ -166,6 +166,11 @@ def _enforce_deadlines(draft: Draft, admitted_at: float, policy: Policy) -> floa
 
 
 def _unready_since(draft: Draft, admitted_at: float) -> float | None:
+    # Kueue may never have said whether the pods are ready, so the clock starts at the adoption.
+    if "awaitsAdoption" in draft.seen.obj:
+        return None
+    if adopted_at := draft.seen.obj.get("adoptedAt"):
+        admitted_at = max(admitted_at, parse_time(adopted_at))
     ready = draft.condition(PODS_READY)
     if ready is None:  # Without a controller, there is nobody to say that pods are ready.
         return admitted_at if draft.seen.has_controller else None

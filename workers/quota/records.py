@@ -89,6 +89,8 @@ class Shape(Record):
 
     priority: int
     pod_sets: list[PodSet]
+    is_running: bool = False
+    """Its pods were adopted, so it is charged whether or not there is room."""
     may_preempt: bool = True
     may_preempt_to_borrow: bool = True
 

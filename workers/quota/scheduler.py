@@ -89,10 +89,25 @@ class Scheduler:
             # Without its finalizer, a queue could vanish under what it admits.
             if has_finalizer(queue.obj):
                 self._heads[queue] = []
-                for line in judged:
-                    self._line_up(queue, line)
+                for line, judgement in judged.items():
+                    if judgement.demand and judgement.demand.shape.is_running:
+                        self._charge_running(line, judgement.demand)
+                    else:
+                        self._line_up(queue, line)
         self._serve_heads()
         return not self._unfinished
+
+    def _charge_running(self, line: str, demand: Demand) -> None:
+        """These pods use what they use. Beyond the quota, the queue admits nothing for a while."""
+        queue, counts = demand.queue, demand.counts
+        while self._ledger.head(line):
+            if self._allowance.is_spent:
+                self._unfinished = True
+                return
+            fitting = demand.search(counts, queue.node.available)
+            choice = fitting or [slot.flavors[0] for slot in demand.slots]
+            holding = Holding(queue=queue.name, usage=demand.usage(choice, counts), since=self._now)
+            self._assume(self._ledger.first_in(line), demand.admission(choice, counts), holding)
 
     def _serve_heads(self) -> None:
         # Each promise may spoil the other offers, so one that wins when stale is made again.

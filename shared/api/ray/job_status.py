@@ -65,6 +65,9 @@ class JobRecords(ScheduleRecords):
     """Why the attempt before this one failed."""
     suspended_for_quota: bool = False
     """It was created suspended in a queue, so its first admission unsuspends it."""
+    uncharged: bool = False
+    """Its pods began under another operator, or while quota was disabled. They run on until a
+    Workload accounts for them."""
 
 
 class RayJobStatus(ScheduleStatus):

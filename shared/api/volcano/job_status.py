@@ -88,6 +88,9 @@ class JobRecords(Model):
     """A record for each task, by name."""
     without_quota: bool = False
     """No queue of ours limits the job."""
+    uncharged: bool = False
+    """Its pods began under another operator, or while quota was disabled. They run on until a
+    Workload accounts for them."""
     last_restart_cause: str = ""
     """What set off the latest restart."""
     active_since: Time | None = None

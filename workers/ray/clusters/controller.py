@@ -2,23 +2,27 @@
 
 import secrets
 from collections.abc import Set
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 
 from shared.api.objects import controller_of, is_being_deleted
 from shared.api.ray.access import TOKEN_KEY
 from shared.api.ray.cluster import CLUSTER_LABEL, GROUP_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.job import RAY_JOB
-from shared.api.resources import POD, SECRET
+from shared.api.resources import POD, SECRET, Json
+from shared.kube.errors import Conflict, NotFound
 from shared.settings import settings
-from workers.controller import Controller, Outcome, Turn
+from workers.controller import Controller, Outcome, Outdated, Turn
 from workers.gate.demand import Slot
-from workers.gate.gate import Gate
+from workers.gate.gate import Gate, quota_is_served
 from workers.pods import BATCH
 from workers.pods.memo import PodMemo
 from workers.pods.writer import PodWriter
 from workers.ray.clusters.decide import Plan, decide
 from workers.ray.clusters.manifests import slot_of
+from workers.ray.clusters.numbering import number_pods
 from workers.ray.clusters.observation import Observation
 from workers.ray.clusters.pod_states import Pod, trim_pod
 from workers.ray.clusters.quota import held_by
@@ -58,6 +62,9 @@ def handle(turn: Turn) -> Outcome:
         return Outcome("managed by another controller")
     pods = PodWriter(turn, RAY_CLUSTER, subject, memo, CLUSTER_LABEL, GROUP_LABEL)
     seen = replace(_observe(turn, cluster, pods), tickets=gate.tickets, obstacle=memo.obstacle)
+    if any(pod.unnumbered for pod in seen.pods):
+        _number_pods(turn, cluster)
+        raise Outdated
     plan = decide(seen, turn.now)
 
     refusal = memo.refusal = memo.refusal if plan.supports or plan.create else None
@@ -103,8 +110,22 @@ def _observe(turn: Turn, cluster: RayCluster, pods: PodWriter) -> Observation:
         refusal=memo.refusal.message if memo.refusal else "",
         default_auth_mode=settings().ray_auth_mode,
         queue=queue_of(cluster.metadata.labels, settings().scope),
+        quota_is_served=quota_is_served(),
         belongs_to_job=controller_of(pods.owner, RAY_JOB) is not None,
     )
+
+
+def _number_pods(turn: Turn, cluster: RayCluster) -> None:
+    """From a live list, since the cache may not show the numbers that were just given."""
+
+    def patch(numbered: tuple[Json, Json]) -> None:
+        with suppress(Conflict, NotFound):
+            turn.kube.patch(POD, numbered[0], {"metadata": numbered[1]})
+
+    key = turn.key
+    pods = turn.kube.list(POD, key.namespace, labels=f"{CLUSTER_LABEL}={key.name}")
+    owned = [pod for pod in pods if (controller_of(pod, RAY_CLUSTER) or {}).get("uid") == key.uid]
+    turn.in_parallel(patch, islice(number_pods(cluster, owned), BATCH))
 
 
 def _record(

@@ -31,7 +31,14 @@ from workers.ray.clusters.manifests import (
 )
 from workers.ray.clusters.observation import Observation
 from workers.ray.clusters.pod_states import Pod
-from workers.ray.clusters.quota import HEAD_SLOT, Allowance, allowance_of, held_by
+from workers.ray.clusters.quota import (
+    HEAD_SLOT,
+    PREPAID_ANNOTATION,
+    Allowance,
+    allowance_of,
+    held_by,
+    pod_counts,
+)
 from workers.ray.clusters.scaling import missing_places, replicas_to_keep
 from workers.ray.clusters.status import Picture, summarise
 from workers.ray.services import has_submitter
@@ -59,7 +66,8 @@ def decide(seen: Observation, now: float) -> Plan:
     kept, missing = (living, []) if problem else _lay_out(seen, records, living)
 
     wanted = {pod.slot for pod in kept} | {place.slot for place in missing}
-    allowance = allowance_of(seen, wanted if is_wanted else set(), is_valid=not problem)
+    allowance = allowance_of(seen, records, wanted if is_wanted else set(), is_valid=not problem)
+    records = records.model_copy(update={"uncharged": allowance.uncharged})
     is_admitted = allowance.permits(HEAD_SLOT)
     lacks_quota = is_wanted and not all(map(allowance.permits, wanted))
     # A suspension that has begun is finished, so that no pod outlives the head it had joined.
@@ -104,10 +112,15 @@ def decide(seen: Observation, now: float) -> Plan:
 def _first_records(seen: Observation) -> ClusterRecords:
     cluster, records = seen.cluster, seen.cluster.status.batchyard
     if not records.default_auth_mode:
-        is_queued = bool(seen.queue.name)
+        # Pods that are there already are KubeRay's, which adds a token only when asked to.
         records = ClusterRecords(
-            default_auth_mode=seen.default_auth_mode, suspended_for_quota=is_queued
+            default_auth_mode="disabled" if seen.pods else seen.default_auth_mode,
+            suspended_for_quota=bool(seen.queue.name),
+            uncharged=bool(seen.pods),
         )
+    is_unnoted = PREPAID_ANNOTATION not in cluster.metadata.annotations and not records.pods_of_job
+    if seen.belongs_to_job and seen.queue.name and is_unnoted:
+        records = records.model_copy(update={"pods_of_job": pod_counts(cluster.spec)})
     still_held = records.suspended_for_quota and bool(cluster.spec.suspend)
     return records.model_copy(update={"suspended_for_quota": still_held})
 

@@ -15,6 +15,7 @@ from workers.ray.clusters.pod_states import (
     HOST_LABEL,
     INDEX_ANNOTATION,
     REPLICA_LABEL,
+    REPLICA_NAME_LABEL,
     SERIES_ANNOTATION,
 )
 from workers.ray.names import MADE_BY, group_name, pod_labels, suffix
@@ -103,6 +104,6 @@ def _labels(cluster: RayCluster, place: Place, series: int) -> dict[str, str]:
         labels[REPLICA_LABEL] = str(place.replica)
         if group.num_of_hosts > 1:
             ending = suffix(cluster.metadata.uid, group.group_name, place.replica, series)
-            labels["ray.io/worker-group-replica-name"] = f"{group.group_name[:57]}-{ending}"
+            labels[REPLICA_NAME_LABEL] = f"{group.group_name[:57]}-{ending}"
             labels[HOST_LABEL] = str(place.host)
     return labels

@@ -30,3 +30,4 @@ class Observation:
     """Why the cluster cannot be put in line for quota."""
     belongs_to_job: bool = False
     queue: Queue = NO_QUEUE
+    quota_is_served: bool = True

@@ -10,6 +10,7 @@ from workers.gate.demand import Slot
 from workers.pods.trouble import container_statuses, describe_exit, trouble_of
 
 REPLICA_LABEL = "ray.io/worker-group-replica-index"
+REPLICA_NAME_LABEL = "ray.io/worker-group-replica-name"
 HOST_LABEL = "ray.io/replica-host-index"
 SERIES_ANNOTATION = "batchyard.io/pod-series"
 INDEX_ANNOTATION = "batchyard.io/pod-index"
@@ -23,6 +24,8 @@ class Pod(NamedTuple):
     host: int = 0
     position: int = 0
     series: int = 0
+    unnumbered: bool = False
+    """KubeRay made it, and it has not been given a place yet."""
     deleting: bool = False
     running: bool = False
     ready: bool = False
@@ -69,6 +72,7 @@ def trim_pod(pod: Json) -> Json:
         "position": _number(marks.get(INDEX_ANNOTATION, "")),
         "finished": phase in ("Succeeded", "Failed"),
         "series": _number(marks.get(SERIES_ANNOTATION, "")),
+        "unnumbered": INDEX_ANNOTATION not in marks,
         "running": phase == "Running",
         "ready": phase == "Running" and ready,
         "ended": phase in ("Succeeded", "Failed") or bool(end and never_restarts),

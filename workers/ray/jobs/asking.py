@@ -82,7 +82,7 @@ def _is_still_wanted(kube: Kube, key: Key, question: Question) -> bool:
         return False
     status = job["status"]
     is_running = status.get("jobDeploymentStatus") == State.RUNNING
-    return bool(is_running and status["batchyard"]["attempts"] == question.attempt)
+    return bool(is_running and status["batchyard"].get("attempts", 0) == question.attempt)
 
 
 def _time(milliseconds: int | None) -> str | None:

@@ -117,4 +117,5 @@ def _child(obj: Json) -> Json:
 
 
 def _attempt(obj: Json) -> str:
-    return str(obj["metadata"].get("annotations", {}).get(ATTEMPT_ANNOTATION, ""))
+    """What KubeRay made belongs to the attempt before our first."""
+    return str(obj["metadata"].get("annotations", {}).get(ATTEMPT_ANNOTATION, "0"))

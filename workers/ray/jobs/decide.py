@@ -12,7 +12,7 @@ from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import RayJobStatus, State
 from shared.api.resources import Json
 from workers.gate.demand import Demand
-from workers.ray.jobs import following, manifests, quota, states
+from workers.ray.jobs import adoption, following, manifests, quota, states
 from workers.ray.jobs.children import Cluster, Submitter
 from workers.ray.jobs.cleanup import cleanup_of
 from workers.ray.jobs.manifests import Placer
@@ -58,6 +58,9 @@ class Plan:
 
 def decide(seen: Observation, now: float) -> Plan:
     progress = Progress(seen, now)
+    if adoption.awaits_its_cluster(progress) and seen.deleted_at is None:
+        return Plan(seen.job.status, timer=now + _SELECTED_CLUSTER_SECONDS)
+    adoption.adopt(progress)
     if seen.deleted_at is not None:
         return _decide_deletion(progress, seen.deleted_at)
     if seen.job.status.observed_generation != seen.job.metadata.generation:

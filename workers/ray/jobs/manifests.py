@@ -29,7 +29,7 @@ from shared.api.ray.job import (
 from shared.api.ray.submission import submission_request
 from shared.api.resources import Json
 from shared.api.schedule import SCHEDULED_TIME_VARIABLE
-from workers.ray.clusters.quota import PREPAID_ANNOTATION
+from workers.ray.clusters import quota as cluster_quota
 from workers.ray.containers import add_env, literally, variables
 from workers.ray.jobs.children import ATTEMPT_ANNOTATION
 from workers.ray.jobs.progress import Progress
@@ -62,9 +62,7 @@ def cluster_spec(progress: Progress) -> Json:
 
 def pod_counts(progress: Progress) -> dict[str, int]:
     """What the cluster starts with, by pod set."""
-    workers = _cluster_spec(progress).worker_group_specs
-    counts = {pod_set_name(group.group_name): group.desired_pods for group in workers}
-    return {pod_set_name(HEAD_GROUP): 1} | counts
+    return cluster_quota.pod_counts(_cluster_spec(progress))
 
 
 def cluster_manifest(progress: Progress, place: Placer) -> Json:
@@ -76,7 +74,8 @@ def cluster_manifest(progress: Progress, place: Placer) -> Json:
         metadata["annotations"][KEEP_HEAD_ANNOTATION] = "true"
     spec = cluster_spec(progress)
     if progress.queue:
-        metadata["annotations"][PREPAID_ANNOTATION] = orjson.dumps(pod_counts(progress)).decode()
+        prepaid = orjson.dumps(pod_counts(progress)).decode()
+        metadata["annotations"][cluster_quota.PREPAID_ANNOTATION] = prepaid
         for group in (spec["headGroupSpec"], *spec.get("workerGroupSpecs", [])):
             pod_set = pod_set_name(group.get("groupName", HEAD_GROUP))
             group["template"] = place(group["template"], pod_set)

@@ -60,6 +60,7 @@ class Observation:
     refusal: str = ""
     """Why the last attempt to create its cluster or submitter failed."""
     queue: Queue = NO_QUEUE
+    quota_is_served: bool = True
     tickets: Sequence[Ticket] = ()
     obstacle: str = ""
     """Why the job cannot be put in line for quota."""

@@ -10,6 +10,7 @@ from shared.api.resources import POD, Json, Resource
 from shared.api.times import parse_time
 from shared.settings import settings
 from workers.controller import Turn, Watch
+from workers.gate.gate import quota_is_served
 from workers.gate.watch import workload_watch
 from workers.ray.jobs.children import (
     Cluster,
@@ -66,6 +67,7 @@ def observe(turn: Turn, subject: Json, job: RayJob, refusal: str) -> Observation
         reply=Reply.model_validate(reply) if reply else None,
         refusal=refusal,
         queue=queue_of(job.metadata.labels, settings().scope),
+        quota_is_served=quota_is_served(),
         deleted_at=parse_time(deleted) if deleted else None,
     )
 

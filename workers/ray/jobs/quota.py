@@ -40,12 +40,13 @@ def demand_of(progress: Progress) -> Demand | None:
         held=held,
         ready=progress.state in (State.WAITING, State.RUNNING, *FINAL_STATES),
         ending=ending,
+        uncharged=progress.records.uncharged,
     )
 
 
 def is_held_back(progress: Progress) -> str:
     """Why the job may have no pods, if so."""
-    if not (progress.queue and (demand := demand_of(progress))):
+    if not (progress.queue and (demand := demand_of(progress))) or demand.uncharged:
         return ""
     granted = grant(progress.seen.tickets, demand)
     return "" if granted.seats else granted.waiting

@@ -43,7 +43,8 @@ def keeps_cluster(progress: Progress) -> bool:
         cluster = progress.own_cluster
         return attempts.reuses_cluster(progress) and cluster is not None and cluster.takes_jobs
     is_due = cleanup_of(progress).due.severity >= DeletionPolicy.CLUSTER.severity
-    is_evicted = progress.state in FINAL_STATES and quota.is_held_back(progress)
+    ended_under_us = progress.state in FINAL_STATES and progress.records.spec is not None
+    is_evicted = ended_under_us and quota.is_held_back(progress)
     return not (is_due or is_evicted or progress.state in TEARING_DOWN)
 
 
