@@ -46,13 +46,15 @@ def _our_namespaced_kinds(verbs: str, why: str) -> list[Json]:
     ]
 
 
-# Even with BATCHYARD_NAMESPACES, it reads whole kinds, and drops what is outside them.
 _WATCH = {
     CLUSTER: [
         *_our_cluster_kinds("list watch", "follows the queues' set-up"),
         _rule("list watch", _CORE, "namespaces", "a ClusterQueue selects them by label"),
         _rule("list watch", "node.k8s.io", "runtimeclasses", "their overhead counts as quota"),
         _rule("get", _CRDS, "customresourcedefinitions", "checks that they are ours", _OUR_CRDS),
+        _rule("list watch", _KUEUE, "workloads", "quota that is held in any namespace counts"),
+    ],
+    SERVED: [
         *_our_namespaced_kinds("list watch", "follows jobs and their quota"),
         _rule("list watch", "batch", "jobs", "follows queued Jobs and Ray's submitters"),
         _rule("list watch", _CORE, "pods services", "follows what jobs own"),
@@ -143,7 +145,6 @@ _INSTALL = {
             "keeps a queued Job from starting early",
             "batchyard-guard-queued-jobs",
         ),
-        _rule("get", _CORE, "namespaces", "finds one in which to try the policies"),
         _rule("list", _ADMISSION, "mutatingadmissionpolicies", "finds out if they are served"),
         *_our_cluster_kinds("list", "waits until they are served"),
         *_our_namespaced_kinds("list", "waits until they are served"),

@@ -24,10 +24,6 @@ install:
     verbs: [get, create, patch, delete]
     resourceNames: [batchyard-guard-queued-jobs]
     why: keeps a queued Job from starting early
-  - apiGroups: ['']
-    resources: [namespaces]
-    verbs: [get]
-    why: finds one in which to try the policies
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies]
     verbs: [list]
@@ -87,6 +83,11 @@ watch:
       cohorts.kueue.x-k8s.io, clusterqueues.kueue.x-k8s.io, localqueues.kueue.x-k8s.io, workloadpriorityclasses.kueue.x-k8s.io,
       admissionchecks.kueue.x-k8s.io, workloads.kueue.x-k8s.io]
     why: checks that they are ours
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [workloads]
+    verbs: [list, watch]
+    why: quota that is held in any namespace counts
+  '@served':
   - apiGroups: [batch.volcano.sh]
     resources: [cronjobs, jobs]
     verbs: [list, watch]
