@@ -4,7 +4,7 @@ It goes by what is installed, and not by the settings, which may have been wider
 """
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
 from batchyard.install_policies import remove_policies
@@ -35,15 +35,15 @@ Report = Callable[[str], None]
 def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
     found = ((each.resource, kube.get(CRD, None, each.resource.name)) for each in DEFINITIONS)
     crds = {resource: crd for resource, crd in found if crd and is_ours(crd)}
-    _refuse_while_running(kube, list(crds))
+    held = {resource: objects for resource in crds if (objects := _held(kube, resource))}
+    _refuse_while_running(kube, held)
 
     for policy in remove_policies(kube):
         report(f"the {policy} is removed")
-    for resource in crds:
-        if held := _held(kube, resource):
-            for obj in held:
-                _let_go(kube, resource, obj)
-            report(f"the finalizer is removed from {len(held)} of {resource.name}")
+    for resource, objects in held.items():
+        for obj in objects:
+            _let_go(kube, resource, obj)
+        report(f"the finalizer is removed from {len(objects)} of {resource.name}")
     if any(_held(kube, resource) for resource in crds):
         raise Problem(f"finalizers have come back, so batchyard is still running: {_STOP}")
     record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, CONFIG_MAP_NAME)
@@ -64,7 +64,7 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
         )
 
 
-def _refuse_while_running(kube: Kube, resources: Sequence[Resource]) -> None:
+def _refuse_while_running(kube: Kube, held: dict[Resource, list[Json]]) -> None:
     """Processes may be anywhere, so one finalizer is taken off, to see if it is put back."""
     for deployment in filter(is_scaled_up, kube.list(DEPLOYMENT, labels=_OUR_WATCHERS)):
         raise Problem(
@@ -74,8 +74,7 @@ def _refuse_while_running(kube: Kube, resources: Sequence[Resource]) -> None:
     tended = (
         (resource, obj)
         for resource in (RESOURCE_FLAVOR, CLUSTER_QUEUE, RAY_JOB)
-        if resource in resources
-        for obj in _held(kube, resource)
+        for obj in held.get(resource, ())
         if not is_being_deleted(obj)
         and (resource != RAY_JOB or obj.get("status", {}).get("jobDeploymentStatus") in UNDER_WAY)
     )

@@ -265,6 +265,7 @@ def test_uninstall_waits_for_batchyard_to_stop_and_keeps_jobs(
 
     uninstall.uninstall(kube, said.append)
 
+    assert "the finalizer is removed from 1 of clusterqueues.kueue.x-k8s.io" in said
     assert f"stay suspended: 1, such as {ns.name}/queued" in said[-1]
     assert {name for name, _, _ in installed(kube)} == {d.resource.name for d in DEFINITIONS}
     assert names(kube, RESOURCE_FLAVOR, JOB) == {"train"}
