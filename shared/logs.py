@@ -64,3 +64,4 @@ def configure_logging() -> None:
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=processors)
     )
     logging.basicConfig(handlers=[libraries], level=max(level, logging.WARNING), force=True)
+    logging.captureWarnings(True)

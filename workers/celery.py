@@ -6,13 +6,14 @@ from functools import cache, partial
 from typing import Any
 
 from celery import signals
+from celery.exceptions import TimeLimitExceeded, WorkerLostError
 from kombu import Queue
 
 from shared.broker import PROBE_TASK, TICK_QUEUE, TICK_TASK, TURN_TASK, make_app, publish
 from shared.errors import Problem
 from shared.health import serve_health
 from shared.kube.client import Kube
-from shared.logs import complain, current_key
+from shared.logs import complain, current_key, log
 from shared.store.keys import Key, WakeUp, queue_of
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
@@ -21,7 +22,7 @@ from shared.store.upkeep import ring_alarms
 from workers.consumer import PULSE, SolitaryConsumer
 from workers.controllers import CONTROLLERS
 from workers.flower import set_safe_defaults
-from workers.runner import Runner
+from workers.runner import FAILED, Runner
 
 app = make_app()
 app.conf.update(
@@ -45,21 +46,29 @@ set_safe_defaults()
 def _runner() -> Runner:
     """Made on first use, so that each forked process has its own connections."""
     scripts = Scripts.connect()
+    kube = Kube.connect(throttle=throttle(scripts))
     keep_flushing_counts(scripts)
-    return Runner(scripts, Kube.connect(throttle=throttle(scripts)), partial(publish, app))
+    return Runner(scripts, kube, partial(publish, app))
 
 
-@app.task(name=TURN_TASK)  # type: ignore[untyped-decorator]
+class TurnFailed(Exception):
+    """Only marks the task as failed in Flower. The failure is logged already, and is retried."""
+
+
+@app.task(name=TURN_TASK, throws=(TurnFailed,))  # type: ignore[untyped-decorator]
 def turn(key: str, woken_at: str) -> str:
     current_key.set(key)  # It stays set, for what Celery logs of a task that has raised.
     wake_up = WakeUp(Key.parse(key), woken_at)
     if wake_up.key.controller not in CONTROLLERS:
         return "its controller is disabled"
     try:
-        return _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
+        summary = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
     except Problem as problem:  # The sweep will wake the key again.
         complain(problem)
-        return f"failed: {problem}"
+        summary = f"{FAILED}{problem}"
+    if summary.startswith(FAILED):
+        raise TurnFailed(summary)
+    return summary
 
 
 @app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]
@@ -75,6 +84,13 @@ def tick() -> None:
 @app.task(name=PROBE_TASK, send_events=False)  # type: ignore[untyped-decorator]
 def probe() -> None:
     """Its arrival is all that matters."""
+
+
+@signals.task_failure.connect  # type: ignore[untyped-decorator]
+def _name_a_killed_turn(exception: BaseException, args: list[str], **_: Any) -> None:
+    """The turn cannot log this itself, and Celery's own line names only the task's id."""
+    if args and isinstance(exception, TimeLimitExceeded | WorkerLostError):
+        log.error("a turn's process was killed", key=args[0], error=str(exception))
 
 
 @signals.celeryd_init.connect  # type: ignore[untyped-decorator]

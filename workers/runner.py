@@ -24,6 +24,9 @@ from shared.store.scripts import LeaseLost, Scripts
 from workers.controller import Controller, Outdated, Turn
 from workers.errands import in_background
 
+FAILED = "failed: "
+"""How the summary of a failed turn begins."""
+
 _OUTDATED_RETRY_SECONDS = 2
 
 
@@ -70,7 +73,7 @@ class Runner:
             retry_at = turn.now + backoff_seconds(lease.failures + 1)
             wake_ups = lease.put_back(retry_at=retry_at, failed=True)
             TURNS.add(controller.name, "failed")
-            return f"failed: {_describe(error)}", wake_ups
+            return FAILED + _describe(error), wake_ups
         _trace(lease, handled=True)
         wake_ups = lease.commit(
             memo=turn.memo_to_store(outcome),

@@ -7,7 +7,7 @@ from batchyard.jobs.find import readable_resources
 from batchyard.kinds import CRON_KINDS
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
-from shared.api.schedule import ScheduleSpec, ScheduleStatus
+from shared.api.schedule import CronStatus, ScheduleSpec, ScheduleStatus
 from shared.errors import Problem
 
 _SPELLINGS = {
@@ -35,7 +35,8 @@ class Scheduled:
 
     @property
     def status(self) -> ScheduleStatus:
-        return ScheduleStatus.read(self.obj.get("status", {}))
+        model = ScheduleStatus if self.resource == RAY_JOB else CronStatus
+        return model.read(self.obj.get("status", {}))
 
 
 def list_schedules(connection: Connection, namespace: str | None) -> list[Scheduled]:

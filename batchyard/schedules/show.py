@@ -8,6 +8,7 @@ from batchyard.schedules.find import Scheduled, find_schedule, list_schedules
 from batchyard.text import Part, Styled, Table, format_age, note, show, show_json
 from shared.api.schedule import Outcome, Run
 from shared.api.times import format_duration, parse_time
+from shared.schedules.overdue import overdue_at
 
 _HEADINGS = ("NAME", "SCHEDULE", "ZONE", "NEXT", "LAST", "OUTCOME", "RECENT RUNS")
 _STYLES = {Outcome.SUCCEEDED: "green", Outcome.FAILED: "red", Outcome.RUNNING: "cyan"}
@@ -47,6 +48,8 @@ def _row(scheduled: Scheduled) -> list[Part]:
         upcoming = f"in {format_age(wait)}" if wait >= 0 else f"due {format_age(-wait)} ago"
     counts = Counter(run.outcome for run in runs)
     recent = ", ".join(f"{counts[each]} {each.lower()}" for each in Outcome if counts[each])
+    due = overdue_at(scheduled.obj["metadata"]["creationTimestamp"], spec, status)
+    overdue = Styled(f"overdue: {recent or 'no runs'}", "red") if due and due <= now else None
     return [
         scheduled.title,
         spec.schedule,
@@ -54,7 +57,7 @@ def _row(scheduled: Scheduled) -> list[Part]:
         upcoming,
         f"{format_age(now - parse_time(runs[-1].scheduled_time))} ago" if runs else "-",
         _outcome(runs[-1]) if runs else "-",
-        Styled(problem, "red") if problem else recent or "-",
+        Styled(problem, "red") if problem else overdue or recent or "-",
     ]
 
 

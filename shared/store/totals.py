@@ -10,7 +10,7 @@ from shared.store.scripts import Scripts
 
 _FLUSH_SECONDS = 1
 
-Totals = dict[str, dict[tuple[str, ...], float]]
+Totals = defaultdict[str, dict[tuple[str, ...], float]]
 """By a metric's name, and then by the rest of the series."""
 
 

@@ -1,6 +1,7 @@
 """The public commands as processes: outages, takeovers, Flower and metrics."""
 
 import json
+import os
 import re
 import signal
 from pathlib import Path
@@ -52,6 +53,20 @@ def test_a_killed_workers_job_is_finished_by_another(ns, deployment):
     deployment.start("worker")
 
     ns.wait_for_job(pending=300, terminating=0)
+
+
+def test_a_turn_whose_process_is_killed_is_logged_with_its_key(ns, deployment):
+    deployment.start("watch")
+    slowly = {"BATCHYARD_API_REQUESTS_PER_SECOND": "1"}
+    worker = deployment.start("worker", "--concurrency=1", "--queues=batchyard.jobs", **slowly)
+    created = ns.create(JOB, job(task(replicas=100)))
+    eventually(ns.pods)
+
+    pid = worker.popen.pid
+    os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), signal.SIGKILL)
+
+    [record] = eventually(lambda: worker.records("a turn's process was killed"))
+    assert record["key"] == str(Key.of("jobs", created))
 
 
 def test_work_goes_on_after_redis_comes_back_empty(ns, deployment, plane):
@@ -146,7 +161,7 @@ def test_a_failing_key_shows_in_the_metrics(ns, deployment):
 def test_flower_needs_a_password_and_shows_each_turns_job(ns, deployment):
     flowers = [deployment.start("flower").wait_for("Visit me") for _ in range(2)]
     start(deployment, "watch", "worker", "worker")
-    first, url = (re.search(r"Visit me at (\S+)", flower.log)[1] for flower in flowers)
+    first, url = (re.search(r"Visit me at (http://[\d.:]+)", flower.log)[1] for flower in flowers)
     password = Path(re.search(r"password in (\S+)", flowers[1].log)[1]).read_text().strip()
 
     def fetch(path):

@@ -58,7 +58,7 @@ def test_a_scheduled_job_rests_without_a_cluster_until_it_is_triggered(ns, cli):
     assert cli("logs", "train").out == f"for {run['scheduledTime']}\n"
     listed = cli("schedules").out.splitlines()[1]
     assert listed.split()[:6] == ["rayjob/train", "@every", "8760h", "UTC", "in", "364d"]
-    assert listed.endswith("1 failed")
+    assert listed.endswith("overdue: 1 failed")
     assert cli("schedules", "train").out.endswith(f"for {run['scheduledTime']}\n")
     assert "there is no schedule other" in cli("trigger", "other").err
 

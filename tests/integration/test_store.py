@@ -1,13 +1,16 @@
 """The Lua scripts, on a real Redis and a clock that the test moves."""
 
 import pytest
+import redis
 
+from shared.counters import TURNS, take_counts
 from shared.store import upkeep
 from shared.store.keys import Key, queue_of
 from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
 from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
 from shared.store.streams import STREAM_LEASE_SECONDS, Change, StreamLease
+from shared.store.totals import flush_counts, read_totals
 from tests.support.redis_scan import mentions
 
 A, B = Key("c", "ns", "a", "uid-a"), Key("c", "ns", "b", "uid-b")
@@ -308,3 +311,15 @@ def test_a_schedule_becomes_overdue_with_no_turn_and_leaves_nothing_when_it_goes
     store.turn("y", B, deleted=True).commit()
     assert upkeep.measure_lateness(store.scripts) == (0, {})
     assert mentions(store.client, "uid-") == []
+
+
+def test_counts_add_up_once_and_outlast_an_outage(store, tmp_path):
+    unreachable = Scripts(redis.Redis.from_url(f"unix://{tmp_path}/none"))
+    take_counts()
+
+    for scripts in (store.scripts, unreachable, store.scripts):
+        TURNS.add("c", "handled")
+        flush_counts(scripts)
+    flush_counts(store.scripts)
+
+    assert read_totals(store.scripts)[TURNS.name] == {("c", "handled"): 3}

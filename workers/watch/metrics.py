@@ -1,7 +1,7 @@
 """Prometheus metrics. They are read from Redis, so every watch process gives the same figures."""
 
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, product
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import (
@@ -13,7 +13,8 @@ from prometheus_client.core import (
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from shared.counters import COUNTERS, HISTOGRAMS, SUM, Histogram
+from shared.api.schedule import Outcome
+from shared.counters import COUNTERS, HISTOGRAMS, SCHEDULED_RUNS, SUM, Histogram
 from shared.errors import Problem
 from shared.store.keys import Key
 from shared.store.ledgers import LedgerReader
@@ -22,6 +23,8 @@ from shared.store.totals import read_totals
 from shared.store.upkeep import measure_lateness, take_census
 from workers.controllers import CONTROLLERS
 
+_SCHEDULING = ("cronjobs", "raycronjobs", "rayjobs")
+_ENDINGS = set(Outcome) - {Outcome.PENDING, Outcome.RUNNING}
 _CENSUS = {
     "synced": ("batchyard_controller_synced", "1 if the controller's kinds are all listed."),
     "waiting": ("batchyard_waiting_keys", "Keys that wait for a worker."),
@@ -73,13 +76,15 @@ class StoreCollector(Collector):
 
     def _totals(self) -> Iterator[Metric]:
         totals = read_totals(self._scripts)
+        for series in product(_SCHEDULING, _ENDINGS):  # Prometheus misses a rise from no series.
+            totals[SCHEDULED_RUNS.name].setdefault(series, 0)
         for counter in COUNTERS:
             family = CounterMetricFamily(counter.name, counter.meaning, labels=counter.labels)
-            for values, total in sorted(totals.get(counter.name, {}).items()):
+            for values, total in sorted(totals[counter.name].items()):
                 family.add_metric(values, total)
             yield family
         for histogram in HISTOGRAMS:
-            yield _histogram(histogram, totals.get(histogram.name, {}))
+            yield _histogram(histogram, totals[histogram.name])
 
     def _controllers(self) -> Iterator[Metric]:
         for controller in CONTROLLERS.values():
