@@ -38,6 +38,16 @@ def _add_key(_logger: object, _level: str, line: EventDict) -> EventDict:
     return line
 
 
+def render_for_terminal(logger: object, level: str, line: EventDict) -> str:
+    """A message may quote an object. The renderer escapes the other fields itself."""
+    for name in {"event", "exception"} & line.keys():
+        line[name] = "".join(
+            each if each.isprintable() or each == "\n" else repr(each)[1:-1]
+            for each in str(line[name])
+        )
+    return structlog.dev.ConsoleRenderer(repr_native_str=True)(logger, level, line)
+
+
 def configure_logging() -> None:
     level = logging.getLevelNamesMapping()[settings().log_level.upper()]
     processors: list[Processor] = [
@@ -48,9 +58,7 @@ def configure_logging() -> None:
         structlog.processors.format_exc_info,
     ]
     renderer: Processor = (
-        structlog.dev.ConsoleRenderer(repr_native_str=True)
-        if sys.stderr.isatty()
-        else structlog.processors.JSONRenderer()
+        render_for_terminal if sys.stderr.isatty() else structlog.processors.JSONRenderer()
     )
     structlog.configure(
         processors=[*processors, renderer],

@@ -4,11 +4,17 @@ from batchyard.jobs.container_log import Bookmark, split_lines
 from batchyard.kinds import KINDS, Outcome, kind_of, parse_reference
 from batchyard.text import Styled, Table, plain
 from shared.errors import Problem
+from shared.logs import render_for_terminal
 
 
 def test_controls_are_spelled_out_and_other_text_is_kept():
     assert plain("\x1b]0;x\x07\x9b\r\n\u202e\ud800") == r"\x1b]0;x\x07\x9b\r\n\u202e\ud800"
     assert plain("[bold]é\t😀 :smile: \\") == "[bold]é\t😀 :smile: \\"
+
+
+def test_a_log_line_on_a_terminal_spells_controls_out_too():
+    line = dict.fromkeys(("event", "exception", "error"), "\x1b[2J")
+    assert render_for_terminal(None, "error", line).count(r"\x1b[2J") == 3
 
 
 def test_columns_line_up_by_width_on_screen_and_a_pipe_gets_no_colour(capsys):
