@@ -1,11 +1,13 @@
 """The `batchyard` command."""
 
 import sys
+from inspect import signature
 from typing import Annotated
 
 import typer
 
-from batchyard.commands import demo, jobs, operate, queues, schedules
+from batchyard.commands import completion, demo, doctor, jobs, operate, queues, schedules
+from batchyard.commands.options import Context, Kubeconfig, Namespace
 from batchyard.local import commands as local
 from batchyard.text import show, show_error
 from shared.errors import Problem
@@ -21,11 +23,14 @@ _PANELS = {
     "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
     "Work with schedules": (schedules.schedules, schedules.trigger),
-    "Run batchyard": (operate.install, operate.uninstall, operate.watch),
+    "Run batchyard": (operate.install, operate.uninstall, operate.watch, doctor.doctor),
+    "Set up your shell": (completion.completion,),
 }
-for panel, commands in _PANELS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
+_COMMANDS = {
+    command.__name__: app.command(rich_help_panel=panel)(command)
+    for panel, commands in _PANELS.items()
+    for command in commands
+}
 
 
 def _show_version(asked: bool) -> None:
@@ -38,12 +43,23 @@ def _show_version(asked: bool) -> None:
 
 @app.callback()
 def _options(
+    ctx: typer.Context,
     version: Annotated[
         bool,
         typer.Option("--version", help="Print the version.", callback=_show_version, is_eager=True),
     ] = False,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
 ) -> None:
-    pass
+    # As in kubectl, these may also come before the command's name, which lets an alias hold them.
+    flags = {"namespace": namespace, "context": context, "kubeconfig": kubeconfig}
+    given = {name: value for name, value in flags.items() if value is not None}
+    command = str(ctx.invoked_subcommand)
+    for name in given:
+        if name not in signature(_COMMANDS[command]).parameters:
+            ctx.fail(f"`batchyard {command}` takes no --{name}")
+    ctx.default_map = {command: given}
 
 
 def main() -> None:

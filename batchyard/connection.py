@@ -19,11 +19,18 @@ class Connection:
     kubeconfig: str | None
     named_namespace: str | None = None
     closed: bool = False
+    embedded: bool = False
 
     @property
     def namespace(self) -> str:
         """The one named with -n, else the context's."""
         return self.named_namespace or self.kube.transport.credentials.namespace
+
+    @property
+    def description(self) -> str:
+        credentials = self.kube.transport.credentials
+        chosen = "the embedded cluster" if self.embedded else f"context {credentials.context}"
+        return f"{chosen} at {credentials.server}"
 
     def close(self) -> None:
         """From now on, what still follows the cluster in the background does not retry."""
@@ -38,16 +45,19 @@ class Connection:
 def connect(
     kubeconfig: str | None = None, context: str | None = None, namespace: str | None = None
 ) -> Connection:
-    """A running embedded cluster, unless a kubeconfig or a context is named."""
+    connection = choose(kubeconfig, context, namespace)
+    note(Styled(f"Using {connection.description}", "dim"))
+    _wait_for_answer(connection.kube)
+    return connection
+
+
+def choose(kubeconfig: str | None, context: str | None, namespace: str | None = None) -> Connection:
+    """A running embedded cluster, unless a kubeconfig or a context is named. It sends nothing."""
     named = kubeconfig or context or os.environ.get("KUBECONFIG")
     embedded = None if named else running_kubeconfig()
     kubeconfig = str(embedded) if embedded else kubeconfig
     kube = Kube.connect(kubeconfig, context)
-    credentials = kube.transport.credentials
-    chosen = "the embedded cluster" if embedded else f"context {credentials.context}"
-    note(Styled(f"Using {chosen} at {credentials.server}", "dim"))
-    _wait_for_answer(kube)
-    return Connection(kube, kubeconfig, namespace)
+    return Connection(kube, kubeconfig, namespace, embedded=bool(embedded))
 
 
 def _wait_for_answer(kube: Kube) -> None:

@@ -81,6 +81,11 @@ class Merged(Generic[T]):
         self._unfinished += 1
         threading.Thread(target=self._drain, args=(stream,), daemon=True).start()
 
+    @property
+    def has_more(self) -> bool:
+        """The next item has come already."""
+        return not self._arrivals.empty()
+
     def __iter__(self) -> Iterator[T]:
         while self._unfinished:
             arrival = self._arrivals.get()

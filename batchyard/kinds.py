@@ -1,7 +1,7 @@
 """What the commands know about each kind of job. A new kind is one more entry in KINDS."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import partial
 
@@ -58,8 +58,11 @@ class Kind:
     task_label: str = ""
     required_label: str | None = None
     """Without it, an object of this kind is none of batchyard's business."""
+    needs_schedule: bool = False
 
     def includes(self, obj: Json) -> bool:
+        if self.needs_schedule and not obj["spec"].get("schedule"):
+            return False
         labels = obj["metadata"].get("labels")
         return not self.required_label or (
             isinstance(labels, dict) and self.required_label in labels
@@ -192,6 +195,11 @@ CRON_KINDS = tuple(
     )
 )
 """They only make jobs. They can be suspended and deleted, but have no pods and no outcome."""
+
+SCHEDULE_KINDS = (
+    *(replace(kind, needs_schedule=True) for kind in KINDS if kind.resource == RAY_JOB),
+    *CRON_KINDS,
+)
 
 
 def kind_of(manifest: Json) -> Kind | None:

@@ -73,6 +73,10 @@ def show_json(value: Json) -> None:
     print(json.dumps(value, indent=4), flush=True)  # ASCII only, so it holds no control either.
 
 
+def show_list(objects: Sequence[Json]) -> None:
+    show_json({"apiVersion": "v1", "kind": "List", "items": objects})
+
+
 class Table:
     """Columns as kubectl prints them. Rows can be added later, and columns then only grow."""
 

@@ -5,6 +5,7 @@ beats, or none for an hour, change only when things happen.
 """
 
 import sys
+from functools import cache
 from typing import Any
 
 from celery import signals
@@ -14,9 +15,11 @@ from shared.broker import make_app, send_tick
 from shared.errors import Problem, Unreachable
 from shared.health import Pulse, serve_health
 from shared.logs import complain
+from shared.store.presence import announce
 from shared.store.scripts import Scripts
 
 _PULSE = Pulse()
+_scripts = cache(Scripts.connect)
 
 
 class TickScheduler(Scheduler):  # type: ignore[misc]
@@ -30,6 +33,7 @@ class TickScheduler(Scheduler):  # type: ignore[misc]
             _PULSE.beat(str(problem))
         else:
             _PULSE.beat()
+            announce(_scripts(), "beat")
 
     # The base class would block here, with a connection of its own, until Redis is back.
     producer = None
@@ -46,7 +50,7 @@ app.conf.update(
 @signals.beat_init.connect  # type: ignore[untyped-decorator]
 def _prepare_beat(**_: Any) -> None:
     try:
-        Scripts.connect().refuse_an_evicting_server()
+        _scripts().refuse_an_evicting_server()
         serve_health({"ticks": _PULSE})
     except Problem as problem:
         sys.exit(f"error: {problem}")

@@ -18,6 +18,7 @@ from shared.errors import Problem
 from shared.health import Pulse
 from shared.settings import settings
 from shared.store.keys import queue_of
+from shared.store.presence import ANNOUNCE_SECONDS, announce
 from shared.store.scripts import Scripts
 
 PULSE = Pulse()
@@ -38,6 +39,7 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
         super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
         self._probing: Any = None
         self._flush_due_at = 0.0
+        self._announcing: Any = None
         self._scripts = Scripts.connect()
         if settings().health_port:
             self.app.amqp.queues.select_add(_probes)
@@ -62,8 +64,10 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
     def on_ready(self) -> None:
         """Called after each reconnection too."""
         super().on_ready()
-        if self._probing:
-            self._probing.cancel()
+        for timer in filter(None, (self._probing, self._announcing)):
+            timer.cancel()
+        self._announce()
+        self._announcing = self.timer.call_repeatedly(ANNOUNCE_SECONDS, self._announce)
         if settings().health_port:
             self._probing = self.timer.call_repeatedly(_PROBE_SECONDS, self._probe)
 
@@ -72,6 +76,9 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
         if self.hub and time.monotonic() >= self._flush_due_at:
             self._flush_due_at = time.monotonic() + _EVENT_DELAY_SECONDS
             self.hub.call_later(_EVENT_DELAY_SECONDS, self._flush_events)
+
+    def _announce(self) -> None:
+        announce(self._scripts, "worker", [queue.name for queue in self.task_consumer.queues])
 
     def _probe(self) -> None:
         try:

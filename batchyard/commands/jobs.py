@@ -1,5 +1,7 @@
 """The commands that work with jobs."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
@@ -13,9 +15,12 @@ from batchyard.commands.options import (
     Output,
     Watch,
 )
+from batchyard.completion import names
 from shared.errors import Problem
 
 _JOB_HELP = "NAME, or KIND/NAME such as vcjob/train."
+_JOB = Argument(metavar="JOB", help=_JOB_HELP, autocompletion=names.jobs)
+_JOB_OR_SCHEDULE = Argument(metavar="JOB", help=_JOB_HELP, autocompletion=names.jobs_and_schedules)
 
 
 def submit(
@@ -30,6 +35,7 @@ def submit(
             " 0 completed, 3 failed, 4 aborted or terminated, 5 deleted.",
         ),
     ] = False,
+    output: Output = None,
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
@@ -40,18 +46,28 @@ def submit(
     from batchyard.jobs.wait import wait_for_jobs
     from batchyard.kinds import kind_of
     from batchyard.manifests.reading import read_manifests
+    from batchyard.text import show_json, show_list
 
     manifests = read_manifests(files)
     if wait and not any(kind_of(each.obj) for each in manifests):
         raise Problem("there is no job that --wait can follow, so nothing was sent: leave it out")
     connection = connect(kubeconfig, context, namespace)
-    submission = submit(connection, manifests)
-    codes = wait_for_jobs(connection, submission.jobs) if wait else []
+    with redirect_stdout(sys.stderr if output else sys.stdout):
+        submission = submit(connection, manifests)
+        ended = wait_for_jobs(connection, submission.jobs) if wait else []
+    if output:
+        latest = {job.uid: job.obj for job, _ in ended}
+        objects = [latest.get(obj["metadata"].get("uid"), obj) for obj in submission.objects]
+        if len(manifests) != 1:
+            show_list(objects)
+        elif objects:
+            show_json(objects[0])
+    codes = (outcome.value for _, outcome in ended)
     raise Exit(1 if submission.refused else min(filter(None, codes), default=0))
 
 
 def get(
-    jobs: Annotated[list[str] | None, Argument(metavar="JOB", help=_JOB_HELP)] = None,
+    jobs: Annotated[list[str] | None, _JOB] = None,
     watch: Watch = False,
     output: Output = None,
     namespace: Namespace = None,
@@ -72,7 +88,7 @@ def get(
 
 
 def logs(
-    job: Annotated[str, Argument(metavar="JOB", help=_JOB_HELP)],
+    job: Annotated[str, _JOB],
     follow: Annotated[
         bool, Option("--follow", "-f", help="Go on, across restarts, until the job ends.")
     ] = False,
@@ -92,7 +108,7 @@ def logs(
 
 
 def suspend(
-    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
+    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
@@ -106,7 +122,7 @@ def suspend(
 
 
 def resume(
-    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
+    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
@@ -120,7 +136,7 @@ def resume(
 
 
 def delete(
-    jobs: Annotated[list[str], Argument(metavar="JOB", help=_JOB_HELP)],
+    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,

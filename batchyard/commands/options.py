@@ -5,6 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
+from batchyard.completion import names
+
 _PANEL = "Cluster"
 
 
@@ -23,16 +25,27 @@ Kubeconfig = Annotated[
 ]
 Context = Annotated[
     str | None,
-    Option("--context", metavar="NAME", help="The kubeconfig's context.", rich_help_panel=_PANEL),
+    Option(
+        "--context",
+        metavar="NAME",
+        help="The kubeconfig's context.",
+        rich_help_panel=_PANEL,
+        autocompletion=names.contexts,
+    ),
 ]
 Namespace = Annotated[
     str | None,
     Option(
-        "--namespace", "-n", metavar="NAME", help="Default: the context's.", rich_help_panel=_PANEL
+        "--namespace",
+        "-n",
+        metavar="NAME",
+        help="Default: the context's.",
+        rich_help_panel=_PANEL,
+        autocompletion=names.namespaces,
     ),
 ]
 AllNamespaces = Annotated[
     bool, Option("--all-namespaces", "-A", help="Look in every namespace.", rich_help_panel=_PANEL)
 ]
-Output = Annotated[Format | None, Option("--output", "-o", help="Print whole objects.")]
+Output = Annotated[Format | None, Option("--output", "-o", help="Print JSON, for scripts.")]
 Watch = Annotated[bool, Option("--watch", "-w", help="Go on to print each change.")]

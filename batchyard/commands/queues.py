@@ -4,13 +4,33 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from batchyard.commands.options import Context, Format, Kubeconfig, Namespace
+from batchyard.commands.options import (
+    AllNamespaces,
+    Context,
+    Format,
+    Kubeconfig,
+    Namespace,
+    Output,
+    Watch,
+)
+from batchyard.completion import names
 
 
 def queues(
-    output: Annotated[
-        Format | None, Option("--output", "-o", help="Print the tree as JSON.")
+    watch: Watch = False,
+    output: Output = None,
+    namespace: Annotated[
+        str | None,
+        Option(
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            help="Only the queues that it can use, with their cohorts. Default: all.",
+            rich_help_panel="Cluster",
+            autocompletion=names.namespaces,
+        ),
     ] = None,
+    all_namespaces: AllNamespaces = False,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
 ) -> None:
@@ -18,15 +38,26 @@ def queues(
     from batchyard.connection import connect
     from batchyard.queues.overview import show_queues
     from batchyard.queues.survey import require_survey
+    from batchyard.queues.watch import watch_queues
 
-    survey = require_survey(connect(kubeconfig, context).kube)
-    show_queues(survey, as_json=output is Format.JSON)
+    connection, as_json = connect(kubeconfig, context), output is Format.JSON
+    namespace = None if all_namespaces else namespace
+    if watch:
+        watch_queues(connection, namespace, as_json=as_json)
+    else:
+        show_queues(require_survey(connection.kube), namespace, as_json=as_json)
 
 
 def explain(
     job: Annotated[
-        str, Argument(metavar="JOB", help="NAME, or KIND/NAME such as vcjob/train or workload/w.")
+        str,
+        Argument(
+            metavar="JOB",
+            help="NAME, or KIND/NAME such as vcjob/train or workload/w.",
+            autocompletion=names.jobs,
+        ),
     ],
+    output: Output = None,
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,
@@ -35,4 +66,4 @@ def explain(
     from batchyard.connection import connect
     from batchyard.queues.explain import explain
 
-    explain(connect(kubeconfig, context, namespace), job)
+    explain(connect(kubeconfig, context, namespace), job, as_json=output is Format.JSON)

@@ -5,12 +5,17 @@ from typing import Annotated
 from typer import Argument, BadParameter
 
 from batchyard.commands.options import AllNamespaces, Context, Format, Kubeconfig, Namespace, Output
+from batchyard.completion import names
 
-_NAME_HELP = "NAME, or KIND/NAME such as rayjob/nightly."
+_NAME = Argument(
+    metavar="NAME",
+    help="NAME, or KIND/NAME such as rayjob/nightly.",
+    autocompletion=names.schedules,
+)
 
 
 def schedules(
-    name: Annotated[str | None, Argument(metavar="NAME", help=_NAME_HELP)] = None,
+    name: Annotated[str | None, _NAME] = None,
     output: Output = None,
     namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
@@ -31,7 +36,7 @@ def schedules(
 
 
 def trigger(
-    name: Annotated[str, Argument(metavar="NAME", help=_NAME_HELP)],
+    name: Annotated[str, _NAME],
     namespace: Namespace = None,
     context: Context = None,
     kubeconfig: Kubeconfig = None,

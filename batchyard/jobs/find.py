@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from batchyard.connection import Connection
-from batchyard.kinds import KINDS, Job, Kind, parse_reference
+from batchyard.kinds import KINDS, SCHEDULE_KINDS, Job, Kind, parse_reference
 from batchyard.text import show_error
 from shared.api.resources import Resource
 from shared.errors import Problem, Unreachable
@@ -19,9 +19,10 @@ def find_job(connection: Connection, reference: str, among: Sequence[Kind] = KIN
         and kind.includes(obj)
     ]
     if not found:
+        noun, command = ("schedule", "schedules") if among == SCHEDULE_KINDS else ("job", "get")
         raise Problem(
-            f"there is no job {reference} in namespace {connection.namespace}:"
-            " `batchyard get -A` lists all jobs"
+            f"there is no {noun} {reference} in namespace {connection.namespace}:"
+            f" `batchyard {command} -A` lists all {noun}s"
         )
     if len(found) > 1:
         raise Problem(f"{reference} is ambiguous: say {' or '.join(job.title for job in found)}")
@@ -41,6 +42,17 @@ def find_jobs(
         except Problem as problem:
             show_error(str(problem))
     return jobs
+
+
+def list_jobs(
+    connection: Connection, namespace: str | None, among: Sequence[Kind] = KINDS
+) -> list[Job]:
+    return [
+        Job(kind, obj)
+        for kind in readable_kinds(connection, among, namespace)
+        for obj in connection.kube.list(kind.resource, namespace, labels=kind.required_label)
+        if kind.includes(obj)
+    ]
 
 
 def readable_kinds(

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 
 from batchyard.connection import Connection
 from batchyard.following import Change, Merged, follow
-from batchyard.jobs.find import find_jobs, readable_kinds
+from batchyard.jobs.find import find_jobs, list_jobs, readable_kinds
 from batchyard.kinds import KINDS, Job, Kind, Outcome, Standing
-from batchyard.text import Part, Table, format_age, note, show_json
+from batchyard.text import Part, Table, format_age, note, show_json, show_list
 from shared.api.times import parse_time
 
 _HEADINGS = ("NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE")
@@ -18,20 +18,13 @@ def get_jobs(
 ) -> bool:
     """False if a named job was not found."""
     namespace = None if everywhere else connection.namespace
-    if references:
-        jobs = find_jobs(connection, references)
-    else:
-        jobs = [
-            Job(kind, obj)
-            for kind in readable_kinds(connection, KINDS, namespace)
-            for obj in connection.kube.list(kind.resource, namespace, labels=kind.required_label)
-        ]
+    jobs = find_jobs(connection, references) if references else list_jobs(connection, namespace)
     if not as_json:
         _table(everywhere).show([_row(job, job.standing(), everywhere) for job in jobs])
         if not jobs and not references:
             note(f"No jobs in namespace {namespace}" if namespace else "No jobs")
     elif len(references) != 1:
-        show_json({"apiVersion": "v1", "kind": "List", "items": [job.obj for job in jobs]})
+        show_list([job.obj for job in jobs])
     elif jobs:
         show_json(jobs[0].obj)
     return len(jobs) >= len(references)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from urllib.parse import quote
 
 from batchyard.connection import Connection
-from batchyard.kinds import Job, kind_of
+from batchyard.kinds import CRON_KINDS, Job, kind_of
 from batchyard.manifests.reading import Manifest
 from batchyard.text import show, show_error, warn
 from shared.api.catalog import DEFINITIONS
@@ -23,8 +23,13 @@ _NEW_CRD_SECONDS = 10
 
 @dataclass
 class Submission:
-    jobs: list[Job] = field(default_factory=list)
+    objects: list[Json] = field(default_factory=list)
+    """As the server stored them."""
     refused: int = 0
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [Job(kind, obj) for obj in self.objects if (kind := kind_of(obj))]
 
 
 def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
@@ -34,8 +39,7 @@ def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
     for position, manifest in enumerate(manifests):
         try:
             resource = discovery.resource_of(manifest.obj)
-            if job := _send(connection, resource, manifest):
-                submission.jobs.append(job)
+            submission.objects.append(_send(connection, resource, manifest))
             if resource == CRD:
                 discovery.expect_new_kinds()
         except Unreachable as error:
@@ -49,12 +53,13 @@ def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
     return submission
 
 
-def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Job | None:
+def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Json:
     """A job is only ever created. Any other object is brought up to date."""
     obj = _placed(connection, resource, manifest.obj)
     name, namespace = obj["metadata"].get("name"), obj["metadata"].get("namespace")
     kind = kind_of(obj)
-    spelling = kind.spellings[0] if kind else resource.kind.lower()
+    known = kind or next((each for each in CRON_KINDS if each.resource == resource), None)
+    spelling = known.spellings[0] if known else resource.kind.lower()
     request = connection.kube.transport.request
 
     def on_warning(text: str) -> None:
@@ -81,9 +86,15 @@ def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Job
                 f" `batchyard delete -n {namespace} {spelling}/{name}`, or use"
                 " metadata.generateName"
             ) from None
-    verb = "created" if old is None else "unchanged" if old == new else "configured"
+    verb = "created" if old is None else "unchanged" if _gist(old) == _gist(new) else "configured"
     show(f"{spelling}/{new['metadata']['name']} {verb}")
-    return Job(kind, new) if kind else None
+    return new
+
+
+def _gist(obj: Json) -> Json:
+    """Without what changes by itself, or by the mere act of applying."""
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}
+    return obj | {"metadata": metadata, "status": None}
 
 
 def _placed(connection: Connection, resource: Resource, obj: Json) -> Json:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from batchyard.connection import Connection
 from batchyard.following import Merged, follow
-from batchyard.kinds import Job, Standing
+from batchyard.kinds import Job, Outcome, Standing
 from batchyard.text import Styled, show_wrapped
 
 
@@ -22,14 +22,14 @@ def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job
     yield from Merged(_until_ended(connection, group) for group in groups.values())
 
 
-def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[int]:
-    """Shows their phases, and returns their exit codes."""
-    codes = []
+def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job, Outcome]]:
+    """Shows their phases, and returns each as it was when it ended."""
+    ended = []
     for job, standing in standings(connection, jobs):
         show_standing(job, standing)
         if standing.outcome is not None:
-            codes.append(standing.outcome.value)
-    return codes
+            ended.append((job, standing.outcome))
+    return ended
 
 
 def show_standing(job: Job, standing: Standing) -> None:

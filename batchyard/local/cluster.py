@@ -59,6 +59,10 @@ class Cluster:
             for component in ours:
                 stack.callback(component.stop)
 
+            given = self.components["watch"].environment.items()
+            settings = {name: text for name, text in given if name.startswith("BATCHYARD_")}
+            write_private(self.state.settings, json.dumps(settings))
+
             self._report("Installing batchyard's CRDs")
             node.start()
             self._install()

@@ -14,11 +14,12 @@ Format 1:
 """
 
 import fcntl
+import json
 import os
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -55,6 +56,10 @@ class StateFolder:
     @property
     def kubeconfig(self) -> Path:
         return self.path / "kubeconfig"
+
+    @property
+    def settings(self) -> Path:
+        return self.run / "settings.json"
 
     def log(self, component: str) -> Path:
         return self.path / "logs" / f"{component}.log"
@@ -127,6 +132,15 @@ def running_kubeconfig() -> Path | None:
     """The kubeconfig of the user's own cluster, if that is running."""
     state = home()
     return state.kubeconfig if state.in_use() else None
+
+
+def settings_of_cluster(kubeconfig: str | None) -> dict[str, str]:
+    """If this is a running embedded cluster's kubeconfig: the variables that its processes have."""
+    state = StateFolder(Path(kubeconfig or "").expanduser().parent)
+    with suppress(OSError):
+        if kubeconfig and Path(kubeconfig).name == state.kubeconfig.name and state.in_use():
+            return dict(json.loads(state.settings.read_text()))
+    return {}
 
 
 def write_private(path: Path, text: str) -> None:

@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from batchyard.connection import Connection
 from batchyard.jobs.find import find_job
+from batchyard.kinds import Job
 from batchyard.queues.survey import Survey, list_if_allowed
-from batchyard.text import Styled, format_age, show_wrapped
+from batchyard.text import Styled, format_age, show_json, show_wrapped
+from shared.api.batch import BATCH_JOB
 from shared.api.conditions import find_condition
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
@@ -25,12 +27,16 @@ Fact = tuple[str, str]
 """A heading, and one line under it."""
 
 _NAMED = 5
+_UNSEEN = "batchyard has not looked at it yet: if that lasts, `batchyard doctor` says why"
 _WORKLOAD_SPELLINGS = ("workload", "workloads", "kwl")
 
 
-def explain(connection: Connection, reference: str) -> list[Fact]:
+def explain(connection: Connection, reference: str, *, as_json: bool = False) -> list[Fact]:
     """Prints the facts, and returns them."""
     facts = list(_facts(connection, reference))
+    if as_json:
+        show_json({"facts": [{"topic": heading, "text": text} for heading, text in facts]})
+        return facts
     previous = None
     for heading, text in facts:
         show_wrapped(Styled(f"{heading if heading != previous else '':<10}", "bold"), text=text)
@@ -51,18 +57,28 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
         if not (found := [each for each in workloads if _is_meant(each, reference)]):
             raise
     else:
-        standing = job.standing()
-        yield "Job", f"{job.title} is {standing.phase or 'new'}"
         found = [
             w for w in workloads if w["metadata"].get("labels", {}).get(JOB_UID_LABEL) == job.uid
         ]
-        if not found:
-            yield "Quota", "it has no Workload, so it neither holds quota nor waits for any"
-            yield from [("Status", standing.message)] if standing.message else []
+        yield from _of_job(job, found)
     waits = any("admission" not in each.get("status", {}) for each in found)
     survey = Survey.take(connection.kube) if waits else None
     for workload in found:
         yield from _of_workload(workload, survey)
+
+
+def _of_job(job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:
+    standing = job.standing()
+    yield "Job", f"{job.title} is {standing.phase or 'new'}"
+    if workloads:
+        # Once quota is no longer what it waits for, only the job knows what is.
+        if standing.message and all("admission" in each.get("status", {}) for each in workloads):
+            yield "Job", standing.message
+    elif not standing.phase or (job.kind.resource == BATCH_JOB and standing.outcome is None):
+        yield "Status", _UNSEEN
+    else:
+        yield "Quota", "it has no Workload, so it neither holds quota nor waits for any"
+        yield from [("Status", standing.message)] if standing.message else []
 
 
 def _is_meant(workload: Json, reference: str) -> bool:
@@ -106,7 +122,7 @@ def _of_workload(workload: Json, survey: Survey | None) -> Iterator[Fact]:
         return
     reserved = find_condition(conditions, QUOTA_RESERVED)
     message = reserved.message.removeprefix(f"{cause}; ") if reserved else ""
-    yield "Status", message or "admission has not looked at it yet: is `batchyard watch` running?"
+    yield "Status", message or _UNSEEN
     if survey is None:
         yield "Note", "to see more, you need the right to list all queues and Workloads"
     elif (entry := survey.ledger.entries.get(seen.uid)) and entry.line:

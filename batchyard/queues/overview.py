@@ -14,15 +14,29 @@ _BAR_WIDTH = 20
 _AMOUNTS = ("quota", "used", "borrowed", "pending")
 
 
-def show_queues(survey: Survey, *, as_json: bool) -> None:
+def show_queues(survey: Survey, namespace: str | None = None, *, as_json: bool) -> None:
+    show_described(describe_queues(survey, namespace), namespace, as_json=as_json)
+
+
+def describe_queues(survey: Survey, namespace: str | None) -> list[Json]:
+    """Given a namespace, only the trees that its LocalQueues lead to."""
     setup = survey.setup
     queues = {queue.node: queue for queue in setup.queues.values()}
     roots = [node for node in (*setup.cohorts.values(), *queues) if node.parent is None]
-    items = [_describe(survey, queues, root)[0] for root in _in_order(roots)]
+    if namespace:
+        local = (name for name in setup.routes if name.startswith(f"{namespace}/"))
+        reached = {queue.node.root for queue in map(setup.queue_behind, local) if queue}
+        roots = [root for root in roots if root in reached]
+    return [_describe(survey, queues, root)[0] for root in _in_order(roots)]
+
+
+def show_described(items: Sequence[Json], namespace: str | None, *, as_json: bool) -> None:
     if as_json:
         show_json({"items": items})
     elif not items:
-        note("There are no ClusterQueues.")
+        note(
+            f"No ClusterQueue has a LocalQueue in {namespace}" if namespace else "No ClusterQueues"
+        )
     else:
         _show_table(items)
 

@@ -1,6 +1,6 @@
 """Reads the cluster's queues and Workloads into the forms that admission works with."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +8,8 @@ from itertools import filterfalse
 from typing import Self
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import NAMESPACE, Json, Resource
 from shared.errors import Problem
@@ -20,6 +22,9 @@ from workers.quota.queues import Objects, Policy, Queue, Setup
 from workers.quota.records import Entry
 from workers.quota.tables import Nothing
 from workers.quota.watches import SETUP
+
+SURVEYED = (*(watch.resource for watch in SETUP.values()), WORKLOAD)
+_NEEDED = {CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, WORKLOAD}
 
 
 def list_if_allowed(
@@ -49,15 +54,19 @@ class Survey:
     @classmethod
     def take(cls, kube: Kube) -> Self | None:
         """None if the person may not read all that it takes."""
-        listed = {name: list_if_allowed(kube, watch.resource) for name, watch in SETUP.items()}
-        everyone = list_if_allowed(kube, WORKLOAD)
-        needed = (everyone, listed["cluster_queues"], listed["local_queues"], listed["flavors"])
-        if None in needed:
-            return None
-        setup = Setup(Objects(**{name: found or [] for name, found in listed.items()}), Policy())
+        answers = ((resource, list_if_allowed(kube, resource)) for resource in SURVEYED)
+        listed = {resource: found for resource, found in answers if found is not None}
+        return cls.of(kube, listed) if listed.keys() >= _NEEDED else None
+
+    @classmethod
+    def of(cls, kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Self:
+        """A namespace that is not among the listed objects is looked up, if its labels matter."""
+        objects = {name: listed.get(watch.resource, ()) for name, watch in SETUP.items()}
+        namespaces = {each["metadata"]["name"]: each for each in listed.get(NAMESPACE, ())}
+        setup = Setup(Objects(**objects), Policy())
         ledger = Ledger(Nothing())
         workloads = []
-        for trimmed in filterfalse(is_finished, map(trim_workload, everyone or ())):
+        for trimmed in filterfalse(is_finished, map(trim_workload, listed[WORKLOAD])):
             with suppress(*NONSENSE):  # Admission ignores it too, and says so there.
                 workloads.append(Seen.read(trimmed))
                 enter(ledger, *entry_of(workloads[-1]))
@@ -66,7 +75,7 @@ class Survey:
 
         @cache
         def labels(name: str) -> Mapping[str, str]:
-            found = kube.get(NAMESPACE, None, name)
+            found = namespaces.get(name) or kube.get(NAMESPACE, None, name)
             return found["metadata"].get("labels", {}) if found else {}
 
         judgements = {

@@ -5,7 +5,7 @@ from collections import Counter
 
 from batchyard.connection import Connection
 from batchyard.schedules.find import Scheduled, find_schedule, list_schedules
-from batchyard.text import Part, Styled, Table, format_age, note, show, show_json
+from batchyard.text import Part, Styled, Table, format_age, note, show, show_json, show_list
 from shared.api.schedule import Outcome, Run
 from shared.api.times import format_duration, parse_time
 from shared.schedules.overdue import overdue_at
@@ -18,11 +18,11 @@ def show_schedules(connection: Connection, *, everywhere: bool, as_json: bool) -
     namespace = None if everywhere else connection.namespace
     found = list_schedules(connection, namespace)
     if as_json:
-        show_json({"apiVersion": "v1", "kind": "List", "items": [each.obj for each in found]})
+        show_list([each.obj for each in found])
     elif not found:
         note(f"No schedules in namespace {namespace}" if namespace else "No schedules")
     elif everywhere:
-        rows = [[each.obj["metadata"]["namespace"], *_row(each)] for each in found]
+        rows = [[each.namespace, *_row(each)] for each in found]
         Table("NAMESPACE", *_HEADINGS).show(rows)
     else:
         Table(*_HEADINGS).show([_row(each) for each in found])

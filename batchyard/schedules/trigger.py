@@ -21,7 +21,7 @@ def trigger_run(connection: Connection, reference: str) -> None:
     when = max(int(time.time()), earliest)
     name = triggered_run_name(scheduled.name, when)
     asking = {"metadata": {"annotations": {TRIGGER_ANNOTATION: format_time(when)}}}
-    connection.kube.patch(scheduled.resource, scheduled.obj, asking)
+    connection.kube.patch(scheduled.kind.resource, scheduled.obj, asking)
 
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while time.monotonic() < deadline:

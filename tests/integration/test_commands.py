@@ -9,10 +9,13 @@ from batchyard.connection import Connection
 from batchyard.jobs import delete
 from batchyard.jobs.wait import standings
 from batchyard.kinds import KINDS, Job, Outcome
+from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import CONFIG_MAP, CRD
 from shared.api.volcano.job import JOB
 from tests.support import jobs
 from tests.support.cli import Cli
+from tests.support.team import Team
+from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -118,6 +121,52 @@ def test_wait_exits_with_the_outcome_even_if_the_job_goes_at_once(cli, ns, phase
     _, running, ended = (line.split()[2:] for line in run.out.splitlines())
     assert running == ["Running", "Because:", "it", "did"]
     assert ended[0] == (phase or "Deleted")
+
+
+def test_submit_as_json_prints_the_job_as_it_ended_and_nothing_else(cli, ns):
+    run = cli.start("submit", "--wait", "-o", "json", "-", stdin=[job()]).wait_for("created")
+
+    ended = enter(ns, "Failed")
+
+    assert (run.finish().code, json.loads(run.out)) == (3, ended)
+
+
+def test_cluster_flags_may_come_before_the_command(plane, ns, tmp_path):
+    ns.create(JOB, job())
+    cli = Cli(tmp_path)
+
+    assert "vcjob/train" in cli("-n", ns.name, "--kubeconfig", plane.kubeconfig, "get").out
+    refused = cli("--context", "other", "down")
+    assert (refused.code, "takes no --context" in refused.err) == (2, True)
+
+
+def test_explain_needs_no_redis_and_shows_text_as_text(cli, ns, plane):
+    ns.create(JOB, job())
+    cli.environment["BATCHYARD_REDIS_URL"] = plane.redis_url
+
+    plane.stop("redis")
+    try:
+        unseen = json.loads(cli("explain", "train", "-o", "json").out)["facts"]
+        enter(ns, "Pending", message="[red]\x1b[2J")
+        told = cli("explain", "train").out
+    finally:
+        plane.start("redis")
+
+    assert [fact["topic"] for fact in unseen] == ["Job", "Status"]
+    assert "`batchyard doctor` says why" in unseen[1]["text"]
+    assert told.endswith("Status    [red]\\x1b[2J\n")
+
+
+def test_queues_watch_prints_a_namespaces_queues_again_when_they_change(cli, ns):
+    with Team(ns) as team:
+        run = cli.start("queues", "--watch").wait_for("No ClusterQueue has a LocalQueue in")
+        team.open(cpu=4)
+        run.wait_for("0 in, 0 waiting")
+        team.submit("first", cpu=3)
+        run.wait_for("0 in, 1 waiting")
+        assert run.out.splitlines()[-1].split()[-3:] == ["0/4", "-", "3"]
+        ns.kube.delete(WORKLOAD, ns.get(WORKLOAD, "first"))
+        eventually(lambda: "0 in, 0 waiting" in run.out.splitlines()[-1])
 
 
 def test_waiting_misses_nothing_that_happened_before_it_began(ns):

@@ -17,6 +17,7 @@ local SEQUENCE = at('sequence')    -- counter: orders all mail
 local LEASES = at('leases')        -- sorted set: leased key -> deadline
 local LETTERS = at('letters')      -- hash: controller -> the letters in all its mailboxes
 local TOTALS = at('totals')        -- hash: a metric's series -> what all processes have counted
+local ALIVE = at('alive')          -- sorted set: a worker or beat -> deadline
 local REQUESTS_PAID = at('requests-paid')  -- until when the rate limit is used up
 local DELIVERED = at('delivered')  -- hash: controller -> the latest wake-up that reached a worker
 

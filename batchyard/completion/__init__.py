@@ -1,0 +1,1 @@
+"""Shell completion. Typer finds the candidates, and a script for each shell offers them."""

@@ -1,0 +1,1 @@
+"""`batchyard doctor`: checks an installation, changes nothing, and names each fix."""

@@ -1,0 +1,18 @@
+-- Who is at work: the state of each stream, and the processes that have announced themselves.
+
+local scope = redis.call('GET', SCOPE) or ''
+local unheld, unlisted, processes = {}, {}, {}
+
+for _, stream in ipairs(args.streams) do
+  if tonumber(redis.call('HGET', holder(stream), 'deadline') or 0) <= now then
+    table.insert(unheld, stream)
+  end
+  if not all_synced({stream}) then table.insert(unlisted, stream) end
+end
+
+for _, entry in ipairs(redis.call('ZRANGEBYSCORE', ALIVE, '(' .. stamp(now), '+inf')) do
+  local fields = cjson.decode(entry)
+  table.insert(processes, {fields[2] == redis.sha1hex(scope) and 1 or 0, unpack(fields, 3)})
+end
+
+return {scope, unheld, unlisted, processes}

@@ -1,0 +1,42 @@
+"""Who is alive, for `batchyard doctor`. Nothing else depends on it."""
+
+import secrets
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Literal, NamedTuple
+
+from shared.errors import Problem
+from shared.store.scripts import Scripts
+
+ANNOUNCE_SECONDS = 2
+ALIVE_SECONDS = 10
+
+Role = Literal["worker", "beat"]
+
+_THIS_PROCESS = secrets.token_hex(8)
+
+
+class Process(NamedTuple):
+    role: Role
+    queues: Sequence[str] = ()
+    in_scope: bool = True
+    """It was given the controllers and namespaces that the cache is kept for."""
+
+
+class RollCall(NamedTuple):
+    scope: str
+    unheld: Sequence[str]
+    unlisted: Sequence[str]
+    processes: Sequence[Process]
+
+
+def announce(scripts: Scripts, role: Role, queues: Sequence[str] = ()) -> None:
+    with suppress(Problem):  # The process's own work reports an outage.
+        about = {"process": _THIS_PROCESS, "scope": scripts.scope, "role": role, "queues": queues}
+        scripts.run("announce", **about, seconds=ALIVE_SECONDS)
+
+
+def call_roll(scripts: Scripts, streams: Sequence[str]) -> RollCall:
+    scope, unheld, unlisted, found = scripts.run("roll_call", streams=streams)
+    processes = [Process(role, queues, bool(in_scope)) for in_scope, role, *queues in found]
+    return RollCall(scope, unheld, unlisted, processes)
