@@ -1,5 +1,5 @@
-# A job and its settings in one file. The job deletes itself when it ends, so the file can be
-# edited and submitted again.
+# A job and its settings in one file. Run `batchyard submit --wait` on it. The job completes and
+# deletes itself, so the file can be edited and submitted again.
 apiVersion: v1
 kind: ConfigMap
 metadata:

@@ -1,4 +1,5 @@
-# The smallest job. With generateName, each `batchyard submit` starts a new run.
+# The smallest job. Run `batchyard submit --wait` on this file, and it completes.
+# With generateName, each submission is a new run. `batchyard get` lists them.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,4 +1,5 @@
-# The workers never exit. When the leader's task completes, its policy completes the whole job.
+# Run `batchyard submit --wait` on this file. The workers never exit, but when the leader's task
+# completes, its policy completes the whole job.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,5 +1,5 @@
-# The svc plugin gives each pod a name and lists the names, and the env plugin numbers the pods.
-# dependsOn holds the clients back until the server is ready.
+# Submit this, then `batchyard logs --follow plugins`. The clients wait for the server, reach it by
+# the name that the svc plugin gave it, and print the number that the env plugin gave them.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,4 +1,5 @@
-# Exit code 75 means "try again", and restarts that pod alone. The first attempt exits with it.
+# Run `batchyard submit --wait` on this file. The first attempt exits with 75, for "try again",
+# so the policy restarts that pod alone, and the second attempt completes.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,5 +1,5 @@
-# Two stages that share a volume. The second starts when the first has completed.
-# The claim is made for the job, and lasts until the job is deleted.
+# Submit this, then `batchyard logs --follow stages`. The second stage waits for the first, and
+# prints the two parts that it wrote. A real cluster needs a default ReadWriteMany StorageClass.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,6 +1,5 @@
-# Three PyTorch processes, wired only by the pytorch plugin.
-# On the first run one of them is killed, and the policy starts all three again.
-# The embedded cluster ignores images: there, install torch into batchyard's environment.
+# Submit this, then `batchyard logs --follow all-reduce`. One of three PyTorch processes is killed,
+# all start again, and each prints the sum 6. For the embedded cluster, `pip install torch` first.
 apiVersion: batch.volcano.sh/v1alpha1
 kind: Job
 metadata:

@@ -1,4 +1,5 @@
 # A cluster that stays up, and a RayCronJob that makes a RayJob on it every five minutes.
+# Submit this and run `batchyard trigger refresh`. `batchyard schedules refresh` shows it succeed.
 apiVersion: ray.io/v1
 kind: RayCluster
 metadata:

@@ -1,4 +1,5 @@
-# A Ray job on a cluster of its own, which is deleted when the job has ended.
+# Run `batchyard submit --wait` on this file. The job gets a cluster, which goes when it has ended.
+# `batchyard logs NAME` then says that the squares add up to 285.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -1,4 +1,5 @@
-# One RayJob that runs every night. Try it at once with `batchyard trigger nightly`.
+# One RayJob that runs every night. Submit this, and `batchyard trigger nightly` runs it now.
+# `batchyard schedules nightly` shows the run succeed, and when the next is due.
 apiVersion: ray.io/v1
 kind: RayJob
 metadata:

@@ -1,17 +1,14 @@
 """The examples and `logs`, on real pods."""
 
-from pathlib import Path
-
 import pytest
 
 from batchyard.demo.stage import Stage
 from shared.api.volcano.job import JOB
+from tests.support.examples import PLAIN_EXAMPLES
 from tests.support.jobs import job, on, script, task
 
-EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.yaml"))
 
-
-@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.parametrize("example", PLAIN_EXAMPLES, ids=lambda path: path.stem)
 def test_an_example_completes(cli, example, request):
     if "plugins:" in example.read_text():
         request.getfixturevalue("namespaces")

@@ -1,7 +1,6 @@
 """Real Ray, as pods of the embedded cluster."""
 
 from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 
@@ -10,6 +9,7 @@ from shared.api.ray.job import RAY_JOB
 from shared.dashboard import Dashboard
 from shared.kube.client import Kube
 from tests.support.cli import Cli
+from tests.support.examples import example
 from tests.support.namespace import Namespace
 from tests.support.ray import (
     cluster_spec,
@@ -28,7 +28,6 @@ from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="the ray extra is not installed")
 
-EXAMPLES = Path(__file__).parents[2] / "examples" / "ray"
 SECONDS = 240
 EAGER_PROBE = {"httpGet": {"path": "/api/healthz", "port": 52365}, "periodSeconds": 1}
 SMALL_CLUSTER = cluster_spec(
@@ -97,7 +96,7 @@ class TestOnOneCluster(DashboardContract):
 
 class TestWithClustersOfTheirOwn:
     def test_the_example_runs_on_a_head_and_a_worker(self, ns, cli):
-        run = cli("submit", "--wait", EXAMPLES / "job.yaml")
+        run = cli("submit", "--wait", example("ray/job.yaml"))
 
         assert run.code == 0, run.out
         eventually(lambda: not ns.kube.list(RAY_CLUSTER, ns.name))

@@ -1,7 +1,6 @@
 """Schedules of all three kinds, woken by beat, and the commands that work with them."""
 
 import json
-from pathlib import Path
 
 import pytest
 
@@ -12,6 +11,7 @@ from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.errors import ApiError
 from tests.support.cli import Cli
+from tests.support.examples import example
 from tests.support.jobs import cron_job, job, task
 from tests.support.kubelet import exited
 from tests.support.ray import (
@@ -159,17 +159,20 @@ def test_a_job_that_the_api_server_refuses_is_named_and_made_once_corrected(ns):
     wait_for_runs(ns, CRON_JOB, "cron", "Running")
 
 
-@pytest.mark.parametrize(
-    ("example", "name"), [("scheduled-job", "nightly"), ("cron-job", "refresh")]
-)
-def test_an_example_is_accepted_and_waits_for_its_tick(cli, example, name):
-    run = cli("submit", Path(__file__).parents[2] / "examples" / "ray" / f"{example}.yaml")
-    assert run.code == 0, run.err
+def test_the_ray_examples_do_what_they_say(ns, cli):
+    schedules = example("ray/scheduled-job.yaml"), example("ray/cron-job.yaml")
+    submitted = cli("submit", example("ray/cluster.yaml"), *schedules)
+    assert submitted.code == 0, submitted.err
+    edit(ns, RAY_JOB, "nightly", submissionMode="HTTPMode")  # No node here runs a submitter.
 
-    def status():
-        return json.loads(cli("schedules", name, "-o", "json").out).get("status")
+    for triggering in [cli.start("trigger", name) for name in ("nightly", "refresh")]:
+        assert triggering.finish().code == 0
 
-    assert "nextScheduleTime" in eventually(status)
+    wait_for_status(ns, RAY_CLUSTER, "standing", state="ready", readyWorkerReplicas=1)
+    wait_for_runs(ns, RAY_JOB, "nightly", "Succeeded")
+    wait_for_runs(ns, RAY_CRON_JOB, "refresh", "Succeeded")
+    listed = json.loads(cli("schedules", "-o", "json").out)["items"]
+    assert ["nextScheduleTime" in each["status"] for each in listed] == [True, True]
 
 
 def test_an_idle_schedule_takes_no_turns(ns, running):

@@ -1,14 +1,12 @@
-from pathlib import Path
-
 import pytest
 import yaml
 
-EXAMPLE = Path(__file__).parents[2] / "examples/pytorch/all-reduce.yaml"
+from tests.support.examples import example
 
 
 @pytest.mark.usefixtures("namespaces")
 def test_an_all_reduce_is_restarted_to_the_right_sum_after_a_worker_is_killed(cli, ns, installed):
-    manifest = yaml.safe_load(EXAMPLE.read_text())
+    manifest = yaml.safe_load(example("pytorch/all-reduce.yaml").read_text())
     for task in manifest["spec"]["tasks"]:  # This stands in for the image.
         task["template"]["spec"]["containers"][0]["command"][0] = installed("torch/bin/python")
 
