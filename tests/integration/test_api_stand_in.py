@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.resources import POD
+from shared.api.resources import POD, SECRET, SERVICE
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
@@ -69,6 +69,8 @@ def test_creation_drops_the_status_and_fills_in_the_defaults(api, ns):
     assert "status" not in created
     assert created["spec"]["active"] is True
     assert create_pod(api, ns)["status"]["phase"] == "Pending"
+    service = {"metadata": {"name": "s"}, "spec": {"clusterIP": "None", "ports": [{"port": 80}]}}
+    assert create(api, ns, SERVICE, service)["spec"]["ports"][0]["targetPort"] == 80
 
 
 @pytest.mark.parametrize("how", ["replace", "apply", "patch"])
@@ -139,6 +141,21 @@ def test_only_a_live_pod_on_a_node_gets_grace(api, ns, node, ended, grace):
     events = events_after(api, ns, POD, pod, 3 if grace else 2)
     graces = [(type, obj["metadata"]["deletionGracePeriodSeconds"]) for type, obj in events]
     assert graces == [("MODIFIED", 30)] * bool(grace) + [("MODIFIED", 0), ("DELETED", 0)]
+
+
+def test_a_list_can_leave_out_the_pods_that_have_ended(api, ns):
+    pod, live = create_pod(api, ns), "status.phase!=Succeeded,status.phase!=Failed"
+    assert api.list(POD, ns.name, fields=live)
+
+    api.patch(POD, pod, {"status": exited(1)}, "status")
+
+    assert api.list(POD, ns.name, fields=live) == []
+
+
+def test_a_secret_that_is_written_as_text_is_read_in_base64(api, ns):
+    secret = create(api, ns, SECRET, {"metadata": {"name": "s"}, "stringData": {"key": "text"}})
+
+    assert (secret["data"], secret.get("stringData")) == ({"key": "dGV4dA=="}, None)
 
 
 @pytest.mark.parametrize("selector", ["ours", "ours=yes"])

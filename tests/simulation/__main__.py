@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+import time
 from collections import Counter
 from itertools import count, islice
 
@@ -23,13 +24,14 @@ def main():
     seeds = list(islice(fitting, options.seeds))
     replay = [] if options.replay is None else [options.replay]
 
-    ran, failed, faults = 0, 0, Counter()
+    ran, failed, faults, began = 0, 0, Counter(), time.monotonic()
     for seed, violation, counts, history in run_seeds(
         replay or seeds, options.sabotage, bool(replay)
     ):
         ran, faults = ran + 1, faults + counts
         if ran % 100 == 0:
-            print(f"{ran} seeds so far", flush=True)
+            minutes = (time.monotonic() - began) / 60
+            print(f"{ran} of {len(seeds)} in {minutes:.1f} min, {failed} failed", flush=True)
         if history:
             print(*history, sep="\n")
         if violation:

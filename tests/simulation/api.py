@@ -4,7 +4,8 @@ tests/integration/test_api_stand_in.py holds it to the real server's behaviour.
 """
 
 import re
-from functools import cache
+from base64 import b64encode
+from functools import cache, lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -36,6 +37,10 @@ class ApiServer:
         self._writes = []
         self._compacted = 0
 
+    @property
+    def version(self):
+        return str(len(self._writes))
+
     def all(self, kind):
         """Stored objects are never changed in place, so these need no copy."""
         return [obj for _, obj in sorted(self._objects.get(kind, {}).items())]
@@ -49,9 +54,12 @@ class ApiServer:
         if method == "POST":
             return _copy(self._create(kind, namespace, body))
         if name is None:
-            selector = (query or {}).get("labelSelector")
-            items = [obj for obj in self.all(kind) if _selects(namespace, selector, obj)]
-            return {"items": _copy(items), "metadata": {"resourceVersion": str(len(self._writes))}}
+            labels, fields = map((query or {}).get, ("labelSelector", "fieldSelector"))
+            items = [obj for obj in self.all(kind) if _selects(namespace, labels, obj)]
+            for term in fields.split(",") if fields else ():
+                phase = re.fullmatch("status.phase!=(.*)", term)[1]
+                items = [pod for pod in items if pod["status"]["phase"] != phase]
+            return {"items": _copy(items), "metadata": {"resourceVersion": self.version}}
         old = self._objects.get(kind, {}).get((namespace, name))
         if old is None:
             raise NotFound(404, f"{name} not found")
@@ -92,6 +100,10 @@ class ApiServer:
             "creationTimestamp": format_time(self._clock.now),
             "generation": 1,
         }
+        if texts := obj.pop("stringData", None):
+            obj["data"] = {key: b64encode(text.encode()).decode() for key, text in texts.items()}
+        for port in obj["spec"].get("ports", ()) if kind == "/api/v1/services" else ():
+            port.setdefault("targetPort", port["port"])
         status = {"phase": "Pending"} if kind == "/api/v1/pods" else None
         return self._store(kind, None, _defaulted(kind, _merged(obj, {"status": status})))
 
@@ -141,6 +153,7 @@ class ApiServer:
         return new
 
 
+@lru_cache(1024)
 def _parse(path):
     group, namespace, plural, name, part = _PATH.fullmatch(path).groups()
     return f"{group}/{plural}", namespace, name, part

@@ -4,6 +4,7 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 from itertools import count
+from math import inf
 
 from greenlet import GreenletExit, getcurrent, greenlet
 
@@ -19,12 +20,13 @@ class Process:
     name: str
     dead: bool = False
     paused_until: float = 0
-    turn_began: float = 0
 
 
 class Task(greenlet):
     cancelled = False
     alarm = None
+    turn_began = 0
+    """When the turn began that it works for. What it spawns works for the same."""
 
     @property
     def must_end(self):
@@ -39,17 +41,25 @@ class Clock:
         self._order = count()
         self._waiting = defaultdict(list)
         self._tasks = []
+        self._until = START
 
     @property
     def process(self):
         return getcurrent().process
+
+    @property
+    def turn_began(self):
+        return getattr(getcurrent(), "turn_began", 0)
+
+    def begin_turn(self):
+        getcurrent().turn_began = self.now
 
     def monotonic(self):
         return self.now
 
     def spawn(self, process, function, *arguments, after=0):
         task = Task(lambda *_: function(*arguments), self._main)
-        task.process = process
+        task.process, task.turn_began = process, self.turn_began
         self._tasks.append(task)
         self._wake(task, self.now + after, False)
         return task
@@ -62,7 +72,12 @@ class Clock:
         task = getcurrent()
         if task.must_end:
             raise Killed
-        self._wake(task, self.now + seconds, False)
+        end = self.now + seconds
+        is_next = end < min(self._alarms[0][0] if self._alarms else inf, self._until)
+        if is_next and task.process.paused_until <= end:  # A switch would come straight back.
+            self.now = end
+            return False
+        self._wake(task, end, False)
         if signal:
             self._waiting[signal].append((task, task.alarm))
         return self._main.switch()
@@ -73,7 +88,7 @@ class Clock:
                 self._wake(task, self.now, True)
 
     def run(self, seconds):
-        until = self.now + seconds
+        until = self._until = self.now + seconds
         while self._alarms and self._alarms[0][0] <= until:
             self.now, alarm, task, signalled = heapq.heappop(self._alarms)
             if task.alarm != alarm:

@@ -1,18 +1,22 @@
-"""The rest of Kubernetes: a kubelet, and the garbage collector."""
+"""The rest of Kubernetes: a kubelet, the Job controller and the garbage collector."""
 
 from contextlib import suppress
 
+from shared.api.batch import BATCH_JOB
+from shared.api.ray.cluster import CLUSTER_LABEL
 from shared.api.resources import POD, Resource
 from shared.kube.errors import Conflict, NotFound
 from tests.simulation.clock import Process
+from tests.simulation.job_controller import UID_LABEL, JobController
 from tests.support.fates import HANG, exit_code_of
-from tests.support.kubelet import exited, running
+from tests.support.kubelet import exited, ready, running
 
 
 class Cluster:
     def __init__(self, world):
         self._world, self._kube, self._random = world, world.kube, world.random
         self._objects = {}
+        self._job_controller = JobController(world)
 
     def notice(self, write):
         obj = write.new or write.old
@@ -26,6 +30,10 @@ class Cluster:
                 self._soon("kubelet", self._run, obj)
             elif _is_deleting(obj) and not _is_deleting(write.old):
                 self._soon("kubelet", self._stop, obj)
+        if write.kind == BATCH_JOB.path():
+            self._soon("kube-jobs", self._job_controller.sync, metadata["name"])
+        elif write.kind == POD.path() and UID_LABEL in metadata.get("labels", {}):
+            self._soon("kube-jobs", self._job_controller.sync, metadata["name"].rpartition("-")[0])
         adopted_late = any(self._is_gone(o["uid"]) for o in metadata.get("ownerReferences", ()))
         if not write.new or adopted_late or "foregroundDeletion" in metadata.get("finalizers", ()):
             self._soon("collector", self._collect)
@@ -38,7 +46,12 @@ class Cluster:
         self._world.clock.spawn(Process(who), attempt, after=self._random.expovariate(3))
 
     def _run(self, pod):
-        if not _is_deleting(self._kube.patch(POD, pod, {"spec": {"nodeName": "node"}})):
+        if _is_deleting(self._kube.patch(POD, pod, {"spec": {"nodeName": "node"}})):
+            return
+        if CLUSTER_LABEL in pod["metadata"].get("labels", {}):
+            if self._world.dashboards.start(pod):
+                self._kube.patch(POD, pod, {"status": ready(pod, "10.244.0.2")}, "status")
+        else:
             self._kube.patch(POD, pod, {"status": running()}, "status")
             self._world.clock.sleep(self._random.uniform(0, 4))
             code = exit_code_of(pod)
@@ -47,6 +60,7 @@ class Cluster:
 
     def _stop(self, pod):
         self._end(pod, 143)
+        self._world.dashboards.stop(pod)
         self._world.clock.sleep(self._random.expovariate(3))
         self._kube.delete(POD, pod, grace_seconds=0)
 

@@ -53,7 +53,7 @@ class Faults:
         self.chances = {}
 
     def strikes(self, fault, weight=1):
-        if self.random.random() >= self.chances.get(fault, 0) * weight:
+        if fault not in self.chances or self.random.random() >= self.chances[fault] * weight:
             return False
         self.counts[fault] += 1
         self.note(f"FAULT {fault}")
@@ -62,7 +62,7 @@ class Faults:
     def call(self, server, request):
         """The request takes time each way, and anything may happen meanwhile."""
         # Watchers call far more often than workers, and Redis is called more than the API.
-        weight = 1 if self.clock.process.name.startswith("worker") else 0.1
+        weight = 1 if self.clock.process.name.startswith("worker") else 0.2
         self._travel(weight)
         weight *= _WEIGHTS[server]
         if self.strikes("lost request", weight):
@@ -70,7 +70,7 @@ class Faults:
         if server != "Redis" and self.strikes("overload", weight):
             raise ApiError(self.random.choice([429, 500]), "try again later")
         if self.strikes("late request", weight):
-            sender = Process(self.clock.process.name, turn_began=self.clock.process.turn_began)
+            sender = Process(self.clock.process.name)
             delay = self.random.uniform(0, self.random.choice([0.3, 0.3, 5]))
             self.clock.spawn(sender, _ignoring_errors, request, after=delay)
             raise Unreachable(f"{server} timed out")

@@ -5,7 +5,8 @@ Everything that decides or stores is the real code. `real_threads_replaced` list
 
 from collections import deque
 from contextlib import ExitStack, contextmanager, suppress
-from functools import partial
+from dataclasses import replace
+from functools import cache, partial
 from itertools import count
 from threading import Event
 from types import SimpleNamespace
@@ -16,24 +17,31 @@ from shared.health import Pulse
 from shared.kube.client import Kube
 from shared.store import upkeep
 from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
 from tests.simulation.clock import Process
+from workers.ray.jobs import asking
 from workers.runner import Runner
 from workers.watch.process import sweep
 from workers.watch.stream import serve_stream
 
-# Longer than in production, since idle calls are most of a simulation's cost.
-_PAUSE_SECONDS = 1
-_STANDBY_SECONDS = 3
-_SWEEP_SECONDS = 1
+# Longer than in production, since idle calls are most of a simulation's cost. A pause lasts between
+# half and one and a half times as long, except in a stream, which must renew its lease in time.
+_STREAM_PAUSE_SECONDS = 1.5
+_STANDBY_SECONDS = 4
+_SWEEP_SECONDS = 3
+_TIMER_SECONDS = 1.5
 
 
 class _Scripts(Scripts):
-    def __init__(self, world):
+    def __init__(self, world, streams):
         super().__init__(world.redis, lambda: world.clock.now)
-        self._world = world
+        self._world, self._streams = world, streams
 
     def run(self, script, /, **arguments):
+        if script == "read_members" and arguments["stream"] not in self._streams:
+            return "[[],[]]"
+
         def request():
             reply = Scripts.run(self, script, **arguments)
             self._world.judge.script_ran(script, arguments, reply)
@@ -54,6 +62,10 @@ class _Transport:
         kind = "API read" if method == "GET" else "admission" if is_admission else "API write"
         return self._world.faults.call(kind, request)
 
+    def relay(self, method, path, body, headers, seconds):
+        request = partial(self._world.dashboards.relay, method, path, body, headers)
+        yield self._world.faults.call("API read" if method == "GET" else "API write", request)
+
     def stream(self, path, query, silence=None):
         api, clock, faults = self._world.api, self._world.clock, self._world.faults
         while True:
@@ -62,9 +74,7 @@ class _Transport:
             if faults.strikes("broken stream"):
                 raise Unreachable("the watch broke")
             lines = list(api.stream(path, query))
-            query = query | {
-                "resourceVersion": api.request("GET", path)["metadata"]["resourceVersion"]
-            }
+            query = query | {"resourceVersion": api.version}
             idle = not lines
             while lines:
                 slow = faults.strikes("slow stream")
@@ -77,10 +87,15 @@ class _Transport:
 
 
 class Processes:
-    def __init__(self, world, controllers):
+    def __init__(self, world, controllers, kinds):
+        """Only the streams of `kinds` are served. The others would stay empty."""
         self._world, self._clock, self._faults = world, world.clock, world.faults
-        self._controllers = {controller.name: controller for controller in controllers}
-        self._scripts, self._kube = _Scripts(world), Kube(_Transport(world))
+        self._controllers = {
+            each.name: replace(each, watches=[w for w in each.watches if w.resource in kinds])
+            for each in controllers
+        }
+        streams = {REPLY, *(name for each in self._controllers.values() for name in each.streams)}
+        self._scripts, self._kube = _Scripts(world, streams), Kube(_Transport(world))
         self._numbers = count(1)
         self._faults.restart = lambda dead: self.start(dead.name.partition("-")[0])
 
@@ -92,7 +107,7 @@ class Processes:
         elif role == "beat":
             spawn(self._repeat, 1, partial(self._ring, "tick"))
         else:
-            spawn(self._repeat, _SWEEP_SECONDS, partial(self._ring, "timer"))
+            spawn(self._repeat, _TIMER_SECONDS, partial(self._ring, "timer"))
             spawn(self._repeat, _SWEEP_SECONDS, lambda: self._publish(sweep(self._scripts)))
             for controller in self._controllers.values():
                 for watch in controller.watches:
@@ -103,6 +118,7 @@ class Processes:
     def real_threads_replaced(self):
         replacements = {
             "workers.runner._renewing": self._renewing,
+            "workers.ray.jobs.asking._dashboard": cache(asking._dashboard.__wrapped__),
             "workers.controller.Turn.in_parallel": lambda _, *given: self._in_any_order(*given),
             "workers.watch.stream.Pump": self._pump,
             "workers.watch.stream.require_our_crd": lambda *_: None,
@@ -115,25 +131,32 @@ class Processes:
             yield
 
     def _work(self):
-        runner = Runner(self._scripts, self._kube, self._publish)
+        runner = Runner(self._scripts, self._kube, self._publish, self._start_errand)
         queues = [queue_of(name) for name in self._controllers]
         while True:
             self._faults.random.shuffle(queues)
-            if not (popped := self._world.redis.lmpop(len(queues), *queues, direction="RIGHT")):
+            if not (popped := self._world.redis.call("LMPOP", len(queues), *queues, "RIGHT")):
                 self._clock.wait("wake-up", 3600)
                 continue
             key, woken_at = popped[1][0].split()
             wake_up = WakeUp(Key.parse(key), woken_at)
-            self._clock.process.turn_began = self._clock.now
+            self._clock.begin_turn()
             with suppress(Problem):
                 summary = runner.run(self._controllers[wake_up.key.controller], wake_up)
                 self._world.note(f"turn of {key}: {summary}")
+
+    def _start_errand(self, errand):
+        def run():
+            with suppress(Problem):
+                errand()
+
+        self._clock.spawn(self._clock.process, run)
 
     def _publish(self, wake_ups):
         for key, woken_at in wake_ups:
             if not self._faults.strikes("lost wake-up"):
                 copies = [f"{key} {woken_at}"] * (1 + self._faults.strikes("repeated wake-up"))
-                self._world.redis.lpush(queue_of(key.controller), *copies)
+                self._world.redis.call("LPUSH", queue_of(key.controller), *copies)
                 self._clock.send("wake-up")
 
     def _ring(self, alarm):
@@ -143,7 +166,7 @@ class Processes:
         while True:
             with suppress(Problem):
                 step()
-            self._clock.sleep(pause)
+            self._clock.sleep(pause * self._faults.random.uniform(0.5, 1.5))
 
     def _in_any_order(self, call, items):
         numbered = list(enumerate(items))
@@ -183,7 +206,7 @@ class Processes:
 
         with self._beside(read):
             while True:
-                if not handed and not self._clock.wait(signal, _PAUSE_SECONDS):
+                if not handed and not self._clock.wait(signal, _STREAM_PAUSE_SECONDS):
                     yield None
                 elif isinstance(handed[0], Problem):
                     raise handed[0]

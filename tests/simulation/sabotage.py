@@ -1,12 +1,15 @@
 """Ways to break batchyard on purpose. The simulation is worth trusting if it catches each."""
 
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from unittest.mock import patch
 
 import orjson
 
 from shared.api.objects import full_name
+from shared.schedules.logbook import Logbook
 from shared.store.scripts import PREFIX
+from workers.batch.decide import demand_of
 from workers.controller import Outdated, Turn
 from workers.jobs.watches import JOB_WATCH
 from workers.quota.writes import Result, settle
@@ -48,8 +51,35 @@ def _forget_on_a_timeout(redis):
     return patch("workers.quota.controller.settle", settle_hastily)
 
 
+@contextmanager
+def _free_quota_early(redis):
+    """A batch Job gives back its quota once it is told to stop, and not once it has."""
+
+    def holding_nothing(job):
+        return replace(demand_of(job), held=set())
+
+    with (
+        patch("workers.batch.decide.demand_of", holding_nothing),
+        patch("workers.batch.controller._live_pods", lambda _: []),
+    ):
+        yield
+
+
+def _leave_ticks_to_ray(redis):
+    """A RayJob does not record its tick, as Ray takes an id only once. A new cluster has no ids."""
+    status_fields = Logbook.status_fields
+
+    def without_the_tick(book):
+        forgets = book.spec.shutdown_after_job_finishes
+        return status_fields(book) | ({"last_schedule_time": None} if forgets else {})
+
+    return patch.object(Logbook, "status_fields", without_the_tick)
+
+
 SABOTAGES = {
     "no-fence": _no_fence,
     "workers-write-the-cache": _workers_write_the_cache,
     "forget-on-a-timeout": _forget_on_a_timeout,
+    "free-quota-early": _free_quota_early,
+    "leave-ticks-to-ray": _leave_ticks_to_ray,
 }

@@ -1,5 +1,6 @@
 """Runs seeds in a process for each core, against one Redis on a private socket."""
 
+import gc
 import multiprocessing
 import os
 import subprocess
@@ -12,6 +13,7 @@ from pathlib import Path
 import redis
 
 from batchyard.local.binaries import install_binaries
+from tests.simulation.quick_redis import QuickRedis
 from tests.simulation.sabotage import SABOTAGES
 from tests.simulation.world import World
 from tests.support.waiting import eventually
@@ -53,13 +55,13 @@ def _connect(socket):
     """Each child has two databases: one in use, and one for its snapshot."""
     global _redis
     number = redis.Redis(unix_socket_path=socket).incr("children")
-    _redis = redis.Redis(
-        unix_socket_path=socket, db=2 * number, decode_responses=True, single_connection_client=True
-    )
+    _redis = QuickRedis(socket, 2 * number)
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _run(sabotage, keep_history, seed):
-    world = World(seed, _redis)
+    world = World(seed, _redis, keep_history)
     with SABOTAGES[sabotage](_redis) if sabotage else nullcontext():
         violation = world.run()
-    return seed, violation, world.faults.counts, keep_history and world.history
+    return seed, violation, world.faults.counts, world.history

@@ -1,32 +1,47 @@
 """What people do to the cluster while the faults go on."""
 
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
+from shared.api.batch import BATCH_JOB
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
-from shared.api.resources import POD
+from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
+from shared.api.ray.job import RAY_JOB
+from shared.api.resources import CONFIG_MAP, NAMESPACE, POD, SECRET, SERVICE, Resource
 from shared.api.times import parse_time
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.cron_job import CRON_JOB, SCHEDULED_ANNOTATION
 from shared.api.volcano.job import JOB
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
-from tests.support import queues
-from tests.support.fates import HANG, fated_cron_job, fated_job, record_of
+from tests.support import queues, ray
+from tests.support.fates import (
+    HANG,
+    fated_cron_job,
+    fated_job,
+    fated_ray_job,
+    queued_batch_job,
+    record_of,
+)
 from workers.cron.controller import CRON_JOBS
 
 _TICK_SECONDS = 5
+_RAY_TICK_SECONDS = 10
+_SHARED_CLUSTER = {"name": "ray", "namespace": "default"}
 
 
 class Story(NamedTuple):
     controllers: tuple[str, ...]
+    kinds: tuple[Resource, ...]
+    """All that anyone writes in it."""
     begin: object
     """Takes the world, and returns a function that lists what has not happened yet."""
+    needs_beat: bool = False
 
 
 def _jobs(world):
@@ -90,17 +105,21 @@ def _get_tidied(world, name):
     world.kube.delete(POD, _first_pod_once(world, name, "succeeded"))
 
 
-def _get_deleted(world, name, **options):
-    job = _submit(world, name, HANG, **options)
-    for _ in range(world.random.randint(0, 3)):
-        # So it goes right after a write, while the reply is on its way.
-        before = world.kube.get(JOB, "default", name)
-        while world.clock.wait(JOB.path(), 5) and world.kube.get(JOB, "default", name) == before:
-            pass
-    world.kube.delete(JOB, job, propagation=world.random.choice(["Background", "Foreground"]))
+def _get_deleted(world, name):
+    _delete_soon(world, JOB, _submit(world, name, HANG))
     with suppress(AlreadyExists):
-        if not options and world.random.random() < 0.5:
+        if world.random.random() < 0.5:
             _submit(world, name)
+
+
+def _delete_soon(world, resource, job, most_writes=3):
+    get = partial(world.kube.get, resource, "default", job["metadata"]["name"])
+    for _ in range(world.random.randint(0, most_writes)):
+        # So it goes right after a write, while the reply is on its way.
+        before, deadline = get(), world.clock.now + 5
+        while world.clock.now < deadline and get() == before:
+            world.clock.wait(resource.path(), deadline - world.clock.now)
+    world.kube.delete(resource, job, propagation=world.random.choice(["Background", "Foreground"]))
 
 
 def _edit_now_and_then(world, *resources):
@@ -114,7 +133,8 @@ def _edit_now_and_then(world, *resources):
                 world.kube.patch(resource, world.random.choice(found), edit)
 
 
-def _quota(world):
+def _quota(resource, make, world):
+    """`make(name, pods, fates, queue=...)` builds a job of the kind `resource`."""
     kube, random = world.kube, world.random
     kube.create(RESOURCE_FLAVOR, queues.flavor())
     kube.create(WORKLOAD_PRIORITY_CLASS, queues.priority_class("high", 100))
@@ -125,11 +145,11 @@ def _quota(world):
         closed = kube.create(CLUSTER_QUEUE, queues.cluster_queue(name, **spec))
         kube.create(LOCAL_QUEUE, queues.local_queue(name))
 
-    def submit(name, queue):
-        manifest = fated_job(name, random.randint(2, 3), queue=queue)
+    def submit(name, queue, *fates):
+        manifest = make(name, random.randint(2, 3), fates, queue=queue)
         if random.random() < 0.4:
             manifest["metadata"]["labels"]["kueue.x-k8s.io/priority-class"] = "high"
-        return kube.create(JOB, manifest)
+        return kube.create(resource, manifest)
 
     def close():
         jobs = [submit(f"last{number}", "closed") for number in range(2)]
@@ -138,12 +158,12 @@ def _quota(world):
         while kube.get(CLUSTER_QUEUE, None, "closed"):
             world.clock.wait(CLUSTER_QUEUE.path(), 3600)
         for job in jobs:  # Those that were not admitted would wait for ever.
-            kube.delete(JOB, job)
+            kube.delete(resource, job)
 
     world.act(lambda: [submit(f"job{number}", "kept") for number in range(3)])
-    world.act(lambda: _get_deleted(world, "doomed", queue="kept"))
+    world.act(lambda: _delete_soon(world, resource, submit("doomed", "kept", HANG)))
     world.act(close)
-    world.act(_edit_now_and_then, world, JOB, WORKLOAD, CLUSTER_QUEUE)
+    world.act(_edit_now_and_then, world, resource, WORKLOAD, CLUSTER_QUEUE)
 
     def unfinished():
         if kube.get(CLUSTER_QUEUE, None, "closed"):
@@ -171,10 +191,60 @@ def _cron(world):
     return unfinished
 
 
+def _ray(world):
+    """A RayJob with a schedule, and one that is deleted. Either may have a cluster of its own."""
+    kube, random = world.kube, world.random
+    loses_a_head = random.random() < 0.5
+    places = [ray.on_cluster(), {}, {"shutdownAfterJobFinishes": True}]
+    place, doomed_place = random.choice(places), random.choice(places[:2])
+    if places[0] in (place, doomed_place):
+        kube.create(RAY_CLUSTER, ray.ray_cluster() | {"metadata": _SHARED_CLUSTER})
+    spec = {"schedule": f"@every {_RAY_TICK_SECONDS}s", **place}
+    spec["concurrencyPolicy"] = random.choice(["Forbid", "Replace"])
+    kube.create(RAY_JOB, fated_ray_job("often", random.randint(0, 4), loses_a_head, **spec))
+    doomed = fated_ray_job("doomed", 100_000, loses_a_head, **doomed_place)
+
+    def kill_the_head():
+        while not (jobs := [j for j in kube.list(RAY_JOB) if _is_running(j, "often")]):
+            world.clock.wait(RAY_JOB.path(), 3600)
+        world.clock.sleep(random.expovariate(2))
+        labels = f"{CLUSTER_LABEL}={jobs[0]['status']['rayClusterName']}"
+        for pod in kube.list(POD, labels=labels):
+            kube.delete(POD, pod)
+
+    world.act(lambda: _delete_soon(world, RAY_JOB, kube.create(RAY_JOB, doomed), most_writes=8))
+    world.act(_edit_now_and_then, world, RAY_JOB, RAY_CLUSTER)
+    if loses_a_head:
+        world.act(kill_the_head)
+    calm_since = cache(lambda: world.clock.now)
+
+    def unfinished():
+        ticks = [each.split("-")[1] for each in world.judge.submissions if "often" in each]
+        if max(map(int, ticks), default=0) <= calm_since() - _RAY_TICK_SECONDS:
+            yield "the latest tick has not run"
+        if any("doomed" in each for each in world.dashboards.running()):
+            yield "the deleted RayJob still runs in Ray"
+
+    return unfinished
+
+
+def _is_running(ray_job, name):
+    state = ray_job.get("status", {}).get("jobDeploymentStatus")
+    return (ray_job["metadata"]["name"], state) == (name, "Running")
+
+
+_QUEUES = (WORKLOAD, LOCAL_QUEUE, CLUSTER_QUEUE, RESOURCE_FLAVOR, WORKLOAD_PRIORITY_CLASS)
+_QUOTA = (POD, *_QUEUES, CONFIG_MAP, NAMESPACE)
+_RAY = (RAY_JOB, RAY_CLUSTER, POD, SERVICE, SECRET)
+
 STORIES = {
-    "jobs": Story(("jobs",), _jobs),
-    "quota": Story(("jobs", "quota"), _quota),
-    "cron": Story((CRON_JOBS.name, "jobs"), _cron),
+    "jobs": Story(("jobs",), (JOB, COMMAND, POD), _jobs),
+    "quota": Story(("jobs", "quota"), (JOB, *_QUOTA), partial(_quota, JOB, fated_job)),
+    "cron": Story((CRON_JOBS.name, "jobs"), (CRON_JOB, JOB, POD), _cron, needs_beat=True),
+    "batch": Story(
+        ("batch", "quota"), (BATCH_JOB, *_QUOTA), partial(_quota, BATCH_JOB, queued_batch_job)
+    ),
+    "ray": Story(("rayjobs", "rayclusters"), _RAY, _ray, needs_beat=True),
 }
 
 

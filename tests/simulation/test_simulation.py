@@ -26,9 +26,10 @@ def test_every_seed_keeps_every_promise(simulate):
 @pytest.mark.parametrize(
     ("sabotage", "story", "complaint"),
     [
-        ("no-fence", "jobs", "pod|retry"),
+        ("no-fence", "jobs", "pod|retry|never settled"),
         ("workers-write-the-cache", "jobs", "Redis still holds"),
         ("forget-on-a-timeout", "quota", "exceeds the quota|ClusterQueue"),
+        ("free-quota-early", "batch", "still uses"),
     ],
 )
 def test_sabotage_is_caught_and_its_seed_replays(simulate, sabotage, story, complaint):

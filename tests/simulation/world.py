@@ -6,16 +6,15 @@ from random import Random
 import structlog
 from greenlet import getcurrent
 
-from shared.api.catalog import DEFINITIONS
-from shared.api.resources import NAMESPACE, POD
+from shared.api.resources import CONFIG_MAP, NAMESPACE
 from shared.kube.client import Kube
 from tests.simulation.api import ApiServer
 from tests.simulation.clock import START, Clock, Process
 from tests.simulation.cluster import Cluster
+from tests.simulation.dashboards import Dashboards
 from tests.simulation.faults import Faults
 from tests.simulation.processes import Processes
 from tests.simulation.stories import STORIES, story_of
-from tests.support.fates import phase_of
 from tests.support.judge import Judge
 from tests.support.redis_scan import mentions
 from workers.controllers import CONTROLLERS
@@ -48,21 +47,25 @@ class _TurnJudge(Judge):
 
 
 class World:
-    def __init__(self, seed, redis):
+    def __init__(self, seed, redis, keep_history):
         self.random, self.redis, self.clock = Random(seed), redis, Clock()
         self.story = story_of(seed)
-        self.history = []
+        self.history = [] if keep_history else None
         self.api = ApiServer(self.clock, self._notice)
         self.kube = Kube(self.api)
         self.faults = Faults(self.random, self.clock, redis, self.note)
         self.judge = _TurnJudge(self)
+        self.dashboards = Dashboards(self)
         self._cluster = Cluster(self)
         self._actions = []
+        kinds = STORIES[self.story].kinds
+        self._paths = {kind.path() for kind in kinds}
+        self._transient = [kind for kind in kinds if kind not in (NAMESPACE, CONFIG_MAP)]
 
     def run(self):
         """Returns the first violation, if any."""
         story = STORIES[self.story]
-        processes = Processes(self, [CONTROLLERS[name] for name in story.controllers])
+        processes = Processes(self, [CONTROLLERS[name] for name in story.controllers], story.kinds)
         structlog.configure(processors=[self._catch_tracebacks])
         with processes.real_threads_replaced():
             try:
@@ -76,18 +79,17 @@ class World:
         self._actions.append(self.clock.spawn(_USER, function, *arguments, after=after))
 
     def note(self, text):
-        self.history.append(f"{self.clock.now - START:8.3f} {self._actor.name:10} {text}")
-
-    @property
-    def _actor(self):
-        return getattr(getcurrent(), "process", _USER)
+        if self.history is not None:
+            actor = getattr(getcurrent(), "process", _USER)
+            self.history.append(f"{self.clock.now - START:8.3f} {actor.name:10} {text}")
 
     def _tell(self, story, processes):
-        self.kube.create(NAMESPACE, {"metadata": {"name": "default"}})
+        if NAMESPACE in story.kinds:
+            self.kube.create(NAMESPACE, {"metadata": {"name": "default"}})
         for role in ("watch", "watch", "worker", "worker", "worker"):
             processes.start(role)
         # Without beat, only schedules may wait.
-        for _ in range(self.random.randint(self.story == "cron", 2)):
+        for _ in range(self.random.randint(story.needs_beat, 2)):
             processes.start("beat")
         unfinished = story.begin(self)
         self.clock.run(self.random.uniform(0.5, 1.5) * _STORM_SECONDS)
@@ -95,9 +97,10 @@ class World:
         self.note("the faults stop")
         self._settle(lambda: [*unfinished(), *self._unfinished_actions()])
         self.note("everything is deleted")
-        for definition in DEFINITIONS:
-            for obj in self.kube.list(definition.resource):
-                self.kube.delete(definition.resource, obj)
+        for resource in self._transient:
+            for obj in self.api.all(resource.path()):
+                if "ownerReferences" not in obj["metadata"]:
+                    self.kube.delete(resource, obj)
         self._settle(self._leftovers)
 
     def _settle(self, unfinished):
@@ -110,7 +113,7 @@ class World:
         return ["a user still waits" for action in self._actions if not action.dead]
 
     def _leftovers(self):
-        for resource in (POD, *(definition.resource for definition in DEFINITIONS)):
+        for resource in self._transient:
             for obj in self.api.all(resource.path()):
                 yield f"{resource.kind} {obj['metadata']['name']} is left"
         for name in sorted(mentions(self.redis, "default/")):
@@ -119,8 +122,12 @@ class World:
     def _notice(self, write):
         plural, obj = write.kind.rpartition("/")[2], write.new or write.old
         verb = "update" if write.old and write.new else "create" if write.new else "remove"
-        self.note(f"{verb} {plural} {obj['metadata']['name']} v{write.version} {_describe(obj)}")
-        self.judge.see(plural, write.old, write.new, self.clock.now, self._actor.turn_began)
+        if self.history is not None:
+            self.note(
+                f"{verb} {plural} {obj['metadata']['name']} v{write.version} {_describe(obj)}"
+            )
+        self.judge.require(write.kind in self._paths, f"the story does not name {plural}")
+        self.judge.see(plural, write.old, write.new, self.clock.now, self.clock.turn_began)
         self._cluster.notice(write)
         self.clock.send(write.kind)
 
@@ -133,14 +140,17 @@ class World:
 
 def _describe(obj):
     metadata, status = obj["metadata"], obj.get("status", {})
+    state = status.get("state")
     facts = [
         metadata["uid"],
         "deleting" if "deletionTimestamp" in metadata else "",
-        status.get("phase") or phase_of(obj),
+        status.get("phase") or status.get("jobDeploymentStatus"),
+        state.get("phase") if isinstance(state, dict) else state,
+        "suspended" if obj.get("spec", {}).get("suspend") else "",
         metadata.get("annotations", {}).get("batchyard.io/attempt"),
         status.get("batchyard"),
         status.get("admission", {}).get("clusterQueue"),
         [each["type"] for each in status.get("conditions", ()) if each["status"] == "True"],
-        obj.get("data"),
+        obj.get("kind") != "Secret" and obj.get("data"),  # A token is random.
     ]
     return re.sub(r"['\"]", "", " ".join(str(fact) for fact in facts if fact))

@@ -2,6 +2,7 @@
 
 from tests.support.jobs import job as plain_job
 from tests.support.jobs import on, task
+from tests.support.ray import ray_job
 
 FATES = "test.batchyard.io/fates"
 RETRIES = "test.batchyard.io/retries"
@@ -32,6 +33,20 @@ def fated_cron_job(seconds, **spec):
     return made | {"kind": "CronJob", "spec": spec}
 
 
+def queued_batch_job(name, pods, fates=(), queue=None):
+    made = fated_job(name, pods, fates, queue=queue)
+    template = made["spec"]["tasks"][0]["template"]
+    spec = {"parallelism": pods, "completions": pods, "suspend": True, "template": template}
+    return made | {"apiVersion": "batch/v1", "kind": "Job", "spec": spec}
+
+
+def fated_ray_job(name, seconds, loses_a_head=False, **spec):
+    """Its driver succeeds after `seconds`, so only the loss of a head may fail a run."""
+    made = ray_job(f"sleep {seconds}", name, **spec)
+    made["metadata"] |= {"namespace": "default", "annotations": {RETRIES: str(int(loses_a_head))}}
+    return made
+
+
 def retries_due(job):
     return int(job["metadata"]["annotations"][RETRIES])
 
@@ -43,7 +58,7 @@ def missed_triggers(jobs):
 
 
 def attempt_of(pod):
-    return int(pod["metadata"]["annotations"].get(ATTEMPT, 0))
+    return int(pod["metadata"].get("annotations", {}).get(ATTEMPT, 0))
 
 
 def exit_code_of(pod):

@@ -4,7 +4,7 @@ A worker that was paused may still send the one batch that it had decided on. So
 is to act against a fact that was stored before the turn began.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from math import inf
 
 from tests.support.fates import (
@@ -23,7 +23,11 @@ class Judge:
         self.violations = []
         self.ticks = {}
         """The jobs that schedules have made, by name."""
+        self.submissions = set()
+        """The ids that Ray has run."""
         self._jobs = {}
+        self._batch_jobs = {}
+        self._failed_runs = defaultdict(set)
         self._forbidden_since = {}
         self._pods = {}
         self._queues = {}
@@ -36,8 +40,16 @@ class Judge:
 
     def see(self, plural, old, new, time, turn_began):
         """`old` is None for a creation, and `new` for a removal."""
+        if (new or old).get("apiVersion") == "batch/v1":
+            plural = "batch_jobs"
         if rule := getattr(self, f"_see_{plural}", None):
             rule((new or old)["metadata"], old, new, time, turn_began)
+
+    def see_submission(self, submission_id, time, turn_began):
+        """Some head has begun to run it."""
+        self.require(self._was_allowed(submission_id, turn_began), f"{submission_id} ran twice")
+        self._forbid(submission_id, time)
+        self.submissions.add(submission_id)
 
     def unfinished(self):
         """Why the jobs that exist have not all come to their known ends."""
@@ -46,6 +58,9 @@ class Judge:
             if phase_of(job) != "Completed":
                 yield f"job {name} has not completed: {status.get('state')}"
         yield from missed_triggers(self._jobs.values())
+        for job in self._batch_jobs.values():
+            if not is_true(job, "Complete"):
+                yield f"batch Job {job['metadata']['name']} has not completed: {job.get('status')}"
 
     def _forbid(self, what, time):
         self._forbidden_since.setdefault(what, time)
@@ -81,9 +96,38 @@ class Judge:
             if run["outcome"] != "Pending":
                 self._forbid((metadata["uid"], run["name"]), time)
 
-    def _see_pods(self, metadata, old, new, time, turn_began):
-        if old:
+    def _see_batch_jobs(self, metadata, old, new, time, turn_began):
+        """Its start is a conditional write, so not even a paused worker may be late with it."""
+        name, uid = metadata["name"], metadata["uid"]
+        if not new or "deletionTimestamp" in metadata:
+            self._batch_jobs.pop(uid, None)
             return
+        self._batch_jobs[uid] = new
+        if old and old["spec"]["suspend"] and not new["spec"]["suspend"]:
+            admitted = self._admitted_until.get(uid) == inf
+            self.require(admitted, f"batch Job {name} was started without quota")
+
+    def _see_rayjobs(self, metadata, old, new, time, turn_began):
+        name, uid = metadata["name"], metadata["uid"]
+        if not new or "deletionTimestamp" in metadata:
+            self._forbid(uid, time)
+            return
+        status, failed = new.get("status", {}), self._failed_runs[uid]
+        if status.get("failed"):
+            failed.add(status["batchyard"]["attempts"])
+        complaint = f"RayJob {name} failed for no cause: {status.get('message')}"
+        self.require(len(failed) <= retries_due(new), complaint)
+
+    def _see_rayclusters(self, metadata, old, new, time, turn_began):
+        if not new or "deletionTimestamp" in metadata:
+            self._forbid(metadata["uid"], time)
+        elif not old:
+            allowed = self._was_allowed(_owner(metadata), turn_began)
+            self.require(allowed, f"a deleted RayJob got cluster {metadata['name']}")
+
+    def _see_pods(self, metadata, old, new, time, turn_began):
+        if old or "batch.kubernetes.io/controller-uid" in metadata.get("labels", {}):
+            return  # Kubernetes makes the pods of a batch Job.
         name, owner, attempt = metadata["name"], _owner(metadata), attempt_of(new)
         self._pods[owner, name] = max(attempt, self._pods.get((owner, name), 0))
         self.require(self._was_allowed(owner, turn_began), f"a deleted job got pod {name}")
@@ -113,6 +157,9 @@ class Judge:
         if not admission:
             if held:
                 self._admitted_until[job] = time
+                has_finished = new and is_true(new, "Finished")
+                in_use = not has_finished and _may_run(self._batch_jobs.get(job))
+                self.require(not in_use, f"{name} gave back quota that its batch Job still uses")
             return
         self._admitted_until[job] = inf
         queue = admission["clusterQueue"]
@@ -127,6 +174,12 @@ class Judge:
         for each, amount in self._holdings.values():
             balance[self._queues[each][0]] -= amount
         self.require(balance[cohort] >= 0, f"{name} exceeds the quota of {cohort}")
+
+
+def _may_run(batch_job):
+    if batch_job is None or is_true(batch_job, "Complete"):
+        return False
+    return not batch_job["spec"]["suspend"] or batch_job.get("status", {}).get("active")
 
 
 def _owner(metadata):

@@ -9,6 +9,17 @@ def running(restarts=0):
     return {"phase": "Running", "containerStatuses": [_container({"running": {}}, restarts)]}
 
 
+def ready(pod, address):
+    names = (container["name"] for container in pod["spec"]["containers"])
+    return {
+        "phase": "Running",
+        "podIP": address,
+        "podIPs": [{"ip": address}],
+        "conditions": [{"type": "Ready", "status": "True"}],
+        "containerStatuses": [_container({"running": {}}) | {"name": name} for name in names],
+    }
+
+
 def exited(code, reason=None, at=None):
     ending = {
         "exitCode": code,

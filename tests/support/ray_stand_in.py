@@ -24,6 +24,7 @@ from urllib.parse import unquote
 from batchyard.local.addresses import EGRESS_SOCKET
 from shared.api.resources import POD, SECRET, Resource
 from shared.errors import Problem
+from tests.support.kubelet import ready
 
 ENDPOINTS = Resource("v1", "Endpoints", "endpoints")
 # Never reused, since the API server may still have a connection to an earlier stand-in's head.
@@ -67,6 +68,7 @@ class Driver:
 @dataclass
 class Head:
     token: str | None
+    start_driver: object = Driver
     drivers: dict = field(default_factory=dict)
     submissions: int = 0
     waiting: set = field(default_factory=set)
@@ -93,7 +95,7 @@ class Head:
         if request["submission_id"] in self.drivers:
             return 500, "Traceback\nValueError: It exists. Please use a different submission_id."
         self.submissions += 1
-        self.drivers[request["submission_id"]] = Driver(request)
+        self.drivers[request["submission_id"]] = self.start_driver(request)
         return None if self.loses_submit_reply else (200, {"submission_id": "accepted"})
 
 
@@ -159,18 +161,7 @@ class RayStandIn:
         if metadata["labels"]["ray.io/node-type"] == "head":
             manner = self.new_heads.get(metadata["namespace"], {})
             self.heads[address] = Head(self._token_of(pod), **manner)
-        running = {"image": "none", "imageID": "", "ready": True, "restartCount": 0}
-        status = {
-            "phase": "Running",
-            "podIP": address,
-            "podIPs": [{"ip": address}],
-            "conditions": [{"type": "Ready", "status": "True"}],
-            "containerStatuses": [
-                running | {"name": container["name"], "state": {"running": {}}}
-                for container in pod["spec"]["containers"]
-            ],
-        }
-        self.kube.patch(POD, pod, {"status": status}, "status")
+        self.kube.patch(POD, pod, {"status": ready(pod, address)}, "status")
 
     def _publish(self, pod, address):
         """Kubernetes makes no Endpoints for a pod that is on no node."""
