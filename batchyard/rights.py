@@ -59,6 +59,7 @@ _WATCH = {
         _rule("list watch", "batch", "jobs", "follows queued Jobs and Ray's submitters"),
         _rule("list watch", _CORE, "pods services", "follows what jobs own"),
         _rule("list watch", _CORE, "limitranges", "their defaults count as quota"),
+        _rule("create", _CORE, "events", "reports an object that it cannot read"),
     ],
 }
 

@@ -16,9 +16,9 @@ from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError, NotFound
 from workers.quota.demand import Judgement, judge
-from workers.quota.entries import NONSENSE, Seen, enter, entry_of, is_finished, trim_workload
+from workers.quota.entries import Seen, enter, entry_of, is_finished, trim_workload
 from workers.quota.ledger import Ledger
-from workers.quota.queues import Objects, Policy, Queue, Setup
+from workers.quota.queues import NONSENSE, Objects, Policy, Queue, Setup
 from workers.quota.records import Entry
 from workers.quota.tables import Nothing
 from workers.quota.watches import SETUP

@@ -116,6 +116,10 @@ watch:
     resources: [limitranges]
     verbs: [list, watch]
     why: their defaults count as quota
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [create]
+    why: reports an object that it cannot read
 worker:
   '@cluster':
   - apiGroups: [kueue.x-k8s.io]

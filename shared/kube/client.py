@@ -7,6 +7,7 @@ from typing import Self
 
 import orjson
 
+from shared.api.nesting import parse_json
 from shared.api.objects import pick
 from shared.api.resources import Json, Resource
 from shared.errors import Unreachable
@@ -172,7 +173,7 @@ def parse_events(chunks: Iterator[bytes]) -> Iterator[list[Json]]:
 
 def _parse_event(line: bytes) -> Json:
     try:
-        event = orjson.loads(line)
+        event = parse_json(line)
     except orjson.JSONDecodeError:
         event = None
     match event:

@@ -10,6 +10,7 @@ from urllib.parse import urlencode
 import orjson
 import urllib3
 
+from shared.api.nesting import parse_json
 from shared.api.resources import Json
 from shared.counters import API_REQUESTS
 from shared.errors import Unreachable
@@ -55,7 +56,7 @@ class Transport:
             for text in _WARNING.findall(response.header("Warning")):
                 on_warning(re.sub(r"\\(.)", r"\1", text))
         try:
-            reply: Json = orjson.loads(data)
+            reply: Json = parse_json(data)
         except orjson.JSONDecodeError:
             raise Unreachable(f"{self.credentials.server} did not answer in JSON") from None
         return reply

@@ -38,7 +38,7 @@ class Stepper:
     def relist(self, *watches):
         """Brings these streams, or all, up to date without the events in between."""
         for watch in watches or self.controller.watches:
-            poster = Poster(watch, self.leases[watch.stream])
+            poster = Poster(watch, self.leases[watch.stream], self.kube)
             for update in list_and_watch(self.kube, watch.resource, labels=watch.labels):
                 self.wake_ups += poster.post(update)
                 if isinstance(update, ListEnded):
@@ -51,7 +51,7 @@ class Stepper:
             for event in (event for event in batch if event["type"] != "BOOKMARK"):
                 metadata = event["object"]["metadata"]
                 update = Changes([event], metadata["resourceVersion"])
-                self.wake_ups += Poster(watch, lease).post(update)
+                self.wake_ups += Poster(watch, lease, self.kube).post(update)
                 if (event["type"], metadata["uid"]) == (kind, obj["metadata"]["uid"]):
                     return
         raise AssertionError(f"no {kind} event came")

@@ -20,7 +20,7 @@ _STATUS = ("conditions", "admission", "admissionChecks", "reclaimablePods")
 
 def workload_watch(controller: str, resource: Resource) -> Watch:
     def trim(workload: Json) -> Json:
-        metadata, spec = workload["metadata"], workload["spec"]
+        metadata, spec = workload["metadata"], workload.get("spec", {})
         annotations = metadata.get("annotations", {})
         # Not by owner reference alone: an orphaned Workload would keep its finalizer for ever.
         if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:

@@ -41,8 +41,8 @@ def handle(turn: Turn, policy: Policy | None = None) -> Outcome:
             ledger.update(uid, due=0)
         return Outcome("caught up", ledger=ledger.changes(), relist=True, again=True)
 
-    for subject, event in plan.complaints:
-        turn.send_event(WORKLOAD, subject, event)
+    for complaint in plan.complaints:
+        turn.send_event(*complaint)
     failed = False
     for writes in (plan.writes, plan.reports):
         for write, result in zip(

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from shared.api.events import Event
+from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import is_being_deleted
-from shared.api.resources import Json
+from shared.api.resources import Json, Resource
 from workers.quota.changes import notice_changes
 from workers.quota.demand import Judgement, NamespaceLabels, judge
-from workers.quota.entries import NONSENSE, Seen, enter, entry_of, is_finished, set_aside, title_of
+from workers.quota.entries import Seen, enter, entry_of, is_finished, set_aside, title_of
 from workers.quota.ledger import Ledger
 from workers.quota.lifecycle import review
-from workers.quota.queues import Cause, Objects, Policy, Queue, Setup, has_finalizer
+from workers.quota.queues import NONSENSE, Cause, Objects, Policy, Queue, Setup, has_finalizer
 from workers.quota.records import Entry
 from workers.quota.reports import finalizer_writes, status_writes
 from workers.quota.scheduler import Allowance, Scheduler
@@ -43,7 +44,7 @@ class Plan:
     writes: list[Write]
     reports: list[Write]
     """Nothing waits for these."""
-    complaints: list[tuple[Json, Event]]
+    complaints: list[tuple[Resource, Json, Event]]
     promised: int
     interrupted: bool
     """More could be admitted at once."""
@@ -62,12 +63,14 @@ class _Turn:
         self._now = now
         self._setup = Setup(observed.objects, observed.policy)
         self._seen: dict[str, Seen] = {}
-        self._complaints: list[tuple[Json, Event]] = []
+        self._complaints: list[tuple[Resource, Json, Event]] = []
 
     def decide(self) -> Plan:
         observed, ledger = self._observed, self._ledger
         ledger.queue_tallies.all()  # One request, where each queue would make its own.
         new_setup = notice_changes(self._setup, ledger) or observed.namespaces_changed
+        for unreadable in self._setup.unreadable if new_setup else ():
+            self._complain(*unreadable)
         self._read_news()
 
         earlier = {entry.uid for entry in ledger.assumed()}
@@ -120,9 +123,12 @@ class _Turn:
 
     def _set_aside(self, obj: Json, error: Exception) -> None:
         self._seen.pop(obj["metadata"]["uid"], None)
-        set_aside(self._ledger, obj["metadata"]["uid"])
-        message = f"batchyard ignores this Workload until it is corrected: {error}"
-        self._complaints.append((obj, Event("Unreadable", message, warning=True)))
+        set_aside(self._ledger, obj)
+        self._complain(WORKLOAD, obj, error)
+
+    def _complain(self, resource: Resource, obj: Json, error: Exception) -> None:
+        message = f"batchyard ignores this {resource.kind} until it is corrected: {error}"
+        self._complaints.append((resource, obj, Event("Unreadable", message, warning=True)))
 
     def _schedule(self, allowance: Allowance, *, everywhere: bool) -> None:
         ledger, setup = self._ledger, self._setup

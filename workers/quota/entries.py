@@ -1,6 +1,7 @@
 """Reads Workloads into the ledger."""
 
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -21,7 +22,6 @@ from shared.api.objects import controller_of, full_name, is_being_deleted, pick
 from shared.api.quantities import parse_amount
 from shared.api.resources import Json
 from shared.api.times import parse_time
-from shared.errors import Problem
 from workers.gate.tickets import (
     ADOPTED_AT_ANNOTATION,
     PODS_ANNOTATION,
@@ -30,6 +30,7 @@ from workers.gate.tickets import (
 )
 from workers.quota.ledger import Ledger
 from workers.quota.pods import trim_template
+from workers.quota.queues import NONSENSE
 from workers.quota.records import Entry, Holding, Line, Shape
 from workers.quota.requests import LARGEST_AMOUNT
 from workers.quota.tree import pair_of, total
@@ -40,9 +41,6 @@ RESTART_REASONS = {
 }
 """A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
 BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
-
-NONSENSE = (Problem, ValueError, OverflowError)
-"""What reading a Workload raises if its CRD let nonsense through, such as the year 99999."""
 
 _PREEMPTIONS_BEFORE_RESTRAINT = 3
 """Policies can form a circle: A outranks B in their queue and borrows, C outranks A as a borrower,
@@ -58,14 +56,15 @@ def trim_workload(obj: Json) -> Json:
     conditions = status.get("conditions", ())
     if any((each["type"], each["status"]) == ("Finished", "True") for each in conditions):
         return {"metadata": metadata}
-    pod_sets = [_trim_pod_set(each) for each in obj["spec"]["podSets"]]
+    spec = obj.get("spec", {})
+    pod_sets = [_trim_pod_set(each) for each in spec.get("podSets", ())]
     owners = obj["metadata"].get("ownerReferences", ())
     return {
         "metadata": metadata | pick(obj["metadata"], *_METADATA),
         "owner": next(
             (pick(each, "kind", "name") for each in owners if each.get("controller")), {}
         ),
-        "spec": obj["spec"] | {"podSets": pod_sets},
+        "spec": spec | {"podSets": pod_sets},
         "status": status,
     } | _adoption(obj)
 
@@ -98,7 +97,7 @@ def trim_outsider(obj: Json) -> Json:
 
 
 def _trim_pod_set(pod_set: Json) -> Json:
-    trimmed = pod_set | {"template": trim_template(pod_set["template"])}
+    trimmed = pod_set | {"template": trim_template(pod_set.get("template", {}))}
     if topology := pod_set.get("topologyRequest"):  # It is not served, so its values do not matter.
         trimmed["topologyRequest"] = {name: bool(value) for name, value in topology.items()}
     return trimmed
@@ -202,14 +201,30 @@ def enter(ledger: Ledger, entry: Entry, line: Line | None) -> None:
     ledger.put(entry, line)
 
 
-def set_aside(ledger: Ledger, uid: str) -> None:
+def set_aside(ledger: Ledger, trimmed: Json) -> None:
     """For a Workload that makes no sense. It keeps what it may hold, and gets nothing more."""
+    uid = trimmed["metadata"]["uid"]
     old = ledger.entries.get(uid)
     if old and old.holding:
         kept = Entry(uid=uid, name=old.name, local_queue=old.local_queue, priority=old.priority)
         ledger.put(kept.but(confirmed=old.holding))
     else:
         ledger.drop(uid)
+        with suppress(*NONSENSE):  # After a loss of data, only its admission says what it holds.
+            ledger.put(_entry_of_admission(trimmed))
+
+
+def _entry_of_admission(trimmed: Json) -> Entry:
+    metadata, spec = trimmed["metadata"], trimmed["spec"]
+    admission = Admission.read(trimmed["status"].get("admission", {}))
+    since = parse_time(metadata["creationTimestamp"])
+    return Entry(
+        uid=metadata["uid"],
+        name=full_name(trimmed),
+        local_queue=f"{metadata['namespace']}/{spec.get('queueName', '')}",
+        priority=spec.get("priority", 0),
+        confirmed=Holding(queue=admission.cluster_queue, usage=usage_of(admission), since=since),
+    )
 
 
 def usage_of(admission: Admission, still_needed: dict[str, int] | None = None) -> dict[str, int]:

@@ -1,23 +1,31 @@
 """What administrators have set up: queues, cohorts and flavors, checked and linked into trees."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import orjson
 
-from shared.api.kueue.cluster_queue import ClusterQueueSpec
-from shared.api.kueue.cohort import CohortSpec
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec
+from shared.api.kueue.cohort import COHORT, CohortSpec
 from shared.api.kueue.common import GROUP, IN_USE_FINALIZER, FairSharing, ResourceGroup
-from shared.api.kueue.resource_flavor import ResourceFlavorSpec
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavorSpec
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import parse_amount, parse_quantity
-from shared.api.resources import Json
+from shared.api.resources import Json, Resource
+from shared.errors import Problem
 from workers.quota.tree import Node, Pair, Quota, pair_of, split_pair
 
 DEEPEST_COHORT = 32
+
+NONSENSE = (Problem, ValueError, OverflowError)
+"""What reading an object raises if its CRD let nonsense through, such as the year 99999."""
+
+_UNREADABLE = "has a spec that cannot be read: its Events say why"
+
+Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
@@ -81,7 +89,13 @@ class Setup:
     def __init__(self, objects: Objects, policy: Policy) -> None:
         self.objects = objects
         self.policy = policy
-        self.flavors = {full_name(obj): _read_flavor(_spec_of(obj)) for obj in objects.flavors}
+        self.unreadable: list[tuple[Resource, Json, Exception]] = []
+        """Each stops only the queues that need it, and evicts nothing."""
+        self.flavors = {
+            full_name(obj): spec
+            for obj in objects.flavors
+            if (spec := self._read(RESOURCE_FLAVOR, obj, _read_flavor))
+        }
         self.priorities: dict[str, int] = {
             full_name(obj): obj["value"] for obj in objects.priority_classes
         }
@@ -113,11 +127,21 @@ class Setup:
     def queues_under(self, root: Node) -> list[Queue]:
         return [queue for queue in self.queues.values() if queue.node.root is root]
 
+    def _read(self, resource: Resource, obj: Json, read: Callable[[bytes], Spec]) -> Spec | None:
+        try:
+            return read(_spec_of(obj))
+        except NONSENSE as error:
+            self.unreadable.append((resource, obj, error))
+            return None
+
     def _link_cohorts(self) -> None:
         parents: dict[str, str] = {}
         for obj in self.objects.cohorts:
-            name, (spec, quotas) = full_name(obj), _read_cohort(_spec_of(obj))
-            self.cohorts[name] = Node(name, quotas, _weight(spec.fair_sharing))
+            name, read = full_name(obj), self._read(COHORT, obj, _read_cohort)
+            if read is None:
+                self.broken_cohorts[name] = Cause("InvalidSpec", _UNREADABLE)
+            spec, quotas, weight = read or (CohortSpec(), {}, 1)
+            self.cohorts[name] = Node(name, quotas, weight)
             if spec.parent_name:
                 parents[name] = spec.parent_name
         for name in sorted(parents):
@@ -130,8 +154,9 @@ class Setup:
         return self.cohorts.setdefault(name, Node(name))
 
     def _queue(self, obj: Json) -> Queue:
-        spec, quotas, flaw = _read_queue(_spec_of(obj))
-        node = Node(full_name(obj), quotas, _weight(spec.fair_sharing))
+        read = self._read(CLUSTER_QUEUE, obj, _read_queue)
+        spec, quotas, weight, flaw = read or (ClusterQueueSpec(), {}, 1, _UNREADABLE)
+        node = Node(full_name(obj), quotas, weight)
         if spec.parent_name:
             node.join(self._cohort(spec.parent_name))
         return Queue(obj, spec, node, next(self._obstacles(obj, spec, flaw), None))
@@ -194,16 +219,16 @@ def _read_flavor(spec: bytes) -> ResourceFlavorSpec:
 
 
 @lru_cache(maxsize=4096)
-def _read_cohort(text: bytes) -> tuple[CohortSpec, Mapping[Pair, Quota]]:
+def _read_cohort(text: bytes) -> tuple[CohortSpec, Mapping[Pair, Quota], float]:
     spec = CohortSpec.read(orjson.loads(text))
-    return spec, _quotas(spec.resource_groups)
+    return spec, _quotas(spec.resource_groups), _weight(spec.fair_sharing)
 
 
 @lru_cache(maxsize=4096)
-def _read_queue(text: bytes) -> tuple[ClusterQueueSpec, Mapping[Pair, Quota], str | None]:
+def _read_queue(text: bytes) -> tuple[ClusterQueueSpec, Mapping[Pair, Quota], float, str | None]:
     spec = ClusterQueueSpec.read(orjson.loads(text))
     quotas = _quotas(spec.resource_groups)
-    return spec, quotas, next(_flaws(spec, quotas), None)
+    return spec, quotas, _weight(spec.fair_sharing), next(_flaws(spec, quotas), None)
 
 
 def _quotas(groups: Sequence[ResourceGroup]) -> dict[Pair, Quota]:

@@ -1,9 +1,21 @@
-"""Turns a list-watch's updates into posts."""
+"""Turns a list-watch's updates into posts.
 
+An object that cannot be read is reported, and stays in the cache as it was last read. It stops no
+other, and it never counts as deleted, which could free its quota or remove its pods.
+"""
+
+import time
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
+import orjson
+
+from shared.api.events import Event
+from shared.api.nesting import cut_off
 from shared.api.objects import full_name, is_being_deleted
-from shared.api.resources import Json
+from shared.api.resources import EVENT, Json
+from shared.errors import Problem
+from shared.kube.client import Kube
 from shared.kube.listwatch import Changes, ListEnded, ListPage, ListStarted, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
@@ -15,9 +27,10 @@ _DELETIONS_PER_POST = 500
 
 
 class Poster:
-    def __init__(self, watch: Watch, lease: StreamLease) -> None:
+    def __init__(self, watch: Watch, lease: StreamLease, kube: Kube) -> None:
         self._watch = watch
         self._lease = lease
+        self._kube = kube
         self._listed: set[str] = set()
 
     def post(self, update: Update) -> list[WakeUp]:
@@ -52,17 +65,45 @@ class Poster:
         changed = list(changed)
         dying = [full_name(obj) for obj, _ in changed if is_being_deleted(obj)]
         earlier = self._lease.cached(dying) if self._watch.carry_over else {}
+        changes: dict[str, Change] = {}
         for obj, deleted in changed:
             name = full_name(obj)
             try:
-                earlier[name] = trimmed = self._trim(obj, earlier.get(name))
-                yield Change(name, trimmed, self._watch.keys(trimmed), deleted)
-            except Exception:  # One object that we cannot read must not stop its whole kind.
-                log.exception("cannot read an object", stream=self._watch.stream, name=name)
-                yield Change(name, None, deleted=True)
+                trimmed = self._trim(obj, earlier.get(name))
+                changes[name] = Change(name, trimmed, self._watch.keys(trimmed), deleted)
+                earlier[name] = trimmed
+            except Exception as error:
+                if deleted:
+                    changes[name] = Change(name, None, deleted=True)
+                else:
+                    self._report(obj, error)
+                    changes[name] = self._as_last_read(obj, changes.get(name))
+            yield changes[name]
+
+    def _as_last_read(self, obj: Json, unposted: Change | None) -> Change:
+        """It is posted again, since after a loss of data only a post mails its keys."""
+        name = full_name(obj)
+        last = unposted.obj if unposted else self._lease.cached([name]).get(name)
+        if last and last["metadata"]["uid"] == obj["metadata"]["uid"]:
+            return Change(name, last, self._watch.keys(last))
+        return Change(name, None, deleted=True)  # Only a predecessor of that name can be cached.
+
+    def _report(self, obj: Json, error: Exception) -> None:
+        # Any other error's text might quote a secret.
+        why = str(error) if isinstance(error, Problem) else f"it causes a {type(error).__name__}"
+        log.warning(
+            "cannot read an object", stream=self._watch.stream, name=full_name(obj), why=why
+        )
+        message = f"batchyard ignores changes to this object until it is corrected: {why}"
+        event = Event("Unreadable", message, warning=True)
+        with suppress(Problem):
+            self._kube.create(EVENT, event.manifest(self._watch.resource, obj, time.time()))
 
     def _trim(self, obj: Json, earlier: Json | None) -> Json:
-        trimmed = self._watch.trim(obj)
+        try:
+            orjson.dumps(trimmed := self._watch.trim(obj))
+        except orjson.JSONEncodeError:
+            orjson.dumps(trimmed := self._watch.trim(cut_off(obj)))
         same_object = earlier and earlier["metadata"]["uid"] == obj["metadata"]["uid"]
         if self._watch.carry_over and earlier and same_object and is_being_deleted(obj):
             return self._watch.carry_over(earlier, trimmed)

@@ -34,7 +34,7 @@ def serve_stream(
     if lease is None:
         return
     log.debug("took a stream", stream=watch.stream)
-    poster, quiet_pauses = Poster(watch, lease), 0
+    poster, quiet_pauses = Poster(watch, lease, kube), 0
     try:
         with closing(Pump(_updates(watch, kube, lease.version)).updates()) as updates:
             for update in updates:
