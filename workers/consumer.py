@@ -80,6 +80,12 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
     def _announce(self) -> None:
         announce(self._scripts, "worker", [queue.name for queue in self.task_consumer.queues])
 
+    def stop(self) -> None:
+        """Closing the channel gives back the wake-ups that it has taken ahead. Celery would close
+        it only once the turns under way have ended."""
+        super().stop()
+        self.shutdown()
+
     def _probe(self) -> None:
         try:
             send_probe(self.app, _probes)

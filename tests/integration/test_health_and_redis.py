@@ -1,8 +1,6 @@
 """Liveness and readiness, and the kinds of Redis that batchyard works with or refuses."""
 
-import os
 import signal
-from pathlib import Path
 
 import pytest
 import urllib3
@@ -10,6 +8,7 @@ import urllib3
 from batchyard.local.component import free_port
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
+from shared.store.keys import queue_of
 from tests.support.deployment import Deployment
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited
@@ -63,14 +62,35 @@ def test_an_outage_makes_every_process_unready_and_leaves_it_live(deployment, pl
 def test_a_worker_that_is_connected_but_takes_nothing_is_not_live(deployment):
     worker = start_probed(deployment, "worker", BATCHYARD_HEALTH_STALL_SECONDS="5")
     worker.wait_for_answer("/readyz", "200")
-    pid = worker.popen.pid
 
-    for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
-        os.kill(int(child), signal.SIGSTOP)
+    worker.signal_children(signal.SIGSTOP)
     worker.wait_for_answer("/livez", "503", "consumer: no progress")
 
     worker.signal(signal.SIGCONT)
     worker.wait_for_answer("/livez", "200")
+
+
+def test_a_terminated_worker_gives_back_its_wake_ups_before_its_turns_end(
+    deployment, ns, redis_client
+):
+    queue, watcher = queue_of("jobs"), deployment.start("watch")
+    for name in ("first", "second"):
+        ns.create(JOB, job(name=name))
+    eventually(lambda: redis_client.llen(queue) >= 2)
+    watcher.kill()  # So that no sweep repeats a wake-up.
+    held_back = redis_client.lpop(queue)
+    worker = deployment.start("worker")
+    eventually(lambda: not redis_client.llen(queue))
+    worker.signal_children(signal.SIGSTOP)
+    redis_client.lpush(queue, held_back)
+    eventually(lambda: not redis_client.llen(queue))
+
+    worker.popen.terminate()
+
+    eventually(lambda: redis_client.llen(queue))
+    worker.signal(signal.SIGCONT)
+    assert worker.popen.wait() == 0
+    assert "Traceback" not in worker.log
 
 
 def test_a_redis_that_may_evict_is_refused(plane, tmp_path):
@@ -87,6 +107,16 @@ def test_a_redis_that_may_evict_is_refused(plane, tmp_path):
             earlier.wait_for("set its maxmemory-policy to noeviction")
 
 
+def test_a_missing_client_certificate_is_reported(plane, tmp_path):
+    with RedisServers(tmp_path, tls=True) as servers:
+        port = servers.start()
+        with Deployment(plane.kubeconfig, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
+            process = deployment.start("watch", BATCHYARD_REDIS_CA_FILE=servers.ca_file)
+
+            process.wait_for("certificate required")
+            assert servers.client(port).dbsize() == 0
+
+
 @pytest.mark.parametrize("role", ["watch", "worker"])
 def test_a_certificate_from_an_unknown_authority_is_refused(plane, tmp_path, role):
     with RedisServers(tmp_path, tls=True) as servers:
@@ -99,7 +129,7 @@ def test_a_certificate_from_an_unknown_authority_is_refused(plane, tmp_path, rol
             assert servers.client(port).dbsize() == 0
 
 
-def test_work_goes_on_after_a_sentinel_failover_over_tls(ns, plane, tmp_path):
+def test_work_goes_on_after_a_sentinel_failover_with_client_certificates(ns, plane, tmp_path):
     with RedisServers(tmp_path, tls=True) as servers:
         primary = servers.start("repl-diskless-sync-delay 0")
         replica = servers.start(f"replicaof 127.0.0.1 {primary}")
@@ -114,6 +144,8 @@ def test_work_goes_on_after_a_sentinel_failover_over_tls(ns, plane, tmp_path):
             "BATCHYARD_REDIS_SENTINELS": f"127.0.0.1:{free_port()}, 127.0.0.1:{sentinel}",
             "BATCHYARD_REDIS_SENTINEL_PASSWORD": servers.password,
             "BATCHYARD_REDIS_CA_FILE": servers.ca_file,
+            "BATCHYARD_REDIS_CERT_FILE": servers.cert_file,
+            "BATCHYARD_REDIS_KEY_FILE": servers.key_file,
         }
         with Deployment(plane.kubeconfig, servers.url("Yard"), tmp_path, **settings) as deployment:
             processes = [start_probed(deployment, role) for role in ROLES]

@@ -4,7 +4,9 @@ import json
 import os
 import subprocess
 import sys
+from collections import defaultdict
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from tests.support.waiting import eventually
@@ -22,6 +24,7 @@ COMMANDS = {
 class Process:
     def __init__(self, command, environment, log_path):
         self.log_path = log_path
+        self._parsed_bytes, self._records = 0, defaultdict(list)
         with log_path.open("ab") as log:
             self.popen = subprocess.Popen(
                 [_BIN / command[0], *command[1:]],
@@ -38,9 +41,14 @@ class Process:
 
     def records(self, event):
         """The structured log lines of one kind."""
-        lines = self.log.split("\n")[:-1]
-        parsed = (json.loads(line) for line in lines if line.startswith("{"))
-        return [record for record in parsed if record["event"] == event]
+        with self.log_path.open("rb") as log:
+            log.seek(self._parsed_bytes)
+            for line in takewhile(lambda line: line.endswith(b"\n"), log):
+                self._parsed_bytes += len(line)
+                if line.startswith(b"{"):
+                    record = json.loads(line)
+                    self._records[record["event"]].append(record)
+        return list(self._records[event])
 
     def wait_for(self, text):
         def logged():
@@ -54,6 +62,11 @@ class Process:
         """Reaches a worker's children too."""
         with suppress(ProcessLookupError):
             os.killpg(self.popen.pid, number)
+
+    def signal_children(self, number):
+        pid = self.popen.pid
+        for child in Path(f"/proc/{pid}/task/{pid}/children").read_text().split():
+            os.kill(int(child), number)
 
     def kill(self):
         if self.popen.returncode is None:

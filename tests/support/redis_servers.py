@@ -1,4 +1,7 @@
-"""Redis servers and Sentinels of a test's own, on loopback and behind passwords."""
+"""Redis servers and Sentinels of a test's own, on loopback and behind passwords.
+
+With TLS, they also demand a client certificate.
+"""
 
 import secrets
 import subprocess
@@ -18,9 +21,11 @@ class RedisServers:
         self.folder, self.tls, self.password = folder, tls, secrets.token_hex(12) + "/@"
         self.processes = {}
         self.ca_file = None
+        self.cert_file, self.key_file = str(folder / "client.crt"), str(folder / "client.key")
         if tls:
             authority = Authority(folder)
             authority.issue_server(folder / "server", ["127.0.0.1"], [])
+            authority.issue_client(folder / "client")
             self.ca_file = str(authority.certificate)
 
     def __enter__(self):
@@ -34,7 +39,8 @@ class RedisServers:
         return f"redis{'s' * self.tls}://:{self.password[:-2]}%2F%40@{host}/0"
 
     def client(self, port):
-        tls = {"ssl_ca_certs": self.ca_file} if self.tls else {}
+        files = {"ssl_certfile": self.cert_file, "ssl_keyfile": self.key_file}
+        tls = {"ssl_ca_certs": self.ca_file, **files} if self.tls else {}
         return redis.Redis.from_url(self.url(f"127.0.0.1:{port}"), decode_responses=True, **tls)
 
     def start(self, *lines, port=None, sentinel=False):
@@ -42,8 +48,14 @@ class RedisServers:
         port = port or free_port()
         listening = [f"port {port}"]
         if self.tls:
-            listening = ["port 0", f"tls-port {port}", "tls-auth-clients no", "tls-replication yes"]
+            listening = [
+                "port 0",
+                f"tls-port {port}",
+                "tls-auth-clients yes",
+                "tls-replication yes",
+            ]
             listening += ["tls-cert-file server.crt", "tls-key-file server.key"]
+            listening += ["tls-client-cert-file client.crt", "tls-client-key-file client.key"]
             listening += ["tls-ca-cert-file ca.crt"]
         storing = ['save ""', f"dbfilename {port}.rdb", f"masterauth {self.password}"]
         lines = ["bind 127.0.0.1", f"requirepass {self.password}", *listening, *lines]
