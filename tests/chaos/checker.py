@@ -19,7 +19,9 @@ AUDIT_POLICY = {
             "verbs": ["create", "update", "patch", "delete"],
             "resources": [
                 {"group": "", "resources": ["pods"]},
+                {"group": "batch"},
                 {"group": "batch.volcano.sh"},
+                {"group": "ray.io"},
                 {"group": "kueue.x-k8s.io"},
             ],
         },

@@ -3,11 +3,16 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from itertools import count
 
+from shared.api.batch import BATCH_JOB
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.objects import is_being_deleted
+from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
@@ -20,23 +25,32 @@ from tests.support.fates import (
     exit_code_of,
     fated_cron_job,
     fated_job,
+    fated_ray_job,
     phase_of,
+    queued_batch_job,
     record_of,
 )
 from tests.support.kubelet import exited, running
+from tests.support.ray import on_cluster, ray_cluster
 
-TICK_SECONDS = 10
+TICK_SECONDS = 5
 
+_SHARED_CLUSTER = {"name": "ray", "namespace": "default"}
+_job = partial(fated_job, replicas=2)
 _PLOTS = {
-    "healthy": {},
-    "failing": {"fates": [1, 1], "action": "RestartPod"},
-    "evicted": {"fates": [HANG]},
-    "queued": {"queue": "kept"},
-    "tidied": {},
-    "doomed": {"fates": [HANG]},
-    "restarted": {"fates": [1]},
-    "last": {"queue": "closed"},
+    "healthy": _job,
+    "failing": partial(_job, fates=[1, 1], action="RestartPod"),
+    "evicted": partial(_job, fates=[HANG]),
+    "queued": partial(_job, queue="kept"),
+    "ray": partial(fated_ray_job, seconds=1, shutdownAfterJobFinishes=True),
+    "tidied": _job,
+    "doomed": partial(_job, fates=[HANG]),
+    "restarted": partial(_job, fates=[1]),
+    "batch": partial(queued_batch_job, pods=2, queue="kept"),
+    "last": partial(_job, queue="closed"),
+    "dropped": partial(fated_ray_job, seconds=3600, **on_cluster()),
 }
+_KINDS = {resource.api_version: resource for resource in (JOB, BATCH_JOB, RAY_JOB)}
 
 
 class Load:
@@ -53,9 +67,11 @@ class Load:
     def __enter__(self):
         self._kube.create(RESOURCE_FLAVOR, queues.flavor())
         for name in ("kept", "closed"):
-            self._kube.create(CLUSTER_QUEUE, queues.cluster_queue(name, cpu=8))
+            self._kube.create(CLUSTER_QUEUE, queues.cluster_queue(name, cpu=16))
             self._kube.create(LOCAL_QUEUE, queues.local_queue(name))
         self._kube.create(CRON_JOB, fated_cron_job(TICK_SECONDS))
+        self._kube.create(RAY_CLUSTER, ray_cluster() | {"metadata": _SHARED_CLUSTER})
+        self._kube.create(RAY_JOB, fated_ray_job("often", 0, schedule=f"@every {TICK_SECONDS}s"))
         for thread in self._threads:
             thread.start()
         return self
@@ -69,7 +85,7 @@ class Load:
         for _ in range(jobs):
             number = next(self._numbers)
             plot = list(_PLOTS)[number % len(_PLOTS)]
-            manifest = fated_job(f"{plot}{number}", 2, **_PLOTS[plot])
+            manifest = _PLOTS[plot](f"{plot}{number}")
             manifest["metadata"]["labels"]["plot"] = plot
             self._unsent.append(manifest)
 
@@ -85,6 +101,12 @@ class Load:
         for job in self._kube.list(JOB, labels="plot,plot!=last"):
             if phase_of(job) != "Completed":
                 yield f"job {job['metadata']['name']} is {job.get('status', {}).get('state')}"
+        for job in self._kube.list(BATCH_JOB):
+            if not queues.is_true(job, "Complete"):
+                yield f"batch Job {job['metadata']['name']} is {job.get('status')}"
+        for job in self._kube.list(RAY_JOB, labels="plot"):
+            if job.get("status", {}).get("jobDeploymentStatus") != "Complete":
+                yield f"RayJob {job['metadata']['name']} is {job.get('status')}"
 
     def _repeat(self, step):
         while not self._stopping.wait(0.5):
@@ -92,9 +114,9 @@ class Load:
                 step()
 
     def _send(self):
-        for manifest in self._unsent[:10]:
+        for manifest in self._unsent[:15]:
             with suppress(AlreadyExists):
-                self._kube.create(JOB, manifest)
+                self._kube.create(_KINDS[manifest["apiVersion"]], manifest)
             self._unsent.pop(0)
 
     def _be_the_kubelet(self):
@@ -105,11 +127,16 @@ class Load:
                 elif (code := exit_code_of(pod)) != HANG:
                     self._kube.patch(POD, pod, {"status": exited(code)}, "status")
 
-        live = self._kube.list(POD, fields="status.phase!=Succeeded,status.phase!=Failed")
+        fields = "status.phase!=Succeeded,status.phase!=Failed"
+        live = self._kube.list(POD, labels="!ray.io/is-ray-node", fields=fields)
         with ThreadPoolExecutor(4) as pool:
             list(pool.map(advance, live))
 
     def _meddle(self):
+        for job in self._kube.list(RAY_JOB, labels="plot=dropped"):
+            is_running = job.get("status", {}).get("jobDeploymentStatus") == "Running"
+            if is_running and not is_being_deleted(job):  # Ray may or may not have it by now.
+                self._kube.delete(RAY_JOB, job)
         for job in self._kube.list(JOB, labels="plot in (doomed,evicted,tidied),!meddled"):
             name, plot = job["metadata"]["name"], job["metadata"]["labels"]["plot"]
             if plot == "doomed":

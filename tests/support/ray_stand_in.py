@@ -141,20 +141,24 @@ class RayStandIn:
 
     def _play_kubelet(self):
         while not self._stopping.wait(0.2):
-            pods = self.kube.list(POD, labels="ray.io/is-ray-node")
-            published = {
-                address["ip"]
-                for endpoints in self.kube.list(ENDPOINTS)
-                for subset in endpoints.get("subsets", [])
-                for address in subset.get("addresses", [])
-            }
-            for pod in pods:
-                address, image = pod["status"].get("podIP"), pod["spec"]["containers"][0]["image"]
-                with suppress(Problem):
-                    if address is None and image != "never-starts":
-                        self._start(pod)
-                    elif address in self.heads.keys() - published:
-                        self._publish(pod["metadata"], address)
+            with suppress(Problem):  # The API server may be restarting.
+                self._look_at_the_pods()
+
+    def _look_at_the_pods(self):
+        pods = self.kube.list(POD, labels="ray.io/is-ray-node")
+        published = {
+            address["ip"]
+            for endpoints in self.kube.list(ENDPOINTS)
+            for subset in endpoints.get("subsets", [])
+            for address in subset.get("addresses", [])
+        }
+        for pod in pods:
+            address, image = pod["status"].get("podIP"), pod["spec"]["containers"][0]["image"]
+            with suppress(Problem):
+                if address is None and image != "never-starts":
+                    self._start(pod)
+                elif address in self.heads.keys() - published:
+                    self._publish(pod["metadata"], address)
 
     def _start(self, pod):
         address, metadata = next(_ADDRESSES), pod["metadata"]
