@@ -65,15 +65,19 @@ def _dashboard(kube: Kube, namespace: str, cluster: str, head_uid: str) -> Dashb
 
 def _may_submit(kube: Kube, key: Key, question: Question) -> bool:
     """That Ray does not know the job proves that it never ran, but only on the recorded head."""
+    return head_is_there(kube, key, question) and _is_still_wanted(kube, key, question)
+
+
+def head_is_there(kube: Kube, key: Key, question: Question) -> bool:
     pod = kube.get(POD, key.namespace, question.head_pod)
-    if pod is None or pod["metadata"]["uid"] != question.head.uid:
+    if pod is None or pod["metadata"]["uid"] != question.head.uid or is_being_deleted(pod):
         return False
     name, statuses = (
         pod["spec"]["containers"][0]["name"],
         pod["status"].get("containerStatuses", []),
     )
     restarts = sum(status["restartCount"] for status in statuses if status["name"] == name)
-    return restarts == question.head.restarts and _is_still_wanted(kube, key, question)
+    return bool(restarts == question.head.restarts)
 
 
 def _is_still_wanted(kube: Kube, key: Key, question: Question) -> bool:

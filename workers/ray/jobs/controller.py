@@ -14,12 +14,12 @@ from shared.api.ray.job import FINALIZER, RAY_JOB, RayJob
 from shared.api.resources import SERVICE, Json
 from shared.api.times import parse_time
 from shared.schedules.overdue import overdue_at
-from workers.controller import Controller, Outcome, Turn
+from workers.controller import Controller, Outcome, Outdated, Turn
 from workers.gate.demand import Slot
 from workers.gate.gate import Gate
 from workers.pods.memo import CACHE_LAG_SECONDS, Refusal
 from workers.ray.jobs.admission import nothing_holds_quota, placer
-from workers.ray.jobs.asking import ask
+from workers.ray.jobs.asking import ask, head_is_there
 from workers.ray.jobs.children import Cluster
 from workers.ray.jobs.decide import Plan, decide
 from workers.ray.jobs.manifests import Placer
@@ -59,6 +59,10 @@ def handle(turn: Turn) -> Outcome:
 
     seen = observe(turn, subject, job, memo.refusal.message if memo.refusal else "")
     plan = decide(replace(seen, tickets=gate.tickets, obstacle=memo.obstacle), turn.now)
+    # A cluster's status may still name a head that is gone, and the attempt would fail unsubmitted.
+    chooses_head = plan.status.batchyard.head != job.status.batchyard.head
+    if chooses_head and plan.question and not head_is_there(turn.kube, turn.key, plan.question):
+        raise Outdated
     memo.refusal = memo.refusal if plan.creates else None
     if memo.refusal and turn.now < memo.refusal.retry_at:
         plan = replace(plan, create_cluster=None, create_submitter=None)
