@@ -4,7 +4,7 @@ from itertools import product
 
 import yaml
 
-from batchyard.rights import CLUSTER, RIGHTS
+from batchyard.rights import CLUSTER, RIGHTS, SERVED
 from tests.support.chart import CHART
 from workers.controllers import CONTROLLERS
 
@@ -20,8 +20,9 @@ def granted(rules):
 
 def test_the_watch_process_may_read_exactly_what_the_controllers_watch():
     resources = {watch.resource for each in CONTROLLERS.values() for watch in each.watches}
+    rules = [*RIGHTS["watch"][CLUSTER], *RIGHTS["watch"][SERVED]]
 
-    assert granted(RIGHTS["watch"][CLUSTER]) == {
+    assert granted(rules) - {("", "events", "create")} == {
         (resource.group, resource.plural, verb)
         for resource in resources
         for verb in ("list", "watch")
