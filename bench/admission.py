@@ -23,7 +23,7 @@ def backlog_rate(rig, size=1000):
             team.wait_for_queue("Stopped")
             backlog = fill(rig, team, size)
             admissions = Admissions(team)
-            requests, cpu = rig.requests(), rig.batchyard_cpu()
+            cost = rig.meter(time.process_time if by_hand else None)
             started = time.perf_counter()
             if by_hand:
                 with rig.paused():
@@ -34,11 +34,7 @@ def backlog_rate(rig, size=1000):
                 for _ in range(size):
                     last = next(admissions)
             rig.settle()
-            return {
-                "admissions/s": size / (last - started),
-                "batchyard's CPU s": rig.batchyard_cpu() - cpu,
-                "requests/admission": (rig.requests() - requests) / size,
-            }
+            return {"admissions/s": size / (last - started)} | cost(size)
 
     runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
     compare(
@@ -53,6 +49,7 @@ def idle_latency(rig, count=25):
             rig.paused() if by_hand else nullcontext(),
         ):
             admissions, delays = Admissions(team), []
+            cost = rig.meter(time.process_time if by_hand else None)
             for number in range(count):
                 started = time.perf_counter()
                 created = team.submit(f"w{number}")
@@ -60,7 +57,7 @@ def idle_latency(rig, count=25):
                     write_admission(team, status, created)
                 delays.append(next(admissions) - started)
                 time.sleep(0.05 if by_hand else 0.13)
-            return {"ms": median(delays) * 1000}
+            return {"ms": median(delays) * 1000} | cost(count)
 
     runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
     compare(
@@ -76,14 +73,14 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
         workloads = rig.kube.list(WORKLOAD, team.name)
         (running,) = [w for w in workloads if is_true(w, "Admitted") and not is_true(w, "Finished")]
         rig.settle()
-        cpu = rig.batchyard_cpu()
+        cost = rig.meter()
         for _ in range(count):
             started = time.perf_counter()
             rig.kube.patch(WORKLOAD, running, {"status": finished(running)}, "status")
             delays.append(next(admissions) - started)
             running = admissions.latest
             time.sleep(0.13)
-        return {"ms": median(delays) * 1000, "CPU ms": (rig.batchyard_cpu() - cpu) / count * 1000}
+        return {"ms": median(delays) * 1000} | cost(count)
 
     def measure(size):
         """One backlog at a time, so that the smaller does not pay for the larger."""

@@ -99,34 +99,33 @@ def growth_with_workers(rig):
 
 
 def create_pods(rig, contender, jobs=100, size=10):
+    """A job's cost counts until all is quiet. Each process's CPU seconds count to the last pod."""
     with scratch_namespace(rig) as ns, ThreadPoolExecutor(1) as background:
         calls = [c for n in range(jobs) for c in contender.submissions(ns, f"j{n}", size)]
         births = pod_births(ns)
-        requests, cpu = rig.requests(), contender.cpu_seconds()
+        cost, before = rig.meter(contender.cpu_seconds), rig.cpu_by_process()
         started = time.perf_counter()
         submitted = background.submit(rig.in_parallel, lambda call: call(), calls)
         for _ in range(jobs * size):
             last = next(births)
+        profile = rig.cpu_since(before)
         submitted.result()
         rig.settle()
-        return {
-            "pods/s": jobs * size / (last - started),
-            "CPU s": contender.cpu_seconds() - cpu,
-            "requests/job": (rig.requests() - requests) / jobs,
-        }
+        return {"pods/s": jobs * size / (last - started)} | cost(jobs) | profile
 
 
 def idle_latency(rig, jobs=25):
     def run(contender):
         with scratch_namespace(rig) as ns:
-            births, delays = pod_births(ns), []
+            births, delays, cost = pod_births(ns), [], rig.meter(contender.cpu_seconds)
             for n in range(jobs):
                 (submit,) = contender.submissions(ns, f"j{n}", 1)
                 started = time.perf_counter()
                 submit()
                 delays.append(next(births) - started)
                 time.sleep(0.13)
-            return {"ms": median(delays) * 1000}
+            rig.settle()
+            return {"ms": median(delays) * 1000} | cost(jobs)
 
     runs = {name: partial(run, contenders(rig)[name]) for name in (*_RIVALS, "Bare client")}
     compare("Submit to pod on an idle cluster, median", rig.rounds, runs, REFERENCE, at_most=2.5)
@@ -137,10 +136,14 @@ def scratch_namespace(rig):
     ns = Namespace(rig.kube)
     rig.settle()
     yield ns
-    for resource in (JOB, BATCH_JOB, POD):
+    for resource in (JOB, BATCH_JOB):
         options = {"propagationPolicy": "Background"}
         rig.kube.transport.request("DELETE", resource.path(ns.name), options)
-    eventually(lambda: not ns.pods(), seconds=300, every=0.5)
+    # The garbage collector removes the rest. One request for all of them would time out.
+    ownerless = [pod for pod in ns.pods().values() if "ownerReferences" not in pod["metadata"]]
+    rig.in_parallel(partial(rig.kube.delete, POD), ownerless)
+    path, one = POD.path(ns.name), {"limit": 1}
+    eventually(lambda: not rig.kube.transport.request("GET", path, query=one)["items"], 600, 0.5)
 
 
 def pod_births(ns):

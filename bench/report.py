@@ -55,7 +55,7 @@ def compare(title, rounds, contenders, reference, *, at_least=None, at_most=None
             f"{median(values) / baseline:.2f}",
             *(_number(median(figures[column] for figures in runs)) for column in others),
         )
-    console = Console(width=140)
+    console = Console(width=190)
     console.print(f"\n{title}", style="bold")
     console.print(table)
     if at_least or at_most:
@@ -73,4 +73,4 @@ def show(title, figures):
 
 
 def _number(value):
-    return f"{value:.0f}" if value >= 100 else f"{value:.1f}"
+    return f"{value:.0f}" if value >= 100 else f"{value:.1f}" if value >= 1 else f"{value:.2f}"

@@ -69,7 +69,7 @@ class Rig:
 
     @cached_property
     def redis(self):
-        return redis.Redis.from_url(self.plane.redis_url)
+        return redis.Redis.from_url(self.plane.redis_url, decode_responses=True)
 
     @contextmanager
     def far_away(self, milliseconds):
@@ -118,6 +118,32 @@ class Rig:
         metrics = b"".join(self.kube.transport.stream("/metrics", {})).decode()
         return sum(map(float, _REQUESTS.findall(metrics)))
 
+    def meter(self, cpu_seconds=None):
+        """Returns a function that, given a number of jobs, says what each has cost from now on."""
+        cpu_seconds = cpu_seconds or self.batchyard_cpu
+        requests, cpu = self.requests(), cpu_seconds()
+        return lambda jobs: {
+            "CPU ms/job": (cpu_seconds() - cpu) / jobs * 1000,
+            "requests/job": (self.requests() - requests) / jobs,
+        }
+
+    def cpu_by_process(self):
+        """A worker's first process takes the messages, and its children run the turns."""
+        watch, *workers, _beat = (process.popen.pid for process in self.deployment.processes)
+        consumers = sum(_own_cpu_seconds(_stat(pid)) for pid in workers)
+        return {
+            "watch": _cpu_seconds([watch]),
+            "Celery": consumers,
+            "turns": _cpu_seconds(workers) - consumers,
+            "Redis": self.component_cpu("redis"),
+            "manager": self.component_cpu(_MANAGER),
+            "API server": self.component_cpu("kube-apiserver") + self.component_cpu("etcd"),
+            "benchmark": time.process_time(),
+        }
+
+    def cpu_since(self, before, scale=1):
+        return {name: (now - before[name]) * scale for name, now in self.cpu_by_process().items()}
+
     def batchyard_cpu(self):
         """Redis included."""
         ours = [process.popen.pid for process in self.deployment.processes]
@@ -141,15 +167,24 @@ class Rig:
 
 
 def _cpu_seconds(roots):
-    return sum(int(fields[11]) + int(fields[12]) for fields in _family(roots)) / _TICKS_PER_SECOND
+    return sum(map(_own_cpu_seconds, _family(roots)))
+
+
+def _own_cpu_seconds(fields):
+    return (int(fields[11]) + int(fields[12])) / _TICKS_PER_SECOND
+
+
+def _stat(pid):
+    """The fields of /proc/PID/stat after the name."""
+    return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
 
 
 def _family(roots):
-    """The fields of /proc/PID/stat after the name, for these processes and their descendants."""
+    """Of these processes and their descendants."""
     stats = {}
-    for path in Path("/proc").glob("[0-9]*/stat"):
+    for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
-            stats[int(path.parent.name)] = path.read_text().rpartition(")")[2].split()
+            stats[int(path.name)] = _stat(path.name)
 
     def descends(pid):
         return pid in roots or (pid in stats and descends(int(stats[pid][1])))

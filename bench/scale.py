@@ -1,8 +1,9 @@
 """What size costs: a large job's events, its neighbours' latency, requests and memory."""
 
 import time
+from contextlib import ExitStack
 from functools import partial
-from itertools import count
+from itertools import count, cycle
 from statistics import median
 
 from bench.pods import pod_births, scratch_namespace
@@ -10,6 +11,9 @@ from bench.report import compare, show
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
+from shared.counters import API_REQUESTS
+from shared.store.scripts import Scripts
+from shared.store.totals import read_totals
 from tests.support.jobs import job, task
 from tests.support.kubelet import exited, running
 from tests.support.namespace import Namespace
@@ -23,21 +27,22 @@ _MB = 1e6
 def event_cost(rig, sizes=(500, 5000), events=500):
     """In each burst, the same number of pods start or stop running."""
 
-    def burst(ns, pods, number):
-        status = {"phase": "Unknown"} if number % 2 else running()
-        cpu = rig.batchyard_cpu()
+    def burst(ns, pods, statuses):
+        status, before, cpu = next(statuses), rig.cpu_by_process(), rig.batchyard_cpu()
         rig.in_parallel(lambda pod: ns.set_pod_status(pod, status), pods)
         rig.settle()
-        return {"CPU ms/event": (rig.batchyard_cpu() - cpu) / events * 1000}
+        ours = (rig.batchyard_cpu() - cpu) / events * 1000
+        return {"CPU ms/event": ours} | rig.cpu_since(before, 1000 / events)
 
-    def measure(size):
-        with scratch_namespace(rig) as ns:
+    with ExitStack() as namespaces:
+        runs = {}
+        for size in sizes:
+            ns = namespaces.enter_context(scratch_namespace(rig))
             _start(rig, ns, [job(task(replicas=size))], size)
-            pods = list(ns.pods().values())[:events]
-            return iter([burst(ns, pods, number) for number in range(rig.rounds)])
-
-    runs = {f"in a job of {size:,}": partial(next, measure(size)) for size in sizes}
-    compare("Cost of a pod event, 5,000 pods to 500", rig.rounds, runs, next(iter(runs)), at_most=2)
+            pods, statuses = list(ns.pods().values())[:events], [running(), {"phase": "Unknown"}]
+            runs[f"in a job of {size:,}"] = partial(burst, ns, pods, cycle(statuses))
+        title = "Cost of a pod event, 5,000 pods to 500"
+        compare(title, rig.rounds, runs, next(iter(runs)), at_most=2)
 
 
 def neighbours(rig, heads=50, size=5000):
@@ -74,26 +79,39 @@ def neighbours(rig, heads=50, size=5000):
 
 
 def requests_per_job(rig, jobs=20, size=10):
-    """Each job's pods wait, run and end, with time in between for every count to be reported."""
-    with scratch_namespace(rig) as ns:
-        before = rig.requests()
-        _start(rig, ns, [job(task(replicas=size), name=f"j{n}") for n in range(jobs)], jobs * size)
-        pods = sorted(ns.pods().items())
-        for status in (running(), exited(0)):
+    """Each job's pods wait, run and end, with time in between for every count to be reported.
+
+    batchyard's requests are counted at the API server, less those of others. At rest, the API
+    server's own would be all that shows there, so batchyard's metrics are asked.
+    """
+
+    def own_requests():
+        counted = read_totals(Scripts(rig.redis))[API_REQUESTS.name]
+        return sum(count for (verb, _), count in counted.items() if verb != "WATCH")
+
+    def run():
+        with scratch_namespace(rig) as ns:
+            cost, manifest = rig.meter(), partial(job, task(replicas=size))
+            _start(rig, ns, [manifest(name=f"j{n}") for n in range(jobs)], jobs * size)
+            pods = list(ns.pods().values())
+            for status in (running(), exited(0)):
+                time.sleep(2)
+                rig.in_parallel(partial(ns.set_pod_status, status=status), pods)
             time.sleep(2)
-            rig.in_parallel(lambda named, status=status: ns.set_pod_status(named[1], status), pods)
-        time.sleep(2)
-        rig.settle()
-        own = jobs + 2 * len(pods) + 2  # Submissions, the kubelet's writes, and two lists.
-        at_rest = rig.requests()
-        time.sleep(10)
-        figures = {
-            "from birth to Completed, pod creates aside": (at_rest - before - own) / jobs - size,
-            "in all, during the next 10 s": rig.requests() - at_rest,
-        }
-        phases = {each["status"]["state"]["phase"] for each in rig.kube.list(JOB, ns.name)}
-        assert phases == {"Completed"}
-    show(f"API requests per job of {size} pods", figures)
+            rig.settle()
+            spent, at_rest = cost(jobs), own_requests()
+            time.sleep(10)
+            phases = {each["status"]["state"]["phase"] for each in rig.kube.list(JOB, ns.name)}
+            assert phases == {"Completed"}
+            others = 1 + 2 * size + 2 / jobs  # Its submission, the kubelet's writes, and two lists.
+            return {
+                "requests/job": spent["requests/job"] - others - size,
+                "CPU ms/job": spent["CPU ms/job"],
+                "requests in 10 s at rest": own_requests() - at_rest,
+            }
+
+    title = f"API requests for a job of {size} pods, birth to Completed, pod creates aside"
+    compare(title, rig.rounds, {"batchyard": run}, "batchyard")
 
 
 def memory(rig, jobs=200, size=100, minutes=10):

@@ -1,8 +1,7 @@
-"""How late runs start when many schedules share one tick, and what idle ones cost."""
+"""How late runs start when many schedules share one tick."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from functools import partial
 from statistics import median
 
@@ -18,28 +17,44 @@ SCHEDULES = 1000
 BARE = "A bare client, same writes"
 _INTERVAL_SECONDS = 86400
 _SETUP_SECONDS = 30
-_IDLE_SECONDS = 5
 
 
 def shared_tick(rig):
     """A run has started when its RayJob exists. Those are suspended, so no pod follows."""
-    contenders = {"batchyard": partial(_by_batchyard, rig), BARE: partial(_by_hand, rig)}
-    compare(f"{SCHEDULES} RayCronJobs on one tick", rig.rounds, contenders, BARE, at_most=2)
+    ns, schedule = Namespace(rig.kube), f"@every {_INTERVAL_SECONDS}s"
+    template = run_spec(suspend=True)
+    manifests = [ray_cron_job(schedule, f"cron-{n}", job=template) for n in range(SCHEDULES)]
+    rig.in_parallel(partial(ns.create, RAY_CRON_JOB), manifests)
+    ways = {"batchyard": _by_batchyard, BARE: _by_hand}
+    contenders = {name: partial(_one_round, rig, ns, way) for name, way in ways.items()}
+    compare(f"{SCHEDULES:,} RayCronJobs on one tick", rig.rounds, contenders, BARE, at_most=2)
+    rig.in_parallel(partial(rig.kube.delete, RAY_CRON_JOB), rig.kube.list(RAY_CRON_JOB, ns.name))
 
 
-def _by_batchyard(rig):
+def _one_round(rig, ns, start_runs):
+    rig.settle()
+    figures = start_runs(rig, ns, rig.kube.list(RAY_CRON_JOB, ns.name))
+    rig.in_parallel(partial(rig.kube.delete, RAY_JOB), rig.kube.list(RAY_JOB, ns.name))
+    eventually(lambda: not rig.kube.list(RAY_JOB, ns.name), seconds=600, every=2)
+    return figures
+
+
+def _by_batchyard(rig, ns, crons):
     """An interval counts from the last tick, so writing that sets the next."""
-    with _schedules(rig) as (ns, crons, idle):
-        tick = int(time.time()) + _SETUP_SECONDS
-        last = {"status": {"lastScheduleTime": format_time(tick - _INTERVAL_SECONDS)}}
-        rig.in_parallel(lambda cron: rig.kube.patch(RAY_CRON_JOB, cron, last, "status"), crons)
-        rig.settle()
-        if time.time() >= tick:
-            raise SystemExit("the tick came before the schedules were set up: the machine is busy")
-        return _lateness(_creation_times(ns), tick) | idle
+    tick = int(time.time()) + _SETUP_SECONDS
+    status = {"lastScheduleTime": format_time(tick - _INTERVAL_SECONDS)}
+    rig.in_parallel(lambda cron: rig.kube.replace_status(RAY_CRON_JOB, cron, status), crons)
+    rig.settle()
+    cost, before = rig.meter(), rig.cpu_by_process()
+    if time.time() >= tick:
+        raise SystemExit("the tick came before the schedules were set up: the machine is busy")
+    lateness = _lateness(_creation_times(ns), tick)
+    profile = rig.cpu_since(before)
+    rig.settle()
+    return lateness | cost(SCHEDULES) | profile
 
 
-def _by_hand(rig):
+def _by_hand(rig, ns, crons):
     def run(cron):
         status = {"lastScheduleTime": format_time(time.time())}
         cron = rig.kube.replace_status(RAY_CRON_JOB, cron, status)
@@ -47,36 +62,11 @@ def _by_hand(rig):
         active = [{"name": job["metadata"]["name"], "uid": job["metadata"]["uid"]}]
         rig.kube.replace_status(RAY_CRON_JOB, cron, status | {"active": active})
 
-    with _schedules(rig) as (ns, crons, idle), ThreadPoolExecutor(1) as pool:
-        times = pool.submit(_creation_times, ns)
-        with rig.paused():
-            start = time.time()
-            rig.in_parallel(run, crons)
-            return _lateness(times.result(), start) | idle
-
-
-@contextmanager
-def _schedules(rig):
-    schedule = f"@every {_INTERVAL_SECONDS}s"
-    ns, template = Namespace(rig.kube), run_spec(suspend=True)
-    manifests = [ray_cron_job(schedule, f"cron-{n}", job=template) for n in range(SCHEDULES)]
-    rig.in_parallel(partial(ns.create, RAY_CRON_JOB), manifests)
-    rig.settle()
-    before = _ray_requests(rig)
-    time.sleep(_IDLE_SECONDS)
-    idle = {f"requests in {_IDLE_SECONDS} s idle": _ray_requests(rig) - before}
-    yield ns, rig.kube.list(RAY_CRON_JOB, ns.name), idle
-    rig.settle()
-    ns.clear(RAY_CRON_JOB, RAY_JOB)
-    eventually(lambda: not rig.kube.list(RAY_JOB, ns.name), seconds=600, every=2)
-    rig.settle()
-
-
-def _ray_requests(rig):
-    lines = b"".join(rig.kube.transport.stream("/metrics", {})).decode().splitlines()
-    counted = (line for line in lines if line.startswith("apiserver_request_total"))
-    ours = (line for line in counted if 'group="ray.io"' in line and 'verb="WATCH"' not in line)
-    return sum(float(line.rpartition(" ")[2]) for line in ours)
+    with ThreadPoolExecutor(1) as pool, rig.paused():
+        cost, before = rig.meter(time.process_time), rig.cpu_by_process()
+        times, start = pool.submit(_creation_times, ns), time.time()
+        rig.in_parallel(run, crons)
+        return _lateness(times.result(), start) | cost(SCHEDULES) | rig.cpu_since(before)
 
 
 def _creation_times(ns):
