@@ -16,8 +16,9 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/batchyard demo
 
+# Much of a test is waiting, so two run at once, each with a control plane of its own.
 test: $(READY)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
 
 # PyTorch is large and TorchX's pins clash with ours, so each has an environment of its own.
 test-training: $(READY) $(TORCH)/.ready $(TORCHX)/.ready

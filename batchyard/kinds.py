@@ -8,7 +8,7 @@ from functools import partial
 from batchyard.text import Styled
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
-from shared.api.objects import controller_of, is_being_deleted
+from shared.api.objects import is_being_deleted, owner_of
 from shared.api.ray.cron_job import RAY_CRON_JOB
 from shared.api.ray.job import JOB_UID_LABEL, RAY_JOB
 from shared.api.ray.job_status import FINAL_STATES, RayStatus, State
@@ -165,7 +165,7 @@ KINDS = (
         ("vcjob", "vj", "job", "jobs", "job.batch.volcano.sh", JOB.name),
         _volcano_standing,
         pod_selector=lambda job: f"{JOB_NAME_LABEL}={job['metadata']['name']}",
-        owns=lambda job, pod: (controller_of(pod, JOB) or {}).get("uid") == job["metadata"]["uid"],
+        owns=lambda job, pod: owner_of(pod, JOB).get("uid") == job["metadata"]["uid"],
         tasks=lambda job: [
             task.get("name") or f"default{position}"
             for position, task in enumerate(job["spec"]["tasks"])

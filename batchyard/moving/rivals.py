@@ -5,13 +5,12 @@ from dataclasses import dataclass
 
 from shared.api.crd import MANAGED_BY
 from shared.api.objects import full_name
-from shared.api.resources import Json, Resource
+from shared.api.resources import LEASE, Json, Resource
 from shared.api.scope import Scope
 from shared.api.times import parse_time
 from shared.kube.client import Kube
 
 DEPLOYMENT = Resource("apps/v1", "Deployment", "deployments")
-LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")
 WEBHOOK_CONFIGURATIONS = tuple(
     Resource("admissionregistration.k8s.io/v1", kind, f"{kind.lower()}s", namespaced=False)
     for kind in ("MutatingWebhookConfiguration", "ValidatingWebhookConfiguration")

@@ -22,6 +22,11 @@ def controller_of(obj: Json, resource: Resource) -> Json | None:
     return None
 
 
+def owner_of(obj: Json, resource: Resource) -> Json:
+    """The `name` and `uid` of that controller, or neither."""
+    return pick(controller_of(obj, resource) or {}, "name", "uid")
+
+
 def controller_reference(resource: Resource, name: str, uid: str) -> Json:
     return {
         "apiVersion": resource.api_version,

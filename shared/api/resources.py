@@ -46,8 +46,10 @@ def _segment(text: str) -> str:
 SYSTEM_NAMESPACE = "batchyard-system"
 """Where batchyard keeps records of its own."""
 
+CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")
 EVENT = Resource("v1", "Event", "events")
+LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")
 NAMESPACE = Resource("v1", "Namespace", "namespaces", namespaced=False)
 POD = Resource("v1", "Pod", "pods")
 SECRET = Resource("v1", "Secret", "secrets")

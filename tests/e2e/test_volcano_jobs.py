@@ -3,11 +3,10 @@
 import pytest
 
 from batchyard.demo.stage import Stage
-from shared.api.resources import POD
+from shared.api.resources import CLAIM, POD
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, on, script, task
 from tests.support.waiting import eventually
-from workers.jobs.companions import CLAIM
 
 ONE_GIB = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 

@@ -5,7 +5,7 @@ from base64 import b64decode
 import pytest
 import yaml
 
-from shared.api.resources import CONFIG_MAP, SECRET, SERVICE
+from shared.api.resources import CLAIM, CONFIG_MAP, SECRET, SERVICE
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
 from tests.support import kubelet
@@ -14,7 +14,6 @@ from tests.support.kubelet import exited
 from tests.support.redis_scan import mentions
 from tests.support.upstream import upstream_file
 from tests.support.waiting import eventually
-from workers.jobs.companions import CLAIM
 from workers.jobs.plugins.svc import NETWORK_POLICY
 
 pytestmark = pytest.mark.usefixtures("running")

@@ -11,7 +11,7 @@ from batchyard.install import install
 from batchyard.install_policies import mutating_policy_version, policies
 from batchyard.local.control_plane import ControlPlane
 from batchyard.moving import uninstall
-from batchyard.moving.rivals import API_SERVICE, DEPLOYMENT, LEASE, WEBHOOK_CONFIGURATIONS
+from batchyard.moving.rivals import API_SERVICE, DEPLOYMENT, WEBHOOK_CONFIGURATIONS
 from batchyard.moving.take_over import take_over
 from shared.api.batch import BATCH_JOB
 from shared.api.catalog import DEFINITIONS
@@ -23,7 +23,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.ray import cluster as ray_cluster
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import FINALIZER, RAY_JOB
-from shared.api.resources import CRD, POD, Resource
+from shared.api.resources import CRD, LEASE, POD, Resource
 from shared.api.scope import Scope
 from shared.api.volcano.job import JOB
 from shared.errors import Problem

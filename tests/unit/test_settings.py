@@ -51,7 +51,8 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, content):
 
 
 def test_the_manual_names_every_setting_and_every_celery_queue():
-    manual = "".join(page.read_text() for page in Path(__file__).parents[2].glob("docs/*.md"))
+    docs = Path(__file__).parents[2] / "docs"
+    manual = (docs / "settings.md").read_text() + (docs / "operating.md").read_text()
     names = [
         *(f"BATCHYARD_{name.upper()}" for name in Settings.model_fields),
         *map(queue_of, CONTROLLERS),

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
-from shared.api.objects import controller_of, controller_reference, is_being_deleted, pick
+from shared.api.objects import controller_reference, is_being_deleted, owner_of, pick
 from shared.api.resources import Json
 from shared.api.schedule import Outcome, Run
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
@@ -36,7 +36,7 @@ def trim_job(kind: CronKind, job: Json) -> Json:
     names = ("name", "namespace", "uid", "creationTimestamp", "deletionTimestamp")
     return {
         "metadata": pick(job["metadata"], *names),
-        "owner": pick(controller_of(job, kind.resource) or {}, "name", "uid"),
+        "owner": owner_of(job, kind.resource),
         "ending": list(kind.ending(job.get("status", {})) or ()),
     }
 

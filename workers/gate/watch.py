@@ -2,7 +2,7 @@
 
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.objects import controller_of, pick
+from shared.api.objects import owner_of, pick
 from shared.api.resources import Json, Resource
 from shared.store.keys import Key
 from workers.controller import Watch
@@ -25,7 +25,7 @@ def workload_watch(controller: str, resource: Resource) -> Watch:
         # Not by owner reference alone: an orphaned Workload would keep its finalizer for ever.
         if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:
             job = annotations[JOB_NAME_ANNOTATION]
-        elif not (job := (controller_of(workload, resource) or {}).get("name")):
+        elif not (job := owner_of(workload, resource).get("name")):
             return {"metadata": pick(metadata, "name", "namespace", "uid")}
         if PART_ANNOTATION not in annotations:  # Kueue copies whole templates, secrets and all.
             pod_sets = [s | {"template": reduce_template(s["template"])} for s in spec["podSets"]]

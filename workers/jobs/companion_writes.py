@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from shared.api.events import shorten
-from shared.api.objects import controller_of, controller_reference, is_being_deleted
-from shared.api.resources import Json
+from shared.api.objects import controller_reference, is_being_deleted, owner_of
+from shared.api.resources import CLAIM, Json
 from shared.api.volcano.job import JOB
 from shared.kube.errors import ApiError
 from workers.controller import Turn
-from workers.jobs.companions import CLAIM, POD_GROUP, Companion
+from workers.jobs.companions import POD_GROUP, Companion
 
 _REASONS = {CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
 
@@ -72,4 +72,4 @@ def _merged(obj: Json, changes: Json) -> Json:
 
 
 def _is_ours(turn: Turn, obj: Json) -> bool:
-    return (controller_of(obj, JOB) or {}).get("uid") == turn.key.uid
+    return owner_of(obj, JOB).get("uid") == turn.key.uid

@@ -4,10 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from shared.api.resources import Json, Resource
+from shared.api.resources import CLAIM, Json, Resource
 from shared.api.volcano.job import Job, Volume
 
-CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
 
 _LONGEST_VOLUME_NAME = 63

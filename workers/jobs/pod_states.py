@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from shared.api.objects import controller_of, is_being_deleted, pick
+from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.resources import Json
 from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL
 from workers.pods.trouble import container_statuses, trouble_of
@@ -84,7 +84,7 @@ def trim_pod(pod: Json) -> Json:
     }
     return {
         "metadata": pick(metadata, "name", "namespace", "uid", "deletionTimestamp"),
-        "job": pick(controller_of(pod, JOB) or {}, "name", "uid"),
+        "job": owner_of(pod, JOB),
         "state": {
             "task": marks.get(TASK_LABEL, ""),
             # An older Volcano gives the index in the name alone.

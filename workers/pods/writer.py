@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shared.api.events import Event, shorten
-from shared.api.objects import controller_of
+from shared.api.objects import owner_of
 from shared.api.resources import POD, Json, Resource
 from shared.kube.errors import AlreadyExists, ApiError
 from workers.controller import Turn
@@ -66,7 +66,7 @@ class PodWriter:
         """Reads the owner's pod of that name live. If it has lost its label, it gets it back."""
         owner = self.owner["metadata"]
         pod = self.turn.kube.get(POD, owner["namespace"], name)
-        if pod is None or (controller_of(pod, self.resource) or {}).get("uid") != owner["uid"]:
+        if pod is None or owner_of(pod, self.resource).get("uid") != owner["uid"]:
             return None
         if self.watch_label not in pod["metadata"].get("labels", {}):
             labels = {self.watch_label: owner["name"]}

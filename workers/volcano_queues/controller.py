@@ -8,7 +8,7 @@ from contextlib import suppress
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
-from shared.api.objects import controller_of, controller_reference, is_being_deleted
+from shared.api.objects import controller_reference, is_being_deleted, owner_of
 from shared.api.resources import Json, Resource
 from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL, Queue
 from shared.kube.errors import AlreadyExists, ApiError
@@ -63,7 +63,7 @@ def _keep_cluster_queue(
 ) -> str:
     """Returns what stands in the way, if anything does."""
     name = decide.cluster_queue_name(queue.metadata.name)
-    if served and (controller_of(served, QUEUE) or {}).get("uid") != queue.metadata.uid:
+    if served and owner_of(served, QUEUE).get("uid") != queue.metadata.uid:
         return f"the ClusterQueue {name} is another Queue's, and has not gone yet"
     groups = served["spec"].get("resourceGroups", ()) if served else ()
     requested = {resource for each in waiting for resource in each["requests"]}
@@ -83,7 +83,7 @@ def _keep_cluster_queue(
         turn.kube.create(CLUSTER_QUEUE, _owned(CLUSTER_QUEUE, queue, name, spec))
     except AlreadyExists:
         live = turn.kube.get(CLUSTER_QUEUE, None, name)
-        if live and (controller_of(live, QUEUE) or {}).get("uid") != queue.metadata.uid:
+        if live and owner_of(live, QUEUE).get("uid") != queue.metadata.uid:
             return f"the ClusterQueue {name} exists, and is not this Queue's"
     return ""
 

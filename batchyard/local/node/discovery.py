@@ -12,10 +12,9 @@ from batchyard.local.node.names import answer
 from batchyard.local.node.network import Network, Streams
 from batchyard.local.node.relay import relay
 from batchyard.local.node.services import Address, Directory, directory
-from shared.api.resources import Resource
+from shared.api.resources import SERVICE, Resource
 from shared.kube.client import Kube
 
-_SERVICE = Resource("v1", "Service", "services")
 _ENDPOINT_SLICE = Resource("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
 _API_SERVICE = (addresses.API_SERVICE_ADDRESS, 443)
 _DNS = (addresses.NODE_ADDRESS, 53)
@@ -32,7 +31,7 @@ class Discovery:
         self._slices = Mirror(lambda *_: self._stale.set())
 
     async def start(self, kube: Kube, tasks: asyncio.TaskGroup) -> None:
-        await self._services.start(kube, _SERVICE)
+        await self._services.start(kube, SERVICE)
         await self._slices.start(kube, _ENDPOINT_SLICE)
         await self._refresh()
         self._dns_over_tcp = await asyncio.start_server(

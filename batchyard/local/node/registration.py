@@ -7,13 +7,12 @@ from datetime import UTC, datetime
 
 from batchyard.local.addresses import NODE, NODE_NAME, PLAIN_PROCESSES
 from batchyard.local.node.machine import Machine
-from shared.api.resources import Json, Resource
+from shared.api.resources import LEASE, Json
 from shared.api.times import format_time
 from shared.errors import Problem
 from shared.kube.errors import Conflict
 from shared.logs import log
 
-_LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")
 _RENEW_SECONDS = 10
 _ARCHITECTURE = {"x86_64": "amd64", "aarch64": "arm64"}.get(platform.machine(), platform.machine())
 _LABELS = {
@@ -54,8 +53,8 @@ class Registration:
             kube.replace_status(NODE, node, self._status())
             self._registered = True
         lease = {
-            "apiVersion": _LEASE.api_version,
-            "kind": _LEASE.kind,
+            "apiVersion": LEASE.api_version,
+            "kind": LEASE.kind,
             "metadata": {"namespace": "kube-node-lease", "name": NODE_NAME},
             "spec": {
                 "holderIdentity": NODE_NAME,
@@ -63,7 +62,7 @@ class Registration:
                 "renewTime": datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ"),
             },
         }
-        kube.apply(_LEASE, lease)
+        kube.apply(LEASE, lease)
 
     def _status(self) -> Json:
         machine, now = self._machine, format_time(time.time())

@@ -3,11 +3,8 @@
 import base64
 import time
 
-from shared.api.resources import CONFIG_MAP, Json, Resource
+from shared.api.resources import CONFIG_MAP, SECRET, SERVICE_ACCOUNT, Json
 from shared.kube.client import Kube
-
-_SECRET = Resource("v1", "Secret", "secrets")
-_SERVICE_ACCOUNT = Resource("v1", "ServiceAccount", "serviceaccounts")
 
 
 class Sources:
@@ -18,7 +15,7 @@ class Sources:
         self._tokens: dict[tuple[str, int], tuple[str, float]] = {}
 
     def lookup(self, kind: str, name: str) -> dict[str, bytes] | None:
-        found = self._kube.get(_SECRET if kind == "Secret" else CONFIG_MAP, self._namespace, name)
+        found = self._kube.get(SECRET if kind == "Secret" else CONFIG_MAP, self._namespace, name)
         if found is None:
             return None
         text = {} if kind == "Secret" else found.get("data", {})
@@ -42,5 +39,5 @@ class Sources:
             "expirationSeconds": seconds,
             "boundObjectRef": {"kind": "Pod", "name": metadata["name"], "uid": metadata["uid"]},
         }
-        path = _SERVICE_ACCOUNT.path(self._namespace, account) + "/token"
+        path = SERVICE_ACCOUNT.path(self._namespace, account) + "/token"
         return str(self._kube.transport.request("POST", path, {"spec": spec})["status"]["token"])

@@ -11,13 +11,12 @@ from pathlib import Path
 
 from batchyard.local.node.mirror import Mirror
 from shared.api.objects import is_being_deleted
-from shared.api.resources import Json, Resource
+from shared.api.resources import CLAIM, Json, Resource
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import AlreadyExists
 from shared.logs import log
 
-_CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 _VOLUME = Resource("v1", "PersistentVolume", "persistentvolumes", namespaced=False)
 _CLASS = Resource("storage.k8s.io/v1", "StorageClass", "storageclasses", namespaced=False)
 
@@ -42,14 +41,14 @@ class Storage:
         self._volumes = Mirror(lambda *_: self._stale.set())
 
     async def start(self, tasks: asyncio.TaskGroup) -> None:
-        await self._claims.start(self._kube, _CLAIM)
+        await self._claims.start(self._kube, CLAIM)
         await self._volumes.start(self._kube, _VOLUME)
         with suppress(AlreadyExists):
             await asyncio.to_thread(self._kube.create, _CLASS, _DEFAULT_CLASS)
         tasks.create_task(self._follow())
 
     def folder_of(self, namespace: str, claim_name: str) -> Path:
-        claim = self._kube.get(_CLAIM, namespace, claim_name) or {"spec": {}}
+        claim = self._kube.get(CLAIM, namespace, claim_name) or {"spec": {}}
         name = claim["spec"].get("volumeName")
         if not (volume := name and self._kube.get(_VOLUME, None, name)):
             raise Problem(f"the claim {claim_name} has no volume")

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import islice
 
-from shared.api.objects import controller_of, is_being_deleted
+from shared.api.objects import controller_of, is_being_deleted, owner_of
 from shared.api.ray.access import TOKEN_KEY
 from shared.api.ray.cluster import CLUSTER_LABEL, GROUP_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.job import RAY_JOB
@@ -124,7 +124,7 @@ def _number_pods(turn: Turn, cluster: RayCluster) -> None:
 
     key = turn.key
     pods = turn.kube.list(POD, key.namespace, labels=f"{CLUSTER_LABEL}={key.name}")
-    owned = [pod for pod in pods if (controller_of(pod, RAY_CLUSTER) or {}).get("uid") == key.uid]
+    owned = [pod for pod in pods if owner_of(pod, RAY_CLUSTER).get("uid") == key.uid]
     turn.in_parallel(patch, islice(number_pods(cluster, owned), BATCH))
 
 

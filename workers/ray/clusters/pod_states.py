@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from shared.api.objects import controller_of, is_being_deleted, pick
+from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.ray.cluster import GROUP_LABEL, RAY_CLUSTER, SUBMITTER_CONTAINER
 from shared.api.ray.groups import pod_set_name
 from shared.api.resources import Json
@@ -84,7 +84,7 @@ def trim_pod(pod: Json) -> Json:
     }
     return {
         "metadata": pick(metadata, "name", "namespace", "uid", "deletionTimestamp"),
-        "owner": pick(controller_of(pod, RAY_CLUSTER) or {}, "name", "uid"),
+        "owner": owner_of(pod, RAY_CLUSTER),
         "state": {
             "group": marks.get(GROUP_LABEL, ""),
             **{name: value for name, value in optional.items() if value},

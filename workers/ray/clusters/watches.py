@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from shared.api.objects import controller_of, pick
+from shared.api.objects import owner_of, pick
 from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
 from shared.api.resources import POD, SERVICE, Json
 from workers.controller import Watch
@@ -16,7 +16,7 @@ NAME = "rayclusters"
 def _trim_service(service: Json) -> Json:
     return {
         "metadata": pick(service["metadata"], "name", "namespace", "uid"),
-        "owner": pick(controller_of(service, RAY_CLUSTER) or {}, "name", "uid"),
+        "owner": owner_of(service, RAY_CLUSTER),
         "spec": pick(service["spec"], "clusterIP", "ports"),
     }
 

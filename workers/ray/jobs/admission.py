@@ -2,7 +2,7 @@
 
 from collections.abc import Set
 
-from shared.api.objects import controller_of
+from shared.api.objects import owner_of
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import ORIGIN_NAME_LABEL, RAY_JOB
 from shared.api.resources import POD, Json
@@ -35,9 +35,7 @@ def nothing_holds_quota(turn: Turn, _: Set[Slot]) -> bool:
     key = turn.key
     clusters = turn.kube.list(RAY_CLUSTER, key.namespace, labels=f"{ORIGIN_NAME_LABEL}={key.name}")
     # An orphaned cluster has no job, and still runs.
-    if any(
-        (controller_of(each, RAY_JOB) or {}).get("uid", key.uid) == key.uid for each in clusters
-    ):
+    if any(owner_of(each, RAY_JOB).get("uid", key.uid) == key.uid for each in clusters):
         return False
     pods = turn.kube.list(POD, key.namespace, labels=f"{_QUOTA_LABEL}={key.uid}")
     return all(pod["status"].get("phase") in ("Succeeded", "Failed") for pod in pods)

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 from shared.api.conditions import is_true
-from shared.api.objects import controller_of, is_being_deleted, pick
+from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.ray.access import dashboard_service_port, head_service_name, service_host
 from shared.api.ray.checks import cluster_problem
 from shared.api.ray.cluster import SUBMITTER_CONTAINER, RayCluster
@@ -112,7 +112,7 @@ def trim_submitter_pod(pod: Json) -> Json:
 def _child(obj: Json) -> Json:
     return {
         "metadata": pick(obj["metadata"], "name", "namespace", "uid", "deletionTimestamp"),
-        "owner": pick(controller_of(obj, RAY_JOB) or {}, "name", "uid"),
+        "owner": owner_of(obj, RAY_JOB),
     }
 
 
