@@ -1,11 +1,14 @@
-"""A real API server, garbage collector and Redis. There is no node: tests play the kubelet."""
+"""A real API server, garbage collector and Redis. There is no node: tests play the kubelet.
+
+batchyard is installed, and its processes run, under the Helm chart's own service accounts. So a
+request that batchyard/rights.py does not allow fails here.
+"""
 
 import subprocess
 
 import pytest
 import redis
 
-from batchyard.install import install
 from batchyard.local.control_plane import ControlPlane
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.cron_job import RAY_CRON_JOB
@@ -14,6 +17,7 @@ from shared.api.resources import POD
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
+from tests.support import chart
 from tests.support.deployment import Deployment
 from tests.support.namespace import Namespace
 from tests.support.ray_stand_in import RayStandIn
@@ -21,8 +25,9 @@ from tests.support.ray_stand_in import RayStandIn
 
 @pytest.fixture(scope="package")
 def plane(tmp_path_factory):
-    with ControlPlane(tmp_path_factory.mktemp("plane")) as plane:
-        install(Kube.connect(str(plane.kubeconfig)))
+    flags = ["--enable-admission-plugins=OwnerReferencesPermissionEnforcement"]
+    with ControlPlane(tmp_path_factory.mktemp("plane"), api_server_flags=flags) as plane:
+        plane.accounts = chart.install_without_pods(plane)
         plane.start("kube-controller-manager")
         yield plane
 
@@ -89,4 +94,4 @@ def ray(plane, kube):
 
 
 def _deployment(plane, logs):
-    return Deployment(plane.kubeconfig, plane.redis_url, logs, BATCHYARD_LOG_LEVEL="debug")
+    return Deployment(plane.accounts, plane.redis_url, logs, BATCHYARD_LOG_LEVEL="debug")

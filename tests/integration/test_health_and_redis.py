@@ -96,7 +96,7 @@ def test_a_terminated_worker_gives_back_its_wake_ups_before_its_turns_end(
 def test_a_redis_that_may_evict_is_refused(plane, tmp_path):
     with RedisServers(tmp_path) as servers:
         port = servers.start()
-        with Deployment(plane.kubeconfig, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
+        with Deployment(plane.accounts, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
             earlier = deployment.start("watch").wait_for("listed")
             servers.kill(port)
             servers.start("maxmemory-policy allkeys-lru", port=port)
@@ -110,7 +110,7 @@ def test_a_redis_that_may_evict_is_refused(plane, tmp_path):
 def test_a_missing_client_certificate_is_reported(plane, tmp_path):
     with RedisServers(tmp_path, tls=True) as servers:
         port = servers.start()
-        with Deployment(plane.kubeconfig, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
+        with Deployment(plane.accounts, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
             process = deployment.start("watch", BATCHYARD_REDIS_CA_FILE=servers.ca_file)
 
             process.wait_for("certificate required")
@@ -121,7 +121,7 @@ def test_a_missing_client_certificate_is_reported(plane, tmp_path):
 def test_a_certificate_from_an_unknown_authority_is_refused(plane, tmp_path, role):
     with RedisServers(tmp_path, tls=True) as servers:
         port = servers.start()
-        with Deployment(plane.kubeconfig, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
+        with Deployment(plane.accounts, servers.url(f"127.0.0.1:{port}"), tmp_path) as deployment:
             process = deployment.start(role)
 
             process.wait_for("Cannot connect to" if role == "worker" else "watching")
@@ -147,7 +147,7 @@ def test_work_goes_on_after_a_sentinel_failover_with_client_certificates(ns, pla
             "BATCHYARD_REDIS_CERT_FILE": servers.cert_file,
             "BATCHYARD_REDIS_KEY_FILE": servers.key_file,
         }
-        with Deployment(plane.kubeconfig, servers.url("Yard"), tmp_path, **settings) as deployment:
+        with Deployment(plane.accounts, servers.url("Yard"), tmp_path, **settings) as deployment:
             processes = [start_probed(deployment, role) for role in ROLES]
             ns.create(JOB, job(task(replicas=2), policies=[on("PodEvicted", "RestartPod")]))
             ns.wait_for_job(pending=2)

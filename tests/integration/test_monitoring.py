@@ -38,7 +38,7 @@ MARKUP = "<img src=x>"
 def site(plane, kube, redis_client, tmp_path_factory):
     redis_client.flushall()
     logs, ns, ports = tmp_path_factory.mktemp("logs"), Namespace(kube), [free_port(), free_port()]
-    deployment = Deployment(plane.kubeconfig, plane.redis_url, logs, BATCHYARD_LOG_LEVEL="debug")
+    deployment = Deployment(plane.accounts, plane.redis_url, logs, BATCHYARD_LOG_LEVEL="debug")
     with deployment, Team(ns) as team:
         flower = deployment.start("flower")
         for port in ports:

@@ -75,11 +75,15 @@ class Process:
 
 
 class Deployment:
-    """Leaving it kills every process that it started."""
+    """Leaving it kills every process that it started.
+
+    `kubeconfig` is one for all processes, or a dictionary with one for each role that needs any.
+    """
 
     def __init__(self, kubeconfig, redis_url, log_folder, **settings):
+        self._kubeconfigs = kubeconfig if isinstance(kubeconfig, dict) else {}
         self.environment = os.environ | {
-            "KUBECONFIG": str(kubeconfig),
+            "KUBECONFIG": os.devnull if self._kubeconfigs else str(kubeconfig),
             "BATCHYARD_REDIS_URL": redis_url,
             "PYTHONUNBUFFERED": "1",
             "TMPDIR": str(log_folder),
@@ -97,6 +101,8 @@ class Deployment:
 
     def start(self, role, *flags, **settings):
         log_path = self.log_folder / f"{role}-{len(self.processes)}.log"
+        if role in self._kubeconfigs:
+            settings.setdefault("KUBECONFIG", str(self._kubeconfigs[role]))
         process = Process([*COMMANDS[role], *flags], self.environment | settings, log_path)
         self.processes.append(process)
         return process
