@@ -150,7 +150,7 @@ def test_a_rival_and_its_webhooks_are_named_unless_its_kinds_are_left_to_it(kube
 def test_rights_are_checked_in_the_namespaces_that_are_served(kube, ns):
     account, here = f"{ns.name}:watch", Scope(namespaces={ns.name})
     subjects = [{"kind": "ServiceAccount", "namespace": ns.name, "name": "watch"}]
-    *most, _ = RIGHTS["watch"][SERVED]
+    *most, last = RIGHTS["watch"][SERVED]
 
     def lacking(scope):
         return list(check_rights(kube, scope, "watch", account)[0].details)
@@ -168,8 +168,7 @@ def test_rights_are_checked_in_the_namespaces_that_are_served(kube, ns):
             stack.callback(kube.delete, role, made)
             stack.callback(kube.delete, binding, bound)
 
-        plural = RIGHTS["watch"][SERVED][-1]["resources"][0]
-        expected = [f"{verb} {plural} in {ns.name}" for verb in ("list", "watch")]
+        expected = [f"{verb} {last['resources'][0]} in {ns.name}" for verb in last["verbs"]]
         eventually(lambda: lacking(here) == expected)
         assert "list pods" in lacking(Scope())
         kube.patch(ROLE, made, {"rules": RIGHTS["watch"][SERVED]})
