@@ -8,6 +8,7 @@ import pytest
 from shared.api.times import format_time
 from tests.chaos.checker import disorder, judge_audit_log
 from tests.support.fates import fated_job
+from tests.support.judge import Judge
 
 KEY = "jobs/default/train/job"
 
@@ -42,6 +43,16 @@ def test_only_a_turn_from_before_a_deletion_may_still_create_a_pod(tmp_path, cla
     (tmp_path / "audit.log").write_text("\n".join(lines))
 
     judge, _ = judge_audit_log(tmp_path / "audit.log", traced((claimed_at, 31, [1])))
+
+    assert judge.violations == verdict
+
+
+@pytest.mark.parametrize(("turn_began", "verdict"), [(5, []), (15, ["tick ran twice"])])
+def test_only_a_turn_from_before_a_submission_may_repeat_it(turn_began, verdict):
+    judge = Judge()
+
+    judge.see_submission("tick", 10, 9)
+    judge.see_submission("tick", 20, turn_began)
 
     assert judge.violations == verdict
 

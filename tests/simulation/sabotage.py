@@ -7,7 +7,6 @@ from unittest.mock import patch
 import orjson
 
 from shared.api.objects import full_name
-from shared.schedules.logbook import Logbook
 from shared.store.scripts import PREFIX
 from workers.batch.decide import demand_of
 from workers.controller import Outdated, Turn
@@ -65,21 +64,9 @@ def _free_quota_early(redis):
         yield
 
 
-def _leave_ticks_to_ray(redis):
-    """A RayJob does not record its tick, as Ray takes an id only once. A new cluster has no ids."""
-    status_fields = Logbook.status_fields
-
-    def without_the_tick(book):
-        forgets = book.spec.shutdown_after_job_finishes
-        return status_fields(book) | ({"last_schedule_time": None} if forgets else {})
-
-    return patch.object(Logbook, "status_fields", without_the_tick)
-
-
 SABOTAGES = {
     "no-fence": _no_fence,
     "workers-write-the-cache": _workers_write_the_cache,
     "forget-on-a-timeout": _forget_on_a_timeout,
     "free-quota-early": _free_quota_early,
-    "leave-ticks-to-ray": _leave_ticks_to_ray,
 }

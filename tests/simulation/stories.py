@@ -145,9 +145,9 @@ def _quota(resource, make, world):
         closed = kube.create(CLUSTER_QUEUE, queues.cluster_queue(name, **spec))
         kube.create(LOCAL_QUEUE, queues.local_queue(name))
 
-    def submit(name, queue, *fates):
+    def submit(name, queue, *fates, urgency=0.4):
         manifest = make(name, random.randint(2, 3), fates, queue=queue)
-        if random.random() < 0.4:
+        if random.random() < urgency:
             manifest["metadata"]["labels"]["kueue.x-k8s.io/priority-class"] = "high"
         return kube.create(resource, manifest)
 
@@ -160,7 +160,7 @@ def _quota(resource, make, world):
         for job in jobs:  # Those that were not admitted would wait for ever.
             kube.delete(resource, job)
 
-    world.act(lambda: [submit(f"job{number}", "kept") for number in range(3)])
+    world.act(_crowd, world, submit)
     world.act(lambda: _delete_soon(world, resource, submit("doomed", "kept", HANG)))
     world.act(close)
     world.act(_edit_now_and_then, world, resource, WORKLOAD, CLUSTER_QUEUE)
@@ -171,6 +171,14 @@ def _quota(resource, make, world):
         yield from world.judge.unfinished()
 
     return unfinished
+
+
+def _crowd(world, submit):
+    for name in ("job0", "job1"):
+        submit(name, "kept", urgency=0.2)
+    while not world.kube.list(POD):  # So that the next has a running job to preempt.
+        world.clock.wait(POD.path(), 3600)
+    submit("job2", "kept", urgency=0.8)
 
 
 def _cron(world):
