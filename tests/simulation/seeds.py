@@ -18,7 +18,7 @@ from tests.simulation.sabotage import SABOTAGES
 from tests.simulation.world import World
 from tests.support.waiting import eventually
 
-_CORES = min(os.cpu_count(), 64)
+_CORES = min(len(os.sched_getaffinity(0)), 64)
 
 
 def run_seeds(seeds, sabotage, keep_history):
