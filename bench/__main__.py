@@ -13,6 +13,7 @@ MEASURES = {
     "remote-pod-rate": pods.remote_rate,
     "large-job": pods.one_large_job,
     "pod-latency": pods.idle_latency,
+    "workers": pods.growth_with_workers,
     "admission-rate": admission.backlog_rate,
     "admission-latency": admission.idle_latency,
     "admission-cost": admission.cost_under_backlog,
@@ -20,9 +21,10 @@ MEASURES = {
     "event-cost": scale.event_cost,
     "neighbours": scale.neighbours,
     "requests": scale.requests_per_job,
-    "workers": pods.growth_with_workers,
     "memory": scale.memory,
 }
+# A new control plane is quicker than deleting the thousands of objects that these leave.
+_LITTERING = {"admission-cost", "shared-tick", "event-cost", "neighbours", "memory"}
 
 
 def main():
@@ -36,14 +38,19 @@ def main():
         parser.error(f"no such measure: {', '.join(sorted(unknown))}")
 
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        start_rig(Path(folder), shlex.split(arguments.worker), arguments.rounds) as rig,
-    ):
-        for name in arguments.measures or MEASURES:
-            MEASURES[name](rig)
-            if arguments.plot:
-                arguments.plot.write_text(plot.draw(report.TARGETS))
+    remaining = list(arguments.measures or MEASURES)
+    while remaining:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            start_rig(Path(folder), shlex.split(arguments.worker), arguments.rounds) as rig,
+        ):
+            while remaining:
+                name = remaining.pop(0)
+                MEASURES[name](rig)
+                if arguments.plot:
+                    arguments.plot.write_text(plot.draw(report.TARGETS))
+                if name in _LITTERING:
+                    break
 
 
 main()

@@ -82,30 +82,33 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
             time.sleep(0.13)
         return {"ms": median(delays) * 1000} | cost(count)
 
-    def measure(size):
-        """One backlog at a time, so that the smaller does not pay for the larger."""
-        with open_team(rig, cpu=1) as (team, _):
-            fill(rig, team, size + count * rig.rounds)
-            return iter([run(team) for _ in range(rig.rounds)])
+    def measure(team, size):
+        fill(rig, team, size + count * rig.rounds)
+        return partial(next, iter([run(team) for _ in range(rig.rounds)]))
 
-    runs = {f"{size:,} pending": partial(next, measure(size)) for size in sizes}
-    compare(
-        "One Workload finishes, to the next admitted, median",
-        rig.rounds,
-        runs,
-        next(iter(runs)),
-        at_most=1.5,
-    )
+    # One backlog at a time, so that the smaller does not pay for the larger.
+    small, large = sizes
+    with open_team(rig, cpu=1) as (team, _):
+        runs = {f"{small:,} pending": measure(team, small)}
+    runs[f"{large:,} pending"] = measure(_new_team(rig, cpu=1)[0], large)
+    title = "One Workload finishes, to the next admitted, median"
+    compare(title, rig.rounds, runs, next(iter(runs)), at_most=1.5)
+
+
+def _new_team(rig, cpu):
+    """Also returns a status that batchyard wrote there, for the bare client to repeat."""
+    team = Team(Namespace(rig.kube))
+    team.open(cpu)
+    team.submit("first")
+    status = team.wait_for("first", Admitted="Admitted")["status"]
+    rig.settle()
+    return team, status
 
 
 @contextmanager
 def open_team(rig, cpu):
-    """Also yields a status that batchyard wrote there, for the bare client to repeat."""
-    with Team(Namespace(rig.kube)) as team:
-        team.open(cpu)
-        team.submit("first")
-        status = team.wait_for("first", Admitted="Admitted")["status"]
-        rig.settle()
+    team, status = _new_team(rig, cpu)
+    with team:
         yield team, status
         set_spec(team, stopPolicy="Hold")  # Or each deletion would admit the next.
         # One request for all of them would time out.

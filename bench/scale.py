@@ -1,7 +1,6 @@
 """What size costs: a large job's events, its neighbours' latency, requests and memory."""
 
 import time
-from contextlib import ExitStack
 from functools import partial
 from itertools import count, cycle
 from statistics import median
@@ -34,15 +33,14 @@ def event_cost(rig, sizes=(500, 5000), events=500):
         ours = (rig.batchyard_cpu() - cpu) / events * 1000
         return {"CPU ms/event": ours} | rig.cpu_since(before, 1000 / events)
 
-    with ExitStack() as namespaces:
-        runs = {}
-        for size in sizes:
-            ns = namespaces.enter_context(scratch_namespace(rig))
-            _start(rig, ns, [job(task(replicas=size))], size)
-            pods, statuses = list(ns.pods().values())[:events], [running(), {"phase": "Unknown"}]
-            runs[f"in a job of {size:,}"] = partial(burst, ns, pods, cycle(statuses))
-        title = "Cost of a pod event, 5,000 pods to 500"
-        compare(title, rig.rounds, runs, next(iter(runs)), at_most=2)
+    runs = {}
+    for size in sizes:
+        ns = Namespace(rig.kube)
+        _start(rig, ns, [job(task(replicas=size))], size)
+        pods, statuses = list(ns.pods().values())[:events], [running(), {"phase": "Unknown"}]
+        runs[f"in a job of {size:,}"] = partial(burst, ns, pods, cycle(statuses))
+    title = "Cost of a pod event, 5,000 pods to 500"
+    compare(title, rig.rounds, runs, next(iter(runs)), at_most=2)
 
 
 def neighbours(rig, heads=50, size=5000):
@@ -55,26 +53,25 @@ def neighbours(rig, heads=50, size=5000):
         time.sleep(0.3)
         return delay * 1000
 
-    with scratch_namespace(rig) as ns, scratch_namespace(rig) as crowd:
-        sample = map(partial(latency, ns, pod_births(ns)), count())
-        idle = [next(sample) for _ in range(15)]
-        with RayStandIn(rig.plane, rig.kube) as ray:
-            stuck = Namespace(rig.kube)
-            ray.new_heads[stuck.name] = {"hangs": True}
-            for number in range(heads):
-                stuck.create(RAY_JOB, ray_job(name=f"stuck-{number}"))
-            eventually(lambda: sum(bool(h.waiting) for h in ray.heads.values()) == heads, 300)
-            ray.stop_playing_the_kubelet()
+    ns, crowd = Namespace(rig.kube), Namespace(rig.kube)
+    sample = map(partial(latency, ns, pod_births(ns)), count())
+    idle = [next(sample) for _ in range(15)]
+    with RayStandIn(rig.plane, rig.kube) as ray:
+        stuck = Namespace(rig.kube)
+        ray.new_heads[stuck.name] = {"hangs": True}
+        for number in range(heads):
+            stuck.create(RAY_JOB, ray_job(name=f"stuck-{number}"))
+        eventually(lambda: sum(bool(h.waiting) for h in ray.heads.values()) == heads, 300)
+        ray.stop_playing_the_kubelet()
 
-            crowd.create(JOB, job(task(replicas=size), name="large"))
-            busy = []
-            while crowd.get(POD, f"large-main-{size - 1}") is None:
-                busy.append(next(sample))
-            for head in ray.heads.values():
-                head.hangs = False
-            stuck.clear(RAY_JOB)
-            eventually(lambda: not rig.kube.list(RAY_JOB, stuck.name), seconds=300, every=1)
+        crowd.create(JOB, job(task(replicas=size), name="large"))
+        busy = []
+        while crowd.get(POD, f"large-main-{size - 1}") is None:
+            busy.append(next(sample))
+        for head in ray.heads.values():
+            head.hangs = False
     figures = {"idle, median": median(idle), "median": median(busy), "slowest": max(busy)}
+    figures["small jobs"] = len(busy)
     show(f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads, ms", figures)
 
 
@@ -117,19 +114,19 @@ def requests_per_job(rig, jobs=20, size=10):
 def memory(rig, jobs=200, size=100, minutes=10):
     """Then one job after another is replaced by a new one, every five seconds."""
     manifests = (job(task(replicas=size), name=f"j{n}") for n in count())
-    with scratch_namespace(rig) as ns:
-        empty = rig.redis.info("memory")["used_memory"]
-        live = _start(rig, ns, [next(manifests) for _ in range(jobs)], jobs * size)
-        figures, churning_since = {}, time.monotonic()
-        for minute in (0, minutes // 2, minutes):
-            while time.monotonic() < churning_since + 60 * minute:
-                rig.kube.delete(JOB, live.pop(0))
-                live.append(ns.create(JOB, next(manifests)))
-                time.sleep(5)
-            rig.settle()
-            used = rig.redis.info("memory")["used_memory"] - empty
-            figures[f"minute {minute}: Redis bytes a pod"] = used / (jobs * size)
-            figures[f"minute {minute}: largest process, MB"] = rig.largest_process_bytes() / _MB
+    ns = Namespace(rig.kube)
+    empty = rig.redis.info("memory")["used_memory"]
+    live = _start(rig, ns, [next(manifests) for _ in range(jobs)], jobs * size)
+    figures, churning_since = {}, time.monotonic()
+    for minute in (0, minutes // 2, minutes):
+        while time.monotonic() < churning_since + 60 * minute:
+            rig.kube.delete(JOB, live.pop(0))
+            live.append(ns.create(JOB, next(manifests)))
+            time.sleep(5)
+        rig.settle()
+        used = rig.redis.info("memory")["used_memory"] - empty
+        figures[f"minute {minute}: Redis bytes a pod"] = used / (jobs * size)
+        figures[f"minute {minute}: largest process, MB"] = rig.largest_process_bytes() / _MB
     show(f"Memory with {jobs * size:,} live pods", figures)
 
 

@@ -28,7 +28,6 @@ def shared_tick(rig):
     ways = {"batchyard": _by_batchyard, BARE: _by_hand}
     contenders = {name: partial(_one_round, rig, ns, way) for name, way in ways.items()}
     compare(f"{SCHEDULES:,} RayCronJobs on one tick", rig.rounds, contenders, BARE, at_most=2)
-    rig.in_parallel(partial(rig.kube.delete, RAY_CRON_JOB), rig.kube.list(RAY_CRON_JOB, ns.name))
 
 
 def _one_round(rig, ns, start_runs):

@@ -78,7 +78,8 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
             self.hub.call_later(_EVENT_DELAY_SECONDS, self._flush_events)
 
     def _announce(self) -> None:
-        announce(self._scripts, "worker", [queue.name for queue in self.task_consumer.queues])
+        if self.task_consumer:  # There is none while it stops, or reconnects.
+            announce(self._scripts, "worker", [queue.name for queue in self.task_consumer.queues])
 
     def stop(self) -> None:
         """Closing the channel gives back the wake-ups that it has taken ahead. Celery would close

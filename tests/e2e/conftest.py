@@ -10,7 +10,7 @@ from tests.support.cli import Cli
 from tests.support.namespace import Namespace
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def cluster(tmp_path_factory):
     """A whole embedded cluster. Commands find it with BATCHYARD_HOME=`cluster.state.path`."""
     capacity = {"cpu": "64", "memory": "256Gi", "nvidia.com/gpu": "4"}

@@ -3,6 +3,7 @@
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from ssl import create_default_context
+from types import SimpleNamespace
 
 import pytest
 
@@ -27,7 +28,7 @@ def ask(monkeypatch):
                 self.end_headers()
                 self.wfile.write(b"{}")
 
-        monkeypatch.setattr(transport.time, "sleep", waits.append)
+        monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=waits.append))
         with HTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,)).start()
             url, tls = f"http://127.0.0.1:{server.server_port}", create_default_context()
