@@ -36,7 +36,7 @@ def event_cost(rig, sizes=(500, 5000), events=500):
     runs = {}
     for size in sizes:
         ns = Namespace(rig.kube)
-        _start(rig, ns, [job(task(replicas=size))], size)
+        _start(rig, ns, [job(task(replicas=size))])
         pods, statuses = list(ns.pods().values())[:events], [running(), {"phase": "Unknown"}]
         runs[f"in a job of {size:,}"] = partial(burst, ns, pods, cycle(statuses))
     title = "Cost of a pod event, 5,000 pods to 500"
@@ -89,7 +89,7 @@ def requests_per_job(rig, jobs=20, size=10):
     def run():
         with scratch_namespace(rig) as ns:
             cost, manifest = rig.meter(), partial(job, task(replicas=size))
-            _start(rig, ns, [manifest(name=f"j{n}") for n in range(jobs)], jobs * size)
+            _start(rig, ns, [manifest(name=f"j{n}") for n in range(jobs)])
             pods = list(ns.pods().values())
             for status in (running(), exited(0)):
                 time.sleep(2)
@@ -116,7 +116,7 @@ def memory(rig, jobs=200, size=100, minutes=10):
     manifests = (job(task(replicas=size), name=f"j{n}") for n in count())
     ns = Namespace(rig.kube)
     empty = rig.redis.info("memory")["used_memory"]
-    live = _start(rig, ns, [next(manifests) for _ in range(jobs)], jobs * size)
+    live = _start(rig, ns, [next(manifests) for _ in range(jobs)])
     figures, churning_since = {}, time.monotonic()
     for minute in (0, minutes // 2, minutes):
         while time.monotonic() < churning_since + 60 * minute:
@@ -130,10 +130,11 @@ def memory(rig, jobs=200, size=100, minutes=10):
     show(f"Memory with {jobs * size:,} live pods", figures)
 
 
-def _start(rig, ns, manifests, pods):
-    births = pod_births(ns)
+def _start(rig, ns, manifests):
+    """It polls, since the API server ends a watch that falls behind so many pods."""
     created = rig.in_parallel(partial(ns.create, JOB), manifests)
-    for _ in range(pods):
-        next(births)
+    for each in created:
+        last = f"{each['metadata']['name']}-main-{each['spec']['tasks'][0]['replicas'] - 1}"
+        eventually(partial(ns.get, POD, last), seconds=900, every=0.2)
     rig.settle()
     return created
