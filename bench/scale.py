@@ -27,11 +27,11 @@ def event_cost(rig, sizes=(500, 5000), events=500):
     """In each burst, the same number of pods start or stop running."""
 
     def burst(ns, pods, statuses):
-        status, before, cpu = next(statuses), rig.cpu_by_process(), rig.batchyard_cpu()
+        status, before, cost = next(statuses), rig.cpu_by_process(), rig.meter()
         rig.in_parallel(lambda pod: ns.set_pod_status(pod, status), pods)
         rig.settle()
-        ours = (rig.batchyard_cpu() - cpu) / events * 1000
-        return {"CPU ms/event": ours} | rig.cpu_since(before, 1000 / events)
+        each = {name.replace("job", "event"): spent for name, spent in cost(events).items()}
+        return each | rig.cpu_since(before, 1000 / events)
 
     runs = {}
     for size in sizes:
@@ -65,14 +65,16 @@ def neighbours(rig, heads=50, size=5000):
         ray.stop_playing_the_kubelet()
 
         crowd.create(JOB, job(task(replicas=size), name="large"))
-        busy = []
+        busy, cost, before, started = [], rig.meter(), rig.cpu_by_process(), time.perf_counter()
         while crowd.get(POD, f"large-main-{size - 1}") is None:
             busy.append(next(sample))
+        spent = cost(1) | rig.cpu_since(before) | {"seconds": time.perf_counter() - started}
         for head in ray.heads.values():
             head.hangs = False
     figures = {"idle, median": median(idle), "median": median(busy), "slowest": max(busy)}
     figures["small jobs"] = len(busy)
     show(f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads, ms", figures)
+    show("Meanwhile, with all of it as one job, and CPU seconds by process", spent)
 
 
 def requests_per_job(rig, jobs=20, size=10):
