@@ -111,7 +111,8 @@ def _run(folder, size):
         _say(f"empty redis under {size.live_jobs} live jobs")
         faults.empty_redis_under_live_jobs(size.live_jobs)
         _say("they are deleted")
-        _delete_all(plane.kube, JOB)
+        for job in plane.kube.list(JOB):  # One request for a thousand would time out.
+            plane.kube.delete(JOB, job)
         _settle("everything is deleted", lambda: _leftovers(plane.kube, servers.client(port)))
         violations += [f"{each.log_path.name} has exited" for each in faults.dead_processes()]
 
