@@ -96,8 +96,8 @@ def test_up_down_up_and_kill(home, cluster):
             assert any(b"sleep" in command for command in living(processes))
         finally:
             second.kill()
-    eventually(lambda: not living(processes))
-    assert running_kubeconfig() is None
+    # A dying process loses its command line before its files, and so the lock, are closed.
+    eventually(lambda: not living(processes) and running_kubeconfig() is None)
 
 
 def test_a_killed_node_takes_its_processes_along_and_is_restarted(cluster, pods):
