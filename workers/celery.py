@@ -22,7 +22,7 @@ from shared.store.upkeep import ring_alarms
 from workers.consumer import PULSE, SolitaryConsumer
 from workers.controllers import CONTROLLERS
 from workers.flower import set_safe_defaults
-from workers.runner import FAILED, Runner
+from workers.runner import Runner
 
 app = make_app()
 app.conf.update(
@@ -62,13 +62,13 @@ def turn(key: str, woken_at: str) -> str:
     if wake_up.key.controller not in CONTROLLERS:
         return "its controller is disabled"
     try:
-        summary = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
+        ending = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
     except Problem as problem:  # The sweep will wake the key again.
         complain(problem)
-        summary = f"{FAILED}{problem}"
-    if summary.startswith(FAILED):
-        raise TurnFailed(summary)
-    return summary
+        raise TurnFailed(f"failed: {problem}") from None
+    if ending.result == "failed":
+        raise TurnFailed(ending.summary)
+    return ending.summary
 
 
 @app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, partial
+from typing import Literal, NamedTuple
 
 from shared.api.events import Event
 from shared.api.resources import Json
@@ -24,10 +25,14 @@ from shared.store.scripts import LeaseLost, Scripts
 from workers.controller import Controller, Outdated, Turn
 from workers.errands import in_background
 
-FAILED = "failed: "
-"""How the summary of a failed turn begins."""
-
 _OUTDATED_RETRY_SECONDS = 2
+
+
+class Ending(NamedTuple):
+    result: Literal["handled", "outdated", "failed", "lease_lost", "skipped"]
+    summary: str
+    """A few words on what happened, for Flower."""
+    wake_ups: Sequence[WakeUp] = ()
 
 
 @dataclass(frozen=True)
@@ -37,26 +42,25 @@ class Runner:
     publish: Callable[[Sequence[WakeUp]], None]
     start_errand: Callable[[Callable[[], None]], None] = in_background
 
-    def run(self, controller: Controller, wake_up: WakeUp) -> str:
-        """Returns a few words on what happened, for Flower."""
+    def run(self, controller: Controller, wake_up: WakeUp) -> Ending:
         lease = KeyLease.claim(self.scripts, wake_up, controller.streams)
         if lease is None:
-            return "skipped"
+            return Ending("skipped", "skipped")
         log.debug("claimed", key=str(lease.key), claimed_at=lease.claimed_at)
         began = time.perf_counter()
         try:
             with _renewing(lease):
-                summary, wake_ups = self._handle(controller, lease)
+                ending = self._handle(controller, lease)
         except LeaseLost:
             log.warning("the lease was lost during a turn", key=str(lease.key))
-            TURNS.add(controller.name, "lease_lost")
-            return "lease lost"
+            ending = Ending("lease_lost", "lease lost")
         finally:
             TURN_TIME.observe(time.perf_counter() - began, controller.name)
-        self.publish(wake_ups)
-        return summary
+        TURNS.add(controller.name, ending.result)
+        self.publish(ending.wake_ups)
+        return ending
 
-    def _handle(self, controller: Controller, lease: KeyLease) -> tuple[str, list[WakeUp]]:
+    def _handle(self, controller: Controller, lease: KeyLease) -> Ending:
         turn = Turn(lease, self.kube)
         try:
             outcome = controller.handle(turn)
@@ -65,15 +69,13 @@ class Runner:
         except Outdated:
             _trace(lease, handled=False)
             wake_ups = lease.put_back(retry_at=turn.now + _OUTDATED_RETRY_SECONDS, failed=False)
-            TURNS.add(controller.name, "outdated")
-            return "waiting for the cache", wake_ups
+            return Ending("outdated", "waiting for the cache", wake_ups)
         except Exception as error:
             _report(controller, turn, lease.failures + 1, error)
             _trace(lease, handled=False)
             retry_at = turn.now + backoff_seconds(lease.failures + 1)
             wake_ups = lease.put_back(retry_at=retry_at, failed=True)
-            TURNS.add(controller.name, "failed")
-            return FAILED + _describe(error), wake_ups
+            return Ending("failed", f"failed: {_describe(error)}", wake_ups)
         _trace(lease, handled=True)
         wake_ups = lease.commit(
             memo=turn.memo_to_store(outcome),
@@ -85,10 +87,9 @@ class Runner:
             relist=controller.streams if outcome.relist else (),
         )
         log.debug("committed", key=str(lease.key), claimed_at=lease.claimed_at)
-        TURNS.add(controller.name, "handled")
         if outcome.errand:
             self.start_errand(partial(self._run_errand, lease.key, outcome.errand))
-        return outcome.summary, wake_ups
+        return Ending("handled", outcome.summary, wake_ups)
 
     def _run_errand(self, key: Key, errand: Callable[[], Json | None]) -> None:
         if (reply := errand()) is not None:

@@ -76,7 +76,7 @@ class Transport:
         """
         payload = None if body is None else orjson.dumps(body)
         with self._one_line_errors():
-            response = self._open("PROXY", method, path, payload, dict(headers), seconds)
+            response = self._open(method, path, payload, dict(headers), seconds, "PROXY")
             if response.status >= 300:
                 raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
             yield from response.chunks()
@@ -96,10 +96,10 @@ class Transport:
     ) -> Reply:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
-        verb, patience = "WATCH" if "watch" in given else method, _PATIENCE_SECONDS
+        counted_as, patience = "WATCH" if "watch" in given else method, _PATIENCE_SECONDS
         while True:
             headers = {"Content-Type": content_type}
-            response = self._open(verb, method, path, payload, headers, silence)
+            response = self._open(method, path, payload, headers, silence, counted_as)
             if response.status < 300:
                 return response
             error = _error_from_reply(response.status, response.read())
@@ -113,12 +113,12 @@ class Transport:
 
     def _open(
         self,
-        verb: str,
         method: str,
         path: str,
         payload: bytes | None,
         headers: dict[str, str],
         silence: float | None,
+        counted_as: str,
     ) -> Reply:
         if self._throttle:
             self._throttle()
@@ -128,9 +128,9 @@ class Transport:
         try:
             response = self._connections.send(method, path, headers, payload or b"", silence)
         except Exception:
-            API_REQUESTS.add(verb, "none")
+            API_REQUESTS.add(counted_as, "none")
             raise
-        API_REQUESTS.add(verb, response.status)
+        API_REQUESTS.add(counted_as, response.status)
         return response
 
     @contextmanager

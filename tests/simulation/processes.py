@@ -142,8 +142,8 @@ class Processes:
             wake_up = WakeUp(Key.parse(key), woken_at)
             self._clock.begin_turn()
             with suppress(Problem):
-                summary = runner.run(self._controllers[wake_up.key.controller], wake_up)
-                self._world.note(f"turn of {key}: {summary}")
+                ending = runner.run(self._controllers[wake_up.key.controller], wake_up)
+                self._world.note(f"turn of {key}: {ending.summary}")
 
     def _start_errand(self, errand):
         def run():

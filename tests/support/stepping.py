@@ -61,7 +61,8 @@ class Stepper:
         summaries = []
         while self.wake_ups:
             wake_up = self.wake_ups.pop(0)
-            summaries.append(self.runner.run(CONTROLLERS[wake_up.key.controller], wake_up))
+            ending = self.runner.run(CONTROLLERS[wake_up.key.controller], wake_up)
+            summaries.append(ending.summary)
         return summaries
 
     def catch_up(self):
