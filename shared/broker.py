@@ -16,7 +16,7 @@ from kombu.exceptions import OperationalError
 from shared.errors import Problem, Unreachable
 from shared.logs import configure_logging
 from shared.redis_client import broker_settings
-from shared.store.keys import WakeUp, queue_of
+from shared.store.keys import AHEAD_OF_ALL, BACKLOG_PRIORITY, WakeUp, queue_of
 
 TURN_TASK = "batchyard.turn"
 TICK_TASK = "batchyard.tick"
@@ -29,7 +29,8 @@ _OUTAGES = (OperationalError, redis.RedisError)
 def make_app() -> Celery:
     try:
         connection = broker_settings(
-            priority_steps=[0],
+            priority_steps=[0, BACKLOG_PRIORITY],
+            sep=":",  # Between a queue and its priority, in the name of a list.
             # It costs two round trips a message, and can kill the worker when Redis restarts.
             ack_emulation=False,
             socket_keepalive=True,
@@ -60,6 +61,7 @@ def publish(app: Celery, wake_ups: Iterable[WakeUp]) -> None:
             TURN_TASK,
             args=(str(key), woken_at),
             queue=queue_of(key.controller),
+            priority=0 if woken_at == AHEAD_OF_ALL else BACKLOG_PRIORITY,
             argsrepr=f"{key.controller} {subject}".rstrip(),  # What Flower shows.
         )
 

@@ -5,6 +5,10 @@ from urllib.parse import quote, unquote
 
 from shared.api.resources import Json
 
+AHEAD_OF_ALL = "0"
+"""The time of a wake-up that passes the backlog. Its delivery must not make that seem lost."""
+BACKLOG_PRIORITY = 1
+
 
 class Key(NamedTuple):
     """The uid tells objects apart. Namespace and name are there for people, and for reports."""
@@ -36,5 +40,10 @@ class WakeUp(NamedTuple):
 
 
 def queue_of(controller: str) -> str:
-    """The Celery queue that carries a controller's wake-ups, and the Redis list behind it."""
+    """The Celery queue that carries a controller's wake-ups."""
     return f"batchyard.{controller}"
+
+
+def backlog_of(controller: str) -> str:
+    """The Redis list in which that queue's ordinary wake-ups wait."""
+    return f"{queue_of(controller)}:{BACKLOG_PRIORITY}"

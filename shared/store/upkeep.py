@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import orjson
 
-from shared.store.keys import WakeUp, queue_of
+from shared.store.keys import AHEAD_OF_ALL, WakeUp, backlog_of
 from shared.store.leases import FAILING_AFTER
 from shared.store.scripts import Scripts
 
@@ -33,9 +33,11 @@ def ring_alarms(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeU
 
 
 def expire_leases(scripts: Scripts) -> list[WakeUp]:
-    return scripts.run_and_wake(
+    """These keys have been through the backlog once, and go ahead of it now."""
+    expired = scripts.run_and_wake(
         "expire_leases", failing_after=FAILING_AFTER, pause=CRASH_PAUSE_SECONDS
     )
+    return [WakeUp(key, AHEAD_OF_ALL) for key, _ in expired]
 
 
 def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[str]) -> list[WakeUp]:
@@ -43,7 +45,7 @@ def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[st
         "repeat_wake_ups",
         controller=controller,
         streams=streams,
-        queue=queue_of(controller),
+        queue=backlog_of(controller),
         grace=PUBLISH_GRACE_SECONDS,
     )
 

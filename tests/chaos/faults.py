@@ -10,7 +10,7 @@ from functools import partial
 from shared.api.resources import NAMESPACE, POD
 from shared.api.times import parse_time
 from shared.api.volcano.job import JOB
-from shared.store.keys import Key, queue_of
+from shared.store.keys import Key, backlog_of
 from shared.store.leases import KEY_LEASE_SECONDS
 from shared.store.scripts import PREFIX
 from tests.support.fates import HANG, fated_job, record_of
@@ -156,7 +156,7 @@ class Faults:
         return [
             key
             for name in CONTROLLERS
-            if not self._redis.llen(queue_of(name))
+            if not self._redis.llen(backlog_of(name))
             for key in self._redis.zrangebyscore(f"{PREFIX}woken:{name}", 1, before)
         ]
 

@@ -8,12 +8,15 @@ import urllib3
 from batchyard.local.component import free_port
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
-from shared.store.keys import queue_of
+from shared.store.keys import Key, WakeUp, backlog_of, queue_of
+from shared.store.leases import KeyLease
+from shared.store.scripts import PREFIX, Scripts
 from tests.support.deployment import Deployment
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited
 from tests.support.redis_servers import RedisServers
 from tests.support.waiting import eventually
+from workers.jobs.controller import JOBS
 
 ROLES = ("watch", "worker", "beat")
 
@@ -73,7 +76,7 @@ def test_a_worker_that_is_connected_but_takes_nothing_is_not_live(deployment):
 def test_a_terminated_worker_gives_back_its_wake_ups_before_its_turns_end(
     deployment, ns, redis_client
 ):
-    queue, watcher = queue_of("jobs"), deployment.start("watch")
+    queue, watcher = backlog_of("jobs"), deployment.start("watch")
     for name in ("first", "second"):
         ns.create(JOB, job(name=name))
     eventually(lambda: redis_client.llen(queue) >= 2)
@@ -91,6 +94,24 @@ def test_a_terminated_worker_gives_back_its_wake_ups_before_its_turns_end(
     worker.signal(signal.SIGCONT)
     assert worker.popen.wait() == 0
     assert "Traceback" not in worker.log
+
+
+def test_a_dead_workers_key_goes_ahead_of_the_backlog(deployment, ns, redis_client):
+    def waiting():
+        return redis_client.zrange(f"{PREFIX}woken:jobs", 0, -1)
+
+    deployment.start("watch")
+    for number in range(20):
+        ns.create(JOB, job(name=f"j{number}"))
+    eventually(lambda: redis_client.llen(backlog_of("jobs")) >= 20)
+    last = waiting()[-1]
+    scripts = Scripts(redis_client, lambda: 1)  # The lease has long run out.
+    eventually(lambda: KeyLease.claim(scripts, WakeUp(Key.parse(last), "1"), JOBS.streams))
+    eventually(lambda: redis_client.llen(queue_of("jobs")))
+
+    worker = deployment.start("worker", "--concurrency=1", BATCHYARD_LOG_LEVEL="debug")
+
+    assert eventually(lambda: worker.records("claimed"))[0]["key"] == last
 
 
 def test_a_redis_that_may_evict_is_refused(plane, tmp_path):

@@ -5,7 +5,7 @@ import redis
 
 from shared.counters import TURNS, take_counts
 from shared.store import upkeep
-from shared.store.keys import Key, queue_of
+from shared.store.keys import Key, backlog_of
 from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
 from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
@@ -178,7 +178,7 @@ def test_a_lost_wake_up_is_repeated_when_the_queue_is_empty(store):
 
 
 def test_a_wake_up_in_a_backlog_is_repeated_only_once_overtaken(store):
-    store.client.rpush(queue_of("c"), "a backlog")
+    store.client.rpush(backlog_of("c"), "a backlog")
     store.put("x", A)
     store.now += 3600
     assert store.sweep() == []
@@ -188,9 +188,20 @@ def test_a_wake_up_in_a_backlog_is_repeated_only_once_overtaken(store):
     assert keys(store.sweep()) == [A]
 
 
+def test_a_key_that_passes_the_backlog_does_not_have_it_repeated(store):
+    store.turn("x", A)
+    store.client.rpush(backlog_of("c"), "a backlog")
+    store.put("y", B)
+    store.now += 3600
+
+    store.claim(*store.sweep()).commit()
+
+    assert store.sweep() == []
+
+
 def test_no_key_is_served_before_all_its_streams_are_listed(store):
     (wake_up,) = store.put("x", A)
-    store.client.rpush(queue_of("c"), "a backlog")
+    store.client.rpush(backlog_of("c"), "a backlog")
 
     assert store.claim(wake_up, ["s", "other"]) is None
     assert upkeep.repeat_lost_wake_ups(store.scripts, "c", ["s", "other"]) == []

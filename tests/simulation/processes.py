@@ -16,7 +16,7 @@ from shared.errors import Problem, Unreachable
 from shared.health import Pulse
 from shared.kube.client import Kube
 from shared.store import upkeep
-from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp, backlog_of
 from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
 from tests.simulation.clock import Process
@@ -132,7 +132,7 @@ class Processes:
 
     def _work(self):
         runner = Runner(self._scripts, self._kube, self._publish, self._start_errand)
-        queues = [queue_of(name) for name in self._controllers]
+        queues = [backlog_of(name) for name in self._controllers]
         while True:
             self._faults.random.shuffle(queues)
             if not (popped := self._world.redis.call("LMPOP", len(queues), *queues, "RIGHT")):
@@ -156,7 +156,8 @@ class Processes:
         for key, woken_at in wake_ups:
             if not self._faults.strikes("lost wake-up"):
                 copies = [f"{key} {woken_at}"] * (1 + self._faults.strikes("repeated wake-up"))
-                self._world.redis.call("LPUSH", queue_of(key.controller), *copies)
+                push = "RPUSH" if woken_at == AHEAD_OF_ALL else "LPUSH"
+                self._world.redis.call(push, backlog_of(key.controller), *copies)
                 self._clock.send("wake-up")
 
     def _ring(self, alarm):
