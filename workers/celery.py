@@ -22,6 +22,7 @@ from shared.store.upkeep import ring_alarms
 from workers.consumer import PULSE, SolitaryConsumer
 from workers.controllers import CONTROLLERS
 from workers.flower import set_safe_defaults
+from workers.garbage import collect_less_often
 from workers.runner import Runner
 
 app = make_app()
@@ -101,6 +102,7 @@ def _prepare_worker(instance: Any, **_: Any) -> None:
         serve_health({"consumer": PULSE})
     except Problem as problem:
         raise SystemExit(f"error: {problem}") from None
+    collect_less_often()
     # Celery names all of a machine's workers alike, and Flower would show them as one.
     if instance.hostname == f"celery@{socket.gethostname()}":
         instance.hostname = f"worker-{os.getpid()}@{socket.gethostname()}"

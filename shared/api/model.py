@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, ValidationError
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticUndefined
 
 from shared.api.resources import Json
 from shared.errors import Problem
@@ -62,6 +63,13 @@ class Model(BaseModel):
     )
 
     rules: ClassVar[Sequence[Rule]] = ()
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **_: Any) -> None:
+        """pydantic would deep-copy an empty default, which costs more than reading a value."""
+        for field in cls.model_fields.values():
+            if field.default in ([], {}):
+                field.default, field.default_factory = PydanticUndefined, type(field.default)
 
     @classmethod
     def read(cls, obj: Json) -> Self:

@@ -17,6 +17,7 @@ from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from shared.store.totals import keep_flushing_counts
 from workers.controllers import CONTROLLERS
+from workers.garbage import collect_less_often
 from workers.watch.metrics import serve_metrics
 from workers.watch.stream import serve_stream
 
@@ -29,6 +30,7 @@ Step = Callable[[Pulse], None]
 
 def watch_until_signalled() -> None:
     configure_logging()
+    collect_less_often()
     scripts = Scripts.connect()
     kube = Kube.connect(throttle=throttle(scripts))
     send = partial(publish, make_app())
