@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
-from bench.report import compare
+from bench.report import compare, show
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.workload import WORKLOAD
 from tests.support.namespace import Namespace
@@ -23,18 +23,19 @@ def backlog_rate(rig, size=1000):
             team.wait_for_queue("Stopped")
             backlog = fill(rig, team, size)
             admissions = Admissions(team)
-            cost = rig.meter(time.process_time if by_hand else None)
+            cost, before = rig.meter(time.process_time if by_hand else None), rig.cpu_by_process()
             started = time.perf_counter()
             if by_hand:
                 with rig.paused():
                     rig.in_parallel(partial(write_admission, team, status), backlog)
-                    last = time.perf_counter()
+                    last, profile = time.perf_counter(), rig.cpu_since(before)
             else:
                 set_spec(team, stopPolicy="None")
                 for _ in range(size):
                     last = next(admissions)
+                profile = rig.cpu_since(before)
             rig.settle()
-            return {"admissions/s": size / (last - started)} | cost(size)
+            return {"admissions/s": size / (last - started)} | cost(size) | profile
 
     runs = {"batchyard": partial(run, False), REFERENCE: partial(run, True)}
     compare(
@@ -84,7 +85,7 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
 
     def measure(team, size):
         fill(rig, team, size + count * rig.rounds)
-        return partial(next, iter([run(team) for _ in range(rig.rounds)]))
+        return [run(team) for _ in range(rig.rounds)]
 
     # One backlog at a time, so that the smaller does not pay for the larger.
     small, large = sizes
@@ -92,7 +93,7 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
         runs = {f"{small:,} pending": measure(team, small)}
     runs[f"{large:,} pending"] = measure(_new_team(rig, cpu=1)[0], large)
     title = "One Workload finishes, to the next admitted, median"
-    compare(title, rig.rounds, runs, next(iter(runs)), at_most=1.5)
+    show(title, runs, next(iter(runs)), at_most=1.5)
 
 
 def _new_team(rig, cpu):

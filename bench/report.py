@@ -31,45 +31,43 @@ TARGETS = []
 """The results so far, for the plot."""
 
 
-def compare(title, rounds, contenders, reference, *, at_least=None, at_most=None):
-    """Runs the contenders in turn, `rounds` times over, and prints the result.
-
-    A contender returns its figures by column. The first is the measure itself, which is also
-    shown with its spread and as a ratio to the reference's. A target is for the first
-    contender that is not the reference.
-    """
+def compare(title, rounds, contenders, reference, **target):
+    """Runs the contenders in turn, `rounds` times over. Each returns its figures by column."""
     results = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, run in contenders.items():
             results[name].append(run())
+    show(title, results, reference, **target)
 
-    measure, *others = results[reference][0]
-    baseline = median(figures[measure] for figures in results[reference])
-    table = Table("", measure, "spread", "ratio", *others, box=box.MARKDOWN)
+
+def show(title, results, reference, *, spreads=1, at_least=None, at_most=None):
+    """Prints each column's median, and the spread of the first `spreads`.
+
+    The first column is the measure itself, which is also given as a ratio to the reference's.
+    A target is for the first result that is not the reference.
+    """
+    columns = list(results[reference][0])
+    medians = {name: median(each[columns[0]] for each in runs) for name, runs in results.items()}
+    ratios = {name: value / medians[reference] for name, value in medians.items()}
+    table = Table("", "ratio", *columns, box=box.MARKDOWN)
     for name, runs in results.items():
-        values = [figures[measure] for figures in runs]
-        table.add_row(
-            name,
-            _number(median(values)),
-            f"{_number(min(values))} to {_number(max(values))}",
-            f"{median(values) / baseline:.2f}",
-            *(_number(median(figures[column] for figures in runs)) for column in others),
+        cells = (
+            _cell([each[column] for each in runs], with_spread=place < spreads)
+            for place, column in enumerate(columns)
         )
-    console = Console(width=190)
+        table.add_row(name, f"{ratios[name]:.2f}", *cells)
+    console = Console(width=220, highlight=False)
     console.print(f"\n{title}", style="bold")
     console.print(table)
     if at_least or at_most:
-        subject = next(runs for name, runs in results.items() if name != reference)
-        ratio = median(figures[measure] for figures in subject) / baseline
-        TARGETS.append(Target(title, ratio, at_least, at_most))
+        subject = next(name for name in results if name != reference)
+        TARGETS.append(Target(title, ratios[subject], at_least, at_most))
         console.print(TARGETS[-1].verdict)
 
 
-def show(title, figures):
-    """For a measure that has no reference."""
-    print(f"\n{title}")
-    for name, value in figures.items():
-        print(f"  {name}: {_number(value)}")
+def _cell(values, with_spread):
+    spread = f" ({_number(min(values))} to {_number(max(values))})"
+    return _number(median(values)) + spread * with_spread
 
 
 def _number(value):

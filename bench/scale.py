@@ -45,36 +45,36 @@ def event_cost(rig, sizes=(500, 5000), events=500):
 
 def neighbours(rig, heads=50, size=5000):
     """Small jobs are submitted one after another, for as long as the large one is starting."""
+    ns, stuck, numbers = Namespace(rig.kube), Namespace(rig.kube), count()
 
-    def latency(ns, births, number):
-        started = time.perf_counter()
-        ns.create(JOB, job(name=f"small-{number}"))
-        delay = next(births) - started
-        time.sleep(0.3)
-        return delay * 1000
+    def sample(goes_on):
+        births, delays = pod_births(ns), []
+        cost, before, began = rig.meter(), rig.cpu_by_process(), time.perf_counter()
+        while goes_on(len(delays)):
+            started = time.perf_counter()
+            ns.create(JOB, job(name=f"small-{next(numbers)}"))
+            delays.append((next(births) - started) * 1000)
+            time.sleep(0.3)
+        figures = {"slowest, ms": max(delays), "median, ms": median(delays), "jobs": len(delays)}
+        figures["seconds"] = time.perf_counter() - began
+        return figures | cost(len(delays)) | rig.cpu_since(before)
 
-    ns, crowd = Namespace(rig.kube), Namespace(rig.kube)
-    sample = map(partial(latency, ns, pod_births(ns)), count())
-    idle = [next(sample) for _ in range(15)]
+    def beside_a_large_job():
+        crowd = Namespace(rig.kube)
+        crowd.create(JOB, job(task(replicas=size), name="large"))
+        return sample(lambda _: crowd.get(POD, f"large-main-{size - 1}") is None)
+
+    # The heads hang through all rounds, so the idle ones come first.
+    idle = [sample(lambda taken: taken < 15) for _ in range(rig.rounds)]
     with RayStandIn(rig.plane, rig.kube) as ray:
-        stuck = Namespace(rig.kube)
         ray.new_heads[stuck.name] = {"hangs": True}
         for number in range(heads):
             stuck.create(RAY_JOB, ray_job(name=f"stuck-{number}"))
         eventually(lambda: sum(bool(h.waiting) for h in ray.heads.values()) == heads, 300)
         ray.stop_playing_the_kubelet()
-
-        crowd.create(JOB, job(task(replicas=size), name="large"))
-        busy, cost, before, started = [], rig.meter(), rig.cpu_by_process(), time.perf_counter()
-        while crowd.get(POD, f"large-main-{size - 1}") is None:
-            busy.append(next(sample))
-        spent = cost(1) | rig.cpu_since(before) | {"seconds": time.perf_counter() - started}
-        for head in ray.heads.values():
-            head.hangs = False
-    figures = {"idle, median": median(idle), "median": median(busy), "slowest": max(busy)}
-    figures["small jobs"] = len(busy)
-    show(f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads, ms", figures)
-    show("Meanwhile, with all of it as one job, and CPU seconds by process", spent)
+        busy = [beside_a_large_job() for _ in range(rig.rounds)]
+    title = f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads"
+    show(title, {"beside them": busy, "idle": idle}, "idle", spreads=2)
 
 
 def requests_per_job(rig, jobs=20, size=10):
@@ -114,22 +114,25 @@ def requests_per_job(rig, jobs=20, size=10):
 
 
 def memory(rig, jobs=200, size=100, minutes=10):
-    """Then one job after another is replaced by a new one, every five seconds."""
+    """One job after another is replaced, every five seconds. Each half minute is a sample."""
     manifests = (job(task(replicas=size), name=f"j{n}") for n in count())
-    ns = Namespace(rig.kube)
-    empty = rig.redis.info("memory")["used_memory"]
+    ns, empty = Namespace(rig.kube), rig.redis.info("memory")["used_memory"]
     live = _start(rig, ns, [next(manifests) for _ in range(jobs)])
-    figures, churning_since = {}, time.monotonic()
-    for minute in (0, minutes // 2, minutes):
-        while time.monotonic() < churning_since + 60 * minute:
+
+    def half_a_minute():
+        cost = rig.meter()
+        for _ in range(6):
             rig.kube.delete(JOB, live.pop(0))
             live.append(ns.create(JOB, next(manifests)))
             time.sleep(5)
-        rig.settle()
         used = rig.redis.info("memory")["used_memory"] - empty
-        figures[f"minute {minute}: Redis bytes a pod"] = used / (jobs * size)
-        figures[f"minute {minute}: largest process, MB"] = rig.largest_process_bytes() / _MB
-    show(f"Memory with {jobs * size:,} live pods", figures)
+        largest = {"largest process, MB": rig.largest_process_bytes() / _MB}
+        return {"Redis bytes a pod": used / (jobs * size)} | largest | cost(6)
+
+    samples = [half_a_minute() for _ in range(2 * minutes)]
+    halves = {"first half": samples[:minutes], "second half": samples[minutes:]}
+    title = f"Memory with {jobs * size:,} live pods, over a churn of {minutes} minutes"
+    show(title, halves, "first half", spreads=2)
 
 
 def _start(rig, ns, manifests):
