@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 
 from batchyard.text import Styled, show_json, show_wrapped
+from shared.api.events import name_some
 
 _NAMED = 4
 _INCOMPLETE = 6
@@ -34,8 +35,7 @@ Report = dict[str, list[Finding]]
 
 
 def some_of(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-    return ", ".join(names[:_NAMED]) + more
+    return name_some(names[:_NAMED], len(names))
 
 
 def counted(number: int, noun: str) -> str:

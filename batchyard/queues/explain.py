@@ -10,6 +10,7 @@ from batchyard.queues.survey import Survey, list_if_allowed
 from batchyard.text import Styled, format_age, show_json, show_wrapped
 from shared.api.batch import BATCH_JOB
 from shared.api.conditions import find_condition
+from shared.api.events import name_some
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
@@ -193,8 +194,8 @@ def _holders(survey: Survey, home: Queue, pairs: Sequence[Pair]) -> Iterator[Fac
 
 
 def _names(survey: Survey, entries: Sequence[Entry]) -> str:
-    more = f" and {len(entries) - _NAMED} more" if len(entries) > _NAMED else ""
-    return ", ".join(title_of(survey.workloads[each.uid].obj) for each in entries[:_NAMED]) + more
+    titles = [title_of(survey.workloads[each.uid].obj) for each in entries[:_NAMED]]
+    return name_some(titles, len(entries))
 
 
 def _list(usage: Usage) -> str:

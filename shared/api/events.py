@@ -1,6 +1,7 @@
 """Kubernetes Events, which `kubectl describe` shows under an object."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from shared.api.resources import Json, Resource
@@ -55,3 +56,7 @@ def keep_ends(message: str, limit: int = MESSAGE_LIMIT) -> str:
         return message
     start = message.partition("\n")[0][: limit // 2] + "\n..."
     return start + message[len(start) - limit :]
+
+
+def name_some(named: Sequence[str], total: int) -> str:
+    return ", ".join(named) + (f" and {total - len(named)} more" if total > len(named) else "")

@@ -31,3 +31,8 @@ def parse_indexes(text: str) -> set[int]:
         indexes.update(range(first, last + 1))
         previous = last
     return indexes
+
+
+def number_in(mark: str, otherwise: int = 0) -> int:
+    """Reads a pod's label or annotation, in which anybody may have written anything."""
+    return int(mark) if mark.isascii() and mark.isdigit() and len(mark) < 10 else otherwise

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+from shared.api.indexes import number_in
 from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.resources import Json
 from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL
@@ -10,6 +11,7 @@ from workers.pods.trouble import container_statuses, trouble_of
 ENDED = ("Succeeded", "Failed")
 _RETIRED = "volcano.sh/controller-out-of-sync"
 """Volcano puts it on a pod that it is about to delete."""
+_NOT_OURS = -1
 
 
 class LastLog(NamedTuple):
@@ -59,6 +61,9 @@ class Pod(NamedTuple):
 def trim_pod(pod: Json) -> Json:
     metadata, status = pod["metadata"], pod.get("status", {})
     marks = metadata.get("labels", {}) | metadata.get("annotations", {})
+    # An older Volcano gives the index in the name alone.
+    index = marks.get(INDEX_LABEL, metadata["name"].rpartition("-")[2])
+    attempt = marks.get(ATTEMPT_ANNOTATION, "" if _RETIRED in marks else "0")
     containers = container_statuses(pod)
     endings = [c["state"]["terminated"] for c in containers if "terminated" in c.get("state", {})]
     phase = status.get("phase", "Pending")
@@ -87,9 +92,8 @@ def trim_pod(pod: Json) -> Json:
         "job": owner_of(pod, JOB),
         "state": {
             "task": marks.get(TASK_LABEL, ""),
-            # An older Volcano gives the index in the name alone.
-            "replica": _number(marks.get(INDEX_LABEL, metadata["name"].rpartition("-")[2])),
-            "attempt": _number(marks.get(ATTEMPT_ANNOTATION, "" if _RETIRED in marks else "0")),
+            "replica": number_in(index, _NOT_OURS),
+            "attempt": number_in(attempt, _NOT_OURS),
             "phase": phase,
             **{name: value for name, value in optional.items() if value},
         },
@@ -102,8 +106,3 @@ def remember_interruption(earlier: Json, trimmed: Json) -> Json:
     if earlier["state"].get("interrupted"):
         return trimmed | {"state": trimmed["state"] | {"interrupted": True}}
     return trimmed
-
-
-def _number(text: str) -> int:
-    """Anything that is not ours becomes -1, which is no pod's index or attempt."""
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else -1

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence, Set
 
-from shared.api.resources import POD
-from shared.api.volcano.job import JOB_NAME_LABEL, Job
+from shared.api.volcano.job import JOB, JOB_NAME_LABEL, Job
 from shared.api.volcano.job_status import JobStatus
 from workers.controller import Turn
 from workers.gate.demand import Slot
@@ -11,6 +10,7 @@ from workers.gate.gate import Gate
 from workers.jobs.demand import demand_of, held_by, recorded
 from workers.jobs.pod_states import Pod, trim_pod
 from workers.jobs.watches import POD_WATCH
+from workers.pods.live import live_pods
 
 
 def sync_quota(
@@ -41,9 +41,5 @@ def release_quota(turn: Turn, gate: Gate) -> None:
 
 
 def _no_pod_holds(turn: Turn, slots: Set[Slot]) -> bool:
-    """Asks the API server, since the cache may not show the latest pods yet."""
-    key = turn.key
-    pods = map(trim_pod, turn.kube.list(POD, key.namespace, labels=f"{JOB_NAME_LABEL}={key.name}"))
-    # An orphaned pod has no job, and still runs.
-    ours = (Pod.from_trimmed(pod) for pod in pods if pod["job"].get("uid", key.uid) == key.uid)
-    return slots.isdisjoint(held_by(ours))
+    pods = map(trim_pod, live_pods(turn, JOB, JOB_NAME_LABEL))
+    return slots.isdisjoint(held_by(map(Pod.from_trimmed, pods)))

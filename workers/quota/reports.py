@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from shared.api.conditions import Condition, set_condition
+from shared.api.events import name_some
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.cohort import COHORT
 from shared.api.kueue.common import IN_USE_FINALIZER
@@ -78,8 +79,8 @@ def _queue_status(setup: Setup, ledger: Ledger, queue: Queue, pending: int, now:
     tally, obstacle = ledger.tally(queue.name), queue.obstacle
     if obstacle and is_being_deleted(queue.obj) and tally.reserving:
         names = [entry.name for entry in ledger.holders(queue.name, _NAMED_HOLDERS)]
-        more = f" and {tally.reserving - len(names)} more" if tally.reserving > len(names) else ""
-        message = f"is being deleted, and waits for the Workloads {', '.join(names)}{more}"
+        holders = name_some(names, tally.reserving)
+        message = f"is being deleted, and waits for the Workloads {holders}"
         obstacle = Cause(obstacle.reason, message)
     conditions = _active(queue.obj, obstacle, now)
     if unserved := list(_unserved(setup, queue)):

@@ -18,6 +18,7 @@ from workers.controller import Controller, Outcome, Outdated, Turn
 from workers.gate.demand import Slot
 from workers.gate.gate import Gate, quota_is_served
 from workers.pods import BATCH
+from workers.pods.live import live_pods
 from workers.pods.memo import PodMemo
 from workers.pods.writer import PodWriter
 from workers.ray.clusters.decide import Plan, decide
@@ -175,12 +176,8 @@ def _sync_quota(turn: Turn, plan: Plan, pods: PodWriter, gate: Gate, *, is_confi
 
 
 def _no_pod_holds(turn: Turn, slots: Set[Slot]) -> bool:
-    """Asks the API server, since the cache may not show the latest pods yet."""
-    key = turn.key
-    pods = map(trim_pod, turn.kube.list(POD, key.namespace, labels=f"{CLUSTER_LABEL}={key.name}"))
-    # An orphaned pod has no cluster, and still runs.
-    ours = (Pod.from_trimmed(pod) for pod in pods if pod["owner"].get("uid", key.uid) == key.uid)
-    return slots.isdisjoint(held_by(ours))
+    pods = map(trim_pod, live_pods(turn, RAY_CLUSTER, CLUSTER_LABEL))
+    return slots.isdisjoint(held_by(map(Pod.from_trimmed, pods)))
 
 
 RAY_CLUSTERS = Controller(NAME, RAY_CLUSTER, WATCHES, handle)

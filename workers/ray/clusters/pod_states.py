@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+from shared.api.indexes import number_in
 from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.ray.cluster import GROUP_LABEL, RAY_CLUSTER, SUBMITTER_CONTAINER
 from shared.api.ray.groups import pod_set_name
@@ -67,11 +68,11 @@ def trim_pod(pod: Json) -> Json:
         SUBMITTER_CONTAINER in containers and ray.get("ready")
     )
     optional = {
-        "replica": _number(marks.get(REPLICA_LABEL, "")),
-        "host": _number(marks.get(HOST_LABEL, "")),
-        "position": _number(marks.get(INDEX_ANNOTATION, "")),
+        "replica": number_in(marks.get(REPLICA_LABEL, "")),
+        "host": number_in(marks.get(HOST_LABEL, "")),
+        "position": number_in(marks.get(INDEX_ANNOTATION, "")),
         "finished": phase in ("Succeeded", "Failed"),
-        "series": _number(marks.get(SERIES_ANNOTATION, "")),
+        "series": number_in(marks.get(SERIES_ANNOTATION, "")),
         "unnumbered": INDEX_ANNOTATION not in marks,
         "running": phase == "Running",
         "ready": phase == "Running" and ready,
@@ -90,7 +91,3 @@ def trim_pod(pod: Json) -> Json:
             **{name: value for name, value in optional.items() if value},
         },
     }
-
-
-def _number(text: str) -> int:
-    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else 0
