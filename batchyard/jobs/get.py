@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from batchyard.connection import Connection
 from batchyard.following import Change, Merged, follow
@@ -45,9 +46,12 @@ def watch_jobs(
             jobs = ((Job(kind, change.obj), change) for change in changes)
             yield [(job, change) for job, change in jobs if not named or (kind, job.name) in named]
 
+    streams = list(map(changes_of, kinds))
+    # What exists already is one batch, so that its columns line up.
+    listed = [each for stream in streams for each in next(stream)]
     table = _table(everywhere)
     shown: dict[str, Standing] = {}
-    for batch in Merged(map(changes_of, kinds)):
+    for batch in chain([listed], Merged(streams)):
         rows = []
         for job, change in batch:
             gone = Standing("Deleted", outcome=Outcome.DELETED)

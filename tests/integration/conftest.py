@@ -18,9 +18,11 @@ from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from tests.support import chart
+from tests.support.cli import Cli
 from tests.support.deployment import Deployment
 from tests.support.namespace import Namespace
 from tests.support.ray_stand_in import RayStandIn
+from tests.support.team import Team
 
 
 @pytest.fixture(scope="package")
@@ -51,6 +53,18 @@ def ns(kube):
     namespace = Namespace(kube)
     yield namespace
     namespace.clear(CRON_JOB, RAY_CRON_JOB, RAY_JOB, RAY_CLUSTER, JOB, POD)
+
+
+@pytest.fixture
+def cli(plane, ns, tmp_path):
+    with Cli(tmp_path, "-n", ns.name, KUBECONFIG=plane.kubeconfig) as cli:
+        yield cli
+
+
+@pytest.fixture
+def team(ns):
+    with Team(ns) as team:
+        yield team
 
 
 @pytest.fixture(scope="package")

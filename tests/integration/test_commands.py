@@ -10,18 +10,14 @@ from batchyard.jobs import delete
 from batchyard.jobs.wait import standings
 from batchyard.kinds import KINDS, Job, Outcome
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import CONFIG_MAP, CRD
 from shared.api.volcano.job import JOB
 from tests.support import jobs
 from tests.support.cli import Cli
+from tests.support.ray import ray_job
 from tests.support.team import Team
 from tests.support.waiting import eventually
-
-
-@pytest.fixture
-def cli(plane, ns, tmp_path):
-    with Cli(tmp_path, "-n", ns.name, KUBECONFIG=plane.kubeconfig) as cli:
-        yield cli
 
 
 def job(name="train", **spec):
@@ -227,6 +223,16 @@ def test_get_watch_prints_each_change(cli, ns):
     assert run.finish().code == 130
     phases = [line.split()[1] for line in run.out.splitlines()]
     assert phases == ["PHASE", "New", "Running", "Deleted"]
+
+
+def test_get_watch_lines_up_the_jobs_of_every_kind(cli, ns):
+    ns.create(JOB, job("a-name-longer-than-the-heading"))
+    ns.create(RAY_JOB, ray_job(name="a-name-that-is-longer-than-the-other"))
+
+    run = cli.start("get", "--watch").wait_for("vcjob/").wait_for("rayjob/")
+
+    heading, *rows = run.out.splitlines()
+    assert [row.index("New") for row in rows] == [heading.index("PHASE")] * 2
 
 
 def test_delete_goes_on_past_a_name_that_it_cannot_find(cli, ns):
