@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.api.indexes import format_indexes, parse_indexes
@@ -9,14 +9,11 @@ from shared.backoff import backoff_seconds
 from shared.errors import Problem
 from shared.store.keys import Key
 
-seeded = settings(derandomize=True, deadline=None)
-
 
 def test_indexes_are_written_as_ranges():
     assert format_indexes({7, 0, 1, 2, 3, 9, 10}) == "0-3,7,9-10"
 
 
-@seeded
 @given(st.sets(st.integers(0, 60)))
 def test_indexes_read_back(indexes):
     assert parse_indexes(format_indexes(indexes)) == indexes
@@ -35,7 +32,6 @@ def test_durations_are_written_as_go_does(seconds, text):
     assert format_duration(seconds) == text
 
 
-@seeded
 @given(st.text(min_size=1))
 def test_any_name_survives_in_a_key(name):
     key = Key("jobs", "ml", name, "uid")

@@ -14,8 +14,6 @@ from shared.errors import Problem
 from shared.kube.client import parse_events
 from workers.jobs.plugins.registry import PLUGINS
 
-seeded = partial(settings, derandomize=True, deadline=None)
-
 # Pieces of the grammars get further than random text does.
 PIECES = [*"0179.,-+eE= \n\0٣", "99999", "9" * 70, "Ki", "m", "h", "µs", "ms", "--", "port", "true"]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=2), max_size=8).map("".join)
@@ -40,7 +38,7 @@ def assert_is_clear(problem):
 
 
 @pytest.mark.parametrize("parse", [partial(parse_amount, "cpu"), parse_duration, parse_indexes])
-@seeded(max_examples=200)
+@settings(max_examples=200)
 @given(text=texts)
 @example(text="1" * 10**6)
 @example(text="0-99999," * 10**5)
@@ -49,7 +47,7 @@ def test_formats(parse, text):
 
 
 @pytest.mark.parametrize("plugin", PLUGINS.values())
-@seeded(max_examples=40)
+@settings(max_examples=40)
 @given(arguments=st.lists(texts | texts.map("--port={}".format), max_size=3))
 @example(arguments=["--port=" + "1" * 10**6])
 @example(arguments=["--" + "x" * 10**6])
@@ -57,7 +55,7 @@ def test_plugin_arguments(plugin, arguments):
     assert_is_clear(problem_from(plugin.from_arguments, arguments))
 
 
-@seeded(max_examples=100)
+@settings(max_examples=100)
 @given(st.dictionaries(st.sampled_from(["code", "details", "reason", "message"]), json_values))
 def test_any_error_ends_a_watch_with_a_problem(status):
     line = orjson.dumps({"type": "ERROR", "object": status}) + b"\n"

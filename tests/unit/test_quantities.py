@@ -39,7 +39,7 @@ def test_amounts_are_written_as_people_write_them(resource, text):
     assert format_amount(resource, parse_amount(resource, text)) == text
 
 
-@settings(derandomize=True, max_examples=50)
+@settings(max_examples=50)
 @given(st.sampled_from(["cpu", "memory", "pods"]), st.integers(0, 2**70))
 def test_formatting_loses_nothing(resource, amount):
     assert parse_amount(resource, format_amount(resource, amount)) == amount

@@ -1,7 +1,7 @@
 from itertools import pairwise
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.errors import Problem, Unreachable
@@ -11,10 +11,7 @@ from shared.kube.errors import Expired
 ADDED = b'{"type": "ADDED", "object": {"n": "\xc3\xa9"}}\n'
 TOO_OLD = b'{"type": "ERROR", "object": {"code": 410, "message": "too old"}}\n'
 
-seeded = settings(derandomize=True, deadline=None)
 
-
-@seeded
 @given(st.lists(st.integers(0, 3 * len(ADDED)), max_size=6))
 def test_events_survive_being_split_anywhere(cuts):
     data, cuts = ADDED * 3 + ADDED[:9], [0, *sorted(cuts), None]
@@ -37,7 +34,6 @@ def test_what_is_not_an_event_ends_the_watch(line):
         next(parse_events(iter([line])))
 
 
-@seeded
 @given(st.lists(st.binary() | st.sampled_from([ADDED, TOO_OLD, b"\n"])))
 def test_any_bytes_give_events_or_a_clear_error(chunks):
     try:

@@ -3,7 +3,7 @@ from base64 import b64decode
 
 import pytest
 from cryptography.hazmat.primitives import serialization
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from shared.errors import Problem
@@ -199,7 +199,6 @@ def test_a_plugin_that_cannot_work_fails_the_job_and_says_why(tasks, plugins, co
     assert world.created == []
 
 
-@settings(derandomize=True, deadline=None)
 @given(
     st.sampled_from(list(PLUGINS.values())),
     st.lists(

@@ -244,7 +244,7 @@ EVENTS = st.sampled_from(["PodFailed", "PodEvicted", "TaskCompleted"])
 POLICIES = st.lists(st.builds(on, EVENTS, st.sampled_from(Action)), max_size=3)
 
 
-@settings(derandomize=True, max_examples=150, deadline=None)
+@settings(max_examples=150)
 @given(POLICIES, st.lists(STEPS, max_size=25))
 def test_whatever_happens_the_job_settles_within_its_rules(policies, steps):
     world = World(job(task("a", 2), task("b", 2), policies=policies), graceful=True)

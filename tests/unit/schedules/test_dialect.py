@@ -97,7 +97,7 @@ def field(low, high):
     return st.just("*") | listed.map(lambda values: ",".join(map(str, values)))
 
 
-@settings(derandomize=True, max_examples=100, deadline=None)
+@settings(max_examples=100)
 @given(
     st.tuples(field(0, 59), field(0, 23), field(1, 28), field(1, 12), field(0, 6)).map(" ".join),
     st.integers(1_700_000_000, 2_000_000_000),
@@ -107,7 +107,7 @@ def test_plain_lists_mean_what_they_mean_to_croniter(text, now):
     assert parse_schedule(text).next_tick(now, now) == expected
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.lists(st.text("0123456789*?/-,@jan²", max_size=4), max_size=6).map(" ".join))
 def test_any_text_gives_ticks_or_a_problem(text):
     try:
