@@ -1,96 +1,56 @@
 """Admission's real turn against objects in memory, on a clock that the test moves.
 
-Only conditional writes are modelled. tests/integration shows the same paths on the real servers.
+tests/integration shows the same paths on the real servers.
 """
 
-import itertools
 from collections import defaultdict
+from functools import partial
 
 import orjson
 
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
-from shared.api.times import format_time
-from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.api.resources import CONFIG_MAP
+from shared.kube.client import Kube
 from shared.store.leases import Letter, Members
+from tests.simulation.api import ApiServer
 from tests.support import queues
 from workers.quota.controller import QUOTA, handle
 from workers.quota.queues import Policy
 
 WATCHES = {watch.resource.kind: watch for watch in QUOTA.watches}
-
-
-def _merge(target, patch):
-    if not isinstance(patch, dict):
-        return patch
-    merged = dict(target) if isinstance(target, dict) else {}
-    for name, value in patch.items():
-        merged[name] = _merge(merged.get(name), value)
-    return {name: value for name, value in merged.items() if value is not None}
+_KINDS = {each.plural: each.kind for each in (CONFIG_MAP, *(w.resource for w in QUOTA.watches))}
 
 
 class Api:
+    """The simulation's API server. Admission's writes pass through `intercept`."""
+
     def __init__(self):
         self.now = 1_800_000_000.0
+        self._server = ApiServer(self, self._notice)
+        self.kube = Kube(self._server)
+        """For everybody but admission."""
         self.objects = defaultdict(dict)
         self.events = defaultdict(list)
         self.writes = []
         self.intercept = lambda kind, write: write()
         self.on_change = lambda kind, old, new: None
-        self._versions = itertools.count(1)
 
-    def store(self, kind, obj):
-        name, metadata = full_name(obj), obj["metadata"]
-        old = self.objects[kind].get(name)
-        generation = (
-            old["metadata"]["generation"] + (old.get("spec") != obj.get("spec")) if old else 1
-        )
-        version = str(next(self._versions))
-        born = {"uid": f"uid-{version}", "creationTimestamp": format_time(self.now)}
-        obj = obj | {
-            "metadata": born | metadata | {"resourceVersion": version, "generation": generation}
-        }
-        gone = "deletionTimestamp" in metadata and not metadata.get("finalizers")
-        if gone:
-            del self.objects[kind][name]
-        else:
-            self.objects[kind][name] = obj
-        self.events[kind].append((obj, gone))
-        self.on_change(kind, old, None if gone else obj)
-        return obj
+    def request(self, method, path, *arguments, **options):
+        send = partial(self._server.request, method, path, *arguments, **options)
+        if method == "GET":
+            return send()
+        kind = next(_KINDS[part] for part in reversed(path.split("/")) if part in _KINDS)
+        self.writes.append((method, path))
+        return self.intercept(kind, send)
 
-    def get(self, resource, namespace, name):
-        return self.objects[resource.kind].get(f"{namespace}/{name}" if namespace else name)
-
-    def create(self, resource, obj):
-        def write():
-            if full_name(obj) in self.objects[resource.kind]:
-                raise AlreadyExists(409, "exists")
-            return self.store(resource.kind, obj)
-
-        return self.intercept(resource.kind, write)
-
-    def patch(self, resource, obj, changes):
-        version = changes["metadata"]["resourceVersion"]
-        return self._update(resource.kind, obj, version, lambda live: _merge(live, changes))
-
-    def replace_status(self, resource, obj, status):
-        version = obj["metadata"]["resourceVersion"]
-        return self._update(resource.kind, obj, version, lambda live: live | {"status": status})
-
-    def apply_status(self, resource, obj, status, manager):
-        return self.replace_status(resource, obj, status)
-
-    def _update(self, kind, obj, version, change):
-        def write():
-            if (live := self.objects[kind].get(full_name(obj))) is None:
-                raise NotFound(404, "not found")
-            if live["metadata"]["resourceVersion"] != version:
-                raise Conflict(409, "conflict")
-            self.writes.append((kind, obj["metadata"]["name"]))
-            return self.store(kind, change(live))
-
-        return self.intercept(kind, write)
+    def _notice(self, write):
+        kind, obj = _KINDS[write.kind.rpartition("/")[2]], write.new or write.old
+        self.objects[kind][full_name(obj)] = obj
+        if write.new is None:
+            del self.objects[kind][full_name(obj)]
+        self.events[kind].append((obj, write.new is None))
+        self.on_change(kind, write.old, write.new)
 
 
 class Store:
@@ -134,7 +94,7 @@ class Store:
 
 class _Turn:
     def __init__(self, world):
-        self.ledger, self.kube, self.now = world.store, world.api, world.api.now
+        self.ledger, self.kube, self.now = world.store, Kube(world.api), world.api.now
         self.mail = list(world.store.mail)
         self.send_event = lambda resource, subject, event: world.events.append(event)
 
@@ -199,7 +159,7 @@ class World:
     # What people and jobs' controllers do.
 
     def add(self, obj):
-        self.api.store(obj["kind"], obj)
+        self.api.kube.create(WATCHES[obj["kind"]].resource, obj)
 
     def submit(self, name, queue, *pod_sets, **fields):
         """Each Workload is a second younger than the last."""
@@ -211,11 +171,13 @@ class World:
         return self.api.objects[kind].get(name) or self.api.objects[kind].get(f"default/{name}")
 
     def edit(self, name, kind="Workload", **patch):
-        self.api.store(kind, _merge(self.get(name, kind), patch))
+        part = "status" if "status" in patch else ""
+        self.api.kube.patch(WATCHES[kind].resource, self.get(name, kind), patch, part)
         return self
 
     def delete(self, name, kind="Workload"):
-        return self.edit(name, kind, metadata={"deletionTimestamp": format_time(self.api.now)})
+        self.api.kube.delete(WATCHES[kind].resource, self.get(name, kind))
+        return self
 
     def finish(self, name):
         return self.edit(name, status=queues.finished(self.get(name)))
