@@ -8,7 +8,6 @@ from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.dashboard import Dashboard
 from shared.kube.client import Kube
-from tests.support.cli import Cli
 from tests.support.examples import example
 from tests.support.namespace import Namespace
 from tests.support.ray import (
@@ -46,12 +45,6 @@ def ns(cluster):
     yield namespace
     namespace.clear(RAY_JOB, RAY_CLUSTER)
     eventually(lambda: not namespace.pods())
-
-
-@pytest.fixture
-def cli(cluster, ns, tmp_path):
-    with Cli(tmp_path, "-n", ns.name, BATCHYARD_HOME=cluster.state.path) as cli:
-        yield cli
 
 
 @pytest.fixture(scope="class")

@@ -13,16 +13,9 @@ from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from tests.support.cli import Cli
 from tests.support.queues import condition, finished, released
-from tests.support.team import Team
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("running")
-
-
-@pytest.fixture
-def team(ns):
-    with Team(ns) as team:
-        yield team
 
 
 def test_a_workload_waits_until_another_finishes(team):

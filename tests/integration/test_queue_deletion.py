@@ -12,15 +12,8 @@ from shared.store.ledgers import LedgerReader
 from tests.support.queues import finished
 from tests.support.redis_scan import mentions
 from tests.support.stepping import Stepper
-from tests.support.team import Team
 from workers.quota.controller import QUOTA
 from workers.quota.watches import KEY, SETUP
-
-
-@pytest.fixture
-def team(ns):
-    with Team(ns) as team:
-        yield team
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
-from shared.api.kueue.common import API_VERSION, QUEUE_LABEL
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
@@ -12,6 +12,7 @@ from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, ROLE_BINDING, SECRET, SERVICE
 from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL
+from tests.support import queues
 from tests.support.kubelet import exited
 from tests.support.ray import (
     cluster_spec,
@@ -95,19 +96,10 @@ def test_upstreams_manifests_are_accepted_unchanged_and_their_pods_too(ns):
 @pytest.fixture
 def queue(ns):
     """Three CPUs, on the nodes of one flavor."""
-
-    def create(resource, name, spec):
-        identity = {"apiVersion": API_VERSION, "kind": resource.kind}
-        obj = identity | {"metadata": {"name": name}, "spec": spec}
-        return ns.create(resource, obj) if resource.namespaced else ns.kube.create(resource, obj)
-
-    resources = [{"name": "cpu", "nominalQuota": 3}, {"name": "memory", "nominalQuota": "9Gi"}]
-    flavors = [{"name": ns.name, "resources": resources}]
-    quota = [{"coveredResources": ["cpu", "memory"], "flavors": flavors}]
-    create(RESOURCE_FLAVOR, ns.name, {"nodeLabels": {"pool": "ray"}})
-    created = create(CLUSTER_QUEUE, ns.name, {"namespaceSelector": {}, "resourceGroups": quota})
-    create(LOCAL_QUEUE, "team", {"clusterQueue": ns.name})
-    return created
+    quota = queues.group(**{ns.name: {"cpu": 3, "memory": "9Gi"}})
+    ns.kube.create(RESOURCE_FLAVOR, queues.flavor(ns.name, nodeLabels={"pool": "ray"}))
+    ns.create(LOCAL_QUEUE, queues.local_queue("team", ns.name))
+    return ns.kube.create(CLUSTER_QUEUE, queues.cluster_queue(ns.name, quota))
 
 
 def queued_job(entrypoint, name="train", replicas=1, **fields):

@@ -10,7 +10,6 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.errors import ApiError
-from tests.support.cli import Cli
 from tests.support.examples import example
 from tests.support.jobs import cron_job, job, task
 from tests.support.kubelet import exited
@@ -32,12 +31,6 @@ from tests.support.waiting import eventually
 pytestmark = pytest.mark.usefixtures("running", "ray")
 
 RARELY = "@every 8760h"
-
-
-@pytest.fixture
-def cli(plane, ns, tmp_path):
-    with Cli(tmp_path, "-n", ns.name, KUBECONFIG=plane.kubeconfig) as cli:
-        yield cli
 
 
 def names(ns, resource):

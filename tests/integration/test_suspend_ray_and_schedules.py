@@ -7,19 +7,12 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.ray.cron_job import RAY_CRON_JOB
 from shared.api.ray.job import RAY_JOB
 from shared.api.volcano.cron_job import CRON_JOB
-from tests.support.cli import Cli
 from tests.support.jobs import cron_job
 from tests.support.ray import ray_cron_job, ray_job, wait_for_job
 from tests.support.team import Team
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.usefixtures("running", "ray")
-
-
-@pytest.fixture
-def cli(plane, ns, tmp_path):
-    with Cli(tmp_path, "-n", ns.name, KUBECONFIG=plane.kubeconfig) as cli:
-        yield cli
 
 
 def test_a_ray_job_is_held_both_before_and_after_its_first_admission(cli, ns):
