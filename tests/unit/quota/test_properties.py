@@ -5,9 +5,10 @@ import os
 import pytest
 
 from tests.support.quota_scenario import Scenario
-from workers.quota import controller, preemption, promises, writes
+from workers.quota import controller, entries, preemption, promises, writes
 
 SEEDS = range(int(os.environ.get("QUOTA_SEEDS", "10")))
+CIRCULAR_SEED = 177
 
 
 @pytest.fixture(autouse=True)
@@ -47,13 +48,20 @@ def test_limits_hold_through_faults_and_everything_settles(seed):
     assert not any("deletionTimestamp" in queue["metadata"] for queue in queues)
 
 
-@pytest.mark.parametrize("seed", sorted({*SEEDS, 126}))  # Its policies form a circle.
+@pytest.mark.parametrize("seed", sorted({*SEEDS, CIRCULAR_SEED}))
 def test_preemption_comes_to_an_end(seed):
     scenario = Scenario(seed)
     for _ in range(8):
         for _ in range(3):
             scenario.arrive()
         scenario.calm()
+
+
+def test_that_seed_goes_round_in_circles_unless_its_losers_are_restrained(monkeypatch):
+    monkeypatch.setattr(entries, "_PREEMPTIONS_BEFORE_RESTRAINT", 10**6)
+
+    with pytest.raises(AssertionError, match="in circles"):
+        test_preemption_comes_to_an_end(CIRCULAR_SEED)
 
 
 def _forget_on_a_timeout(monkeypatch):
