@@ -10,7 +10,7 @@ from bench.report import compare, show
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
-from shared.counters import API_REQUESTS
+from shared.counters import API_REQUESTS, take_counts
 from shared.store.scripts import Scripts
 from shared.store.totals import read_totals
 from tests.support.jobs import job, task
@@ -80,7 +80,7 @@ def neighbours(rig, heads=50, size=5000):
 def requests_per_job(rig, jobs=20, size=10):
     """Each job's pods wait, run and end, with time in between for every count to be reported.
 
-    batchyard's requests are counted at the API server, less those of others. At rest, the API
+    batchyard's requests are counted at the API server, less the benchmark's. At rest, the API
     server's own would be all that shows there, so batchyard's metrics are asked.
     """
 
@@ -91,6 +91,7 @@ def requests_per_job(rig, jobs=20, size=10):
     def run():
         with scratch_namespace(rig) as ns:
             cost, manifest = rig.meter(), partial(job, task(replicas=size))
+            take_counts()
             _start(rig, ns, [manifest(name=f"j{n}") for n in range(jobs)])
             pods = list(ns.pods().values())
             for status in (running(), exited(0)):
@@ -98,13 +99,13 @@ def requests_per_job(rig, jobs=20, size=10):
                 rig.in_parallel(partial(ns.set_pod_status, status=status), pods)
             time.sleep(2)
             rig.settle()
+            the_benchmarks = sum(take_counts().values())
             spent, at_rest = cost(jobs), own_requests()
             time.sleep(10)
             phases = {each["status"]["state"]["phase"] for each in rig.kube.list(JOB, ns.name)}
             assert phases == {"Completed"}
-            others = 1 + 2 * size + 2 / jobs  # Its submission, the kubelet's writes, and two lists.
             return {
-                "requests/job": spent["requests/job"] - others - size,
+                "requests/job": spent["requests/job"] - the_benchmarks / jobs - size,
                 "CPU ms/job": spent["CPU ms/job"],
                 "requests in 10 s at rest": own_requests() - at_rest,
             }
