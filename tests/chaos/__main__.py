@@ -111,8 +111,7 @@ def _run(folder, size):
         _say(f"empty redis under {size.live_jobs} live jobs")
         faults.empty_redis_under_live_jobs(size.live_jobs)
         _say("they are deleted")
-        for job in plane.kube.list(JOB):  # One request for a thousand would time out.
-            plane.kube.delete(JOB, job)
+        _delete_all(plane.kube, JOB)
         _settle("everything is deleted", lambda: _leftovers(plane.kube, servers.client(port)))
         violations += [f"{each.log_path.name} has exited" for each in faults.dead_processes()]
 
@@ -154,11 +153,11 @@ def _abandoned_drivers(ray):
 
 
 def _delete_all(kube, *resources):
+    """One by one, since one request for a thousand would time out."""
     for resource in resources:
-        # Unless it is told otherwise, Kubernetes orphans the pods of a batch Job.
-        kube.transport.request(
-            "DELETE", resource.path("default"), {"propagationPolicy": "Background"}
-        )
+        for obj in kube.list(resource, "default"):
+            # Unless it is told otherwise, Kubernetes orphans the pods of a batch Job.
+            kube.delete(resource, obj, propagation="Background")
 
 
 def _leftovers(kube, redis):

@@ -97,14 +97,11 @@ def test_a_terminated_worker_gives_back_its_wake_ups_before_its_turns_end(
 
 
 def test_a_dead_workers_key_goes_ahead_of_the_backlog(deployment, ns, redis_client):
-    def waiting():
-        return redis_client.zrange(f"{PREFIX}woken:jobs", 0, -1)
-
     deployment.start("watch")
     for number in range(20):
         ns.create(JOB, job(name=f"j{number}"))
     eventually(lambda: redis_client.llen(backlog_of("jobs")) >= 20)
-    last = waiting()[-1]
+    [last] = redis_client.zrange(f"{PREFIX}woken:jobs", -1, -1)
     scripts = Scripts(redis_client, lambda: 1)  # The lease has long run out.
     eventually(lambda: KeyLease.claim(scripts, WakeUp(Key.parse(last), "1"), JOBS.streams))
     eventually(lambda: redis_client.llen(queue_of("jobs")))
