@@ -5,7 +5,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
-from bench.report import compare, show
+from bench.report import compare
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.workload import WORKLOAD
 from tests.support.namespace import Namespace
@@ -69,7 +69,7 @@ def idle_latency(rig, count=25):
 def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
     """Each queue has room for one Workload, so each that finishes lets one in."""
 
-    def run(team):
+    def run(rig, team):
         admissions, delays = Admissions(team), []
         workloads = rig.kube.list(WORKLOAD, team.name)
         (running,) = [w for w in workloads if is_true(w, "Admitted") and not is_true(w, "Finished")]
@@ -83,17 +83,18 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
             time.sleep(0.13)
         return {"ms": median(delays) * 1000} | cost(count)
 
-    def measure(team, size):
+    def backlog(rig, size):
+        team, _ = _new_team(rig, cpu=1)
         fill(rig, team, size + count * rig.rounds)
-        return [run(team) for _ in range(rig.rounds)]
+        return partial(run, rig, team)
 
-    # One backlog at a time, so that the smaller does not pay for the larger.
+    # A cluster for each backlog, so that the smaller does not pay for the larger.
     small, large = sizes
-    with open_team(rig, cpu=1) as (team, _):
-        runs = {f"{small:,} pending": measure(team, small)}
-    runs[f"{large:,} pending"] = measure(_new_team(rig, cpu=1)[0], large)
-    title = "One Workload finishes, to the next admitted, median"
-    show(title, runs, next(iter(runs)), at_most=1.5)
+    with rig.twin() as twin:
+        runs = {f"{small:,} pending": backlog(twin, small)}
+        runs[f"{large:,} pending"] = backlog(rig, large)
+        title = "One Workload finishes, to the next admitted, median"
+        compare(title, rig.rounds, runs, next(iter(runs)), at_most=1.5)
 
 
 def _new_team(rig, cpu):

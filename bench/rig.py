@@ -67,6 +67,10 @@ class Rig:
         ns.clear(JOB, POD)
         self.settle()
 
+    def twin(self):
+        """A second rig, for a reference that must not share a cluster with its subject."""
+        return start_rig(self.deployment.log_folder / "twin", self.worker_flags, self.rounds)
+
     @cached_property
     def redis(self):
         return redis.Redis.from_url(self.plane.redis_url, decode_responses=True)
@@ -122,9 +126,9 @@ class Rig:
         """Returns a function that, given a number of jobs, says what each has cost from now on."""
         cpu_seconds = cpu_seconds or self.batchyard_cpu
         requests, cpu = self.requests(), cpu_seconds()
-        return lambda jobs: {
-            "CPU ms/job": (cpu_seconds() - cpu) / jobs * 1000,
-            "requests/job": (self.requests() - requests) / jobs,
+        return lambda jobs, unit="job": {
+            f"CPU ms/{unit}": (cpu_seconds() - cpu) / jobs * 1000,
+            f"requests/{unit}": (self.requests() - requests) / jobs,
         }
 
     def cpu_by_process(self):

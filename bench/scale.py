@@ -30,8 +30,7 @@ def event_cost(rig, sizes=(500, 5000), events=500):
         status, before, cost = next(statuses), rig.cpu_by_process(), rig.meter()
         rig.in_parallel(lambda pod: ns.set_pod_status(pod, status), pods)
         rig.settle()
-        each = {name.replace("job", "event"): spent for name, spent in cost(events).items()}
-        return each | rig.cpu_since(before, 1000 / events)
+        return cost(events, "event") | rig.cpu_since(before, 1000 / events)
 
     runs = {}
     for size in sizes:
@@ -45,14 +44,14 @@ def event_cost(rig, sizes=(500, 5000), events=500):
 
 def neighbours(rig, heads=50, size=5000):
     """Small jobs are submitted one after another, for as long as the large one is starting."""
-    ns, stuck, numbers = Namespace(rig.kube), Namespace(rig.kube), count()
 
-    def sample(goes_on):
+    def sample(rig, goes_on):
+        ns = Namespace(rig.kube)
         births, delays = pod_births(ns), []
         cost, before, began = rig.meter(), rig.cpu_by_process(), time.perf_counter()
         while goes_on(len(delays)):
             started = time.perf_counter()
-            ns.create(JOB, job(name=f"small-{next(numbers)}"))
+            ns.create(JOB, job(name=f"small-{len(delays)}"))
             delays.append((next(births) - started) * 1000)
             time.sleep(0.3)
         figures = {"slowest, ms": max(delays), "median, ms": median(delays), "jobs": len(delays)}
@@ -62,19 +61,24 @@ def neighbours(rig, heads=50, size=5000):
     def beside_a_large_job():
         crowd = Namespace(rig.kube)
         crowd.create(JOB, job(task(replicas=size), name="large"))
-        return sample(lambda _: crowd.get(POD, f"large-main-{size - 1}") is None)
+        with twin.paused():
+            return sample(rig, lambda _: crowd.get(POD, f"large-main-{size - 1}") is None)
 
-    # The heads hang through all rounds, so the idle ones come first.
-    idle = [sample(lambda taken: taken < 15) for _ in range(rig.rounds)]
-    with RayStandIn(rig.plane, rig.kube) as ray:
+    def idle():
+        with rig.paused():
+            twin.settle()
+            return sample(twin, lambda taken: taken < 15)
+
+    with rig.twin() as twin, RayStandIn(rig.plane, rig.kube) as ray:
+        stuck = Namespace(rig.kube)
         ray.new_heads[stuck.name] = {"hangs": True}
         for number in range(heads):
             stuck.create(RAY_JOB, ray_job(name=f"stuck-{number}"))
         eventually(lambda: sum(bool(h.waiting) for h in ray.heads.values()) == heads, 300)
         ray.stop_playing_the_kubelet()
-        busy = [beside_a_large_job() for _ in range(rig.rounds)]
-    title = f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads"
-    show(title, {"beside them": busy, "idle": idle}, "idle", spreads=2)
+        title = f"Submit to pod beside a job of {size:,} starting and {heads} hung Ray heads"
+        runs = {"beside them": beside_a_large_job, "idle": idle}
+        compare(title, rig.rounds, runs, "idle", spreads=2)
 
 
 def requests_per_job(rig, jobs=20, size=10):
