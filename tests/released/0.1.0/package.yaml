@@ -1,0 +1,3 @@
+extras: [dev, ray]
+name: [batchyard]
+programs: [batchyard]
