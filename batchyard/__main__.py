@@ -1,3 +1,3 @@
-from batchyard.cli import main
+from batchyard.cli.app import main
 
 main()

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import redis
 
-from batchyard.install import install
+from batchyard.install.apply import install
 from batchyard.local.component import free_port
 from batchyard.local.control_plane import ControlPlane
 from shared.api.resources import POD

@@ -19,11 +19,11 @@ from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from shared.store.totals import keep_flushing_counts
 from shared.store.upkeep import ring_alarms
-from workers.consumer import PULSE, SolitaryConsumer
-from workers.controllers import CONTROLLERS
-from workers.flower import set_safe_defaults
-from workers.garbage import collect_less_often
-from workers.runner import Runner
+from workers.registry import CONTROLLERS
+from workers.runtime.consumer import PULSE, SolitaryConsumer
+from workers.runtime.flower import set_safe_defaults
+from workers.runtime.python_gc import collect_less_often
+from workers.runtime.runner import Runner
 
 app = make_app()
 app.conf.update(
@@ -63,13 +63,13 @@ def turn(key: str, woken_at: str) -> str:
     if wake_up.key.controller not in CONTROLLERS:
         return "its controller is disabled"
     try:
-        ending = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
+        report = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
     except Problem as problem:  # The sweep will wake the key again.
         complain(problem)
         raise TurnFailed(f"failed: {problem}") from None
-    if ending.result == "failed":
-        raise TurnFailed(ending.summary)
-    return ending.summary
+    if report.result == "failed":
+        raise TurnFailed(report.summary)
+    return report.summary
 
 
 @app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]

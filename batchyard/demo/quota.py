@@ -4,13 +4,13 @@ import time
 from collections.abc import Callable
 from copy import deepcopy
 
+from batchyard.cli.queues.explain import explain
+from batchyard.cli.queues.overview import show_queues
+from batchyard.cli.queues.survey import require_survey
+from batchyard.cli.wait import show_standing, standings
+from batchyard.client.kinds import Job, Outcome, Standing
+from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.stage import Scene, Stage, claim, load
-from batchyard.jobs.wait import show_standing, standings
-from batchyard.kinds import Job, Outcome, Standing
-from batchyard.queues.explain import explain
-from batchyard.queues.overview import show_queues
-from batchyard.queues.survey import require_survey
-from batchyard.text import Styled, show, show_wrapped
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.resources import POD, Json
 from shared.api.volcano.job import JOB_NAME_LABEL

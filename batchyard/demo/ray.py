@@ -2,11 +2,11 @@
 
 from importlib.util import find_spec
 
+from batchyard.cli.schedules import show_runs
+from batchyard.cli.wait import show_standing, standings
+from batchyard.client.kinds import Job
+from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.stage import Scene, Stage, claim, load
-from batchyard.jobs.wait import show_standing, standings
-from batchyard.kinds import Job
-from batchyard.schedules.show import show_runs
-from batchyard.text import Styled, show, show_wrapped
 from shared.api.ray.job import RAY_JOB, RayJob
 from shared.api.ray.job_status import FINAL_STATES
 from shared.api.schedule import Outcome

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 
+from batchyard.cli.logs.container import Line
+from batchyard.cli.logs.job import LogEnded, follow_logs, show_line
+from batchyard.cli.wait import show_standing, standings
+from batchyard.client.following import Merged
+from batchyard.client.kinds import Job, Outcome, Standing
+from batchyard.client.text import show
 from batchyard.demo.stage import Scene, Stage, claim, load
-from batchyard.following import Merged
-from batchyard.jobs.container_log import Line
-from batchyard.jobs.logs import LogEnded, follow_logs, show_line
-from batchyard.jobs.wait import show_standing, standings
-from batchyard.kinds import Job, Outcome, Standing
-from batchyard.text import show
 from shared.api.volcano.job import ATTEMPT_ANNOTATION
 
 _PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}

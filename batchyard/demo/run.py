@@ -6,14 +6,14 @@ from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from batchyard.connection import Connection
+from batchyard.client.connection import Connection
+from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.quota import QUOTA
 from batchyard.demo.ray import RAY
 from batchyard.demo.restart import RESTART
 from batchyard.demo.stage import Scene, Stage
 from batchyard.local.cluster import Cluster
 from batchyard.local.interrupts import interrupt_once
-from batchyard.text import Styled, show, show_wrapped
 from shared.errors import Problem
 from shared.kube.client import Kube
 

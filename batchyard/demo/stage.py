@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
-from batchyard.connection import Connection
-from batchyard.jobs.submit import submit
-from batchyard.kinds import Job
-from batchyard.manifests.reading import Manifest, parse_manifests
-from batchyard.text import Styled, show_wrapped
+from batchyard.cli.submit import submit
+from batchyard.client.connection import Connection
+from batchyard.client.kinds import Job
+from batchyard.client.manifests.reading import Manifest, parse_manifests
+from batchyard.client.text import Styled, show_wrapped
 from shared.api.resources import Json
 from shared.errors import Problem
 

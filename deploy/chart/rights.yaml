@@ -1,4 +1,4 @@
-# Written by `python -m batchyard.rights`. Change batchyard/rights.py instead.
+# Written by `python -m batchyard.install.rbac`. Change batchyard/install/rbac.py instead.
 install:
   '@cluster':
   - apiGroups: [apiextensions.k8s.io]

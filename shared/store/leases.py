@@ -19,8 +19,8 @@ REPLY = "reply"
 _MEMBERS_READ_AT_CLAIM = 32
 
 
-class Letter(NamedTuple):
-    """Says that an object changed. An alarm's letter has its clock as `stream`, and no object."""
+class Change(NamedTuple):
+    """Says that an object changed. An alarm's change has its clock as `stream`, and no object."""
 
     sequence: int
     stream: str
@@ -45,7 +45,7 @@ class KeyLease:
     claimed_at: float
     failures: int
     memo: Json
-    mail: list[Letter]
+    mail: list[Change]
     read_at_claim: dict[str, str | None]
 
     @classmethod
@@ -66,8 +66,8 @@ class KeyLease:
             return None
         now, failures, memo, flat_mail, members = claimed
         mail = [
-            Letter(int(sequence), *letter.split(" "))
-            for letter, sequence in zip(flat_mail[::2], flat_mail[1::2], strict=True)
+            Change(int(sequence), *change.split(" "))
+            for change, sequence in zip(flat_mail[::2], flat_mail[1::2], strict=True)
         ]
         memo = orjson.loads(memo or "{}")
         read = dict(zip(streams, members, strict=True))
@@ -91,8 +91,8 @@ class KeyLease:
         return LedgerReader(self.scripts, self.key, self.token)
 
     def reply(self) -> Json | None:
-        """What an errand of this key has mailed it."""
-        if all(letter.stream != REPLY for letter in self.mail):
+        """What a background call of this key has mailed it."""
+        if all(change.stream != REPLY for change in self.mail):
             return None
         return next(iter(self.members(REPLY).departed), None)
 
@@ -134,4 +134,4 @@ class KeyLease:
 
 def deliver_reply(scripts: Scripts, key: Key, reply: Json) -> list[WakeUp]:
     body = orjson.dumps(reply).decode()
-    return scripts.run_and_wake("deliver_reply", key=str(key), letter=REPLY, body=body)
+    return scripts.run_and_wake("deliver_reply", key=str(key), change=REPLY, body=body)

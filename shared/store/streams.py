@@ -21,7 +21,7 @@ _LISTING = "listing "
 
 
 @dataclass(frozen=True)
-class Change:
+class CacheUpdate:
     name: str
     obj: Json | None
     """None for a deletion that a list revealed. The cached state is then the last one known."""
@@ -54,12 +54,12 @@ class StreamLease:
         """The resourceVersion to watch from, or None if a list must come first."""
         return None if self._resume.startswith(_LISTING) else self._resume or None
 
-    def post(self, changes: Sequence[Change], version: str) -> list[WakeUp]:
-        return self._post(changes, version)
+    def post(self, updates: Sequence[CacheUpdate], version: str) -> list[WakeUp]:
+        return self._post(updates, version)
 
-    def post_page(self, changes: Sequence[Change]) -> list[WakeUp]:
+    def post_page(self, updates: Sequence[CacheUpdate]) -> list[WakeUp]:
         """Part of a list. Its resume point is unique, so a rollback within a list shows too."""
-        return self._post(changes, _LISTING + secrets.token_hex(8))
+        return self._post(updates, _LISTING + secrets.token_hex(8))
 
     def end_list(self, version: str) -> None:
         self._post([], version, ends_list=True)
@@ -83,7 +83,7 @@ class StreamLease:
         return {name: orjson.loads(obj) for name, obj in zip(names, found, strict=True) if obj}
 
     def _post(
-        self, changes: Sequence[Change], resume: str, *, ends_list: bool = False
+        self, updates: Sequence[CacheUpdate], resume: str, *, ends_list: bool = False
     ) -> list[WakeUp]:
         wake_ups = self._scripts.run_and_wake(
             "post",
@@ -93,16 +93,16 @@ class StreamLease:
             replaces=self._resume,
             resume=resume,
             ends_list=ends_list,
-            changes=[_encode(change) for change in changes],
+            updates=[_encode(update) for update in updates],
         )
         self._resume = resume
         return wake_ups
 
 
-def _encode(change: Change) -> Json:
-    encoded: Json = {"name": change.name, "deleted": change.deleted}
-    if change.obj is not None:
-        encoded["uid"] = change.obj["metadata"]["uid"]
-        encoded["body"] = orjson.dumps(change.obj, option=orjson.OPT_SORT_KEYS).decode()
-        encoded["keys"] = [str(key) for key in change.keys]
+def _encode(update: CacheUpdate) -> Json:
+    encoded: Json = {"name": update.name, "deleted": update.deleted}
+    if update.obj is not None:
+        encoded["uid"] = update.obj["metadata"]["uid"]
+        encoded["body"] = orjson.dumps(update.obj, option=orjson.OPT_SORT_KEYS).decode()
+        encoded["keys"] = [str(key) for key in update.keys]
     return encoded

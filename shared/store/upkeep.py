@@ -17,7 +17,7 @@ class Census(NamedTuple):
     synced: int
     waiting: int
     failing: int
-    letters: int
+    changes: int
     longest_wait: float
 
 
@@ -51,10 +51,10 @@ def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[st
 
 
 def take_census(scripts: Scripts, controller: str, streams: Sequence[str]) -> Census:
-    synced, waiting, failing, letters, wait = scripts.run(
+    synced, waiting, failing, changes, wait = scripts.run(
         "census", controller=controller, streams=streams
     )
-    return Census(synced, waiting, failing, letters, float(wait))
+    return Census(synced, waiting, failing, changes, float(wait))
 
 
 def measure_lateness(scripts: Scripts) -> Lateness:

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from batchyard.install import install
+from batchyard.install.apply import install
 from batchyard.local.control_plane import ControlPlane
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE

@@ -15,7 +15,7 @@ from shared.store.leases import KEY_LEASE_SECONDS
 from shared.store.scripts import PREFIX
 from tests.support.fates import HANG, fated_job, record_of
 from tests.support.waiting import eventually
-from workers.controllers import CONTROLLERS
+from workers.registry import CONTROLLERS
 
 PATIENCE_SECONDS = 300
 NO_WATCH_CACHE = "--watch-cache=false"

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from batchyard.connection import Connection
+from batchyard.client.connection import Connection
 from batchyard.demo import restart
 from batchyard.demo.stage import Stage, load
 from shared.api.volcano.job import JOB

@@ -2,14 +2,14 @@
 
 import pytest
 
-from batchyard.connection import Connection
-from batchyard.jobs.submit import submit
-from batchyard.jobs.suspend import change_all, resume
-from batchyard.manifests.reading import read_manifests
-from batchyard.queues.explain import explain
-from batchyard.queues.overview import describe_queues
-from batchyard.queues.survey import require_survey
-from batchyard.schedules.trigger import trigger_run
+from batchyard.cli.queues.explain import explain
+from batchyard.cli.queues.overview import describe_queues
+from batchyard.cli.queues.survey import require_survey
+from batchyard.cli.submit import submit
+from batchyard.cli.suspend import change_all, resume
+from batchyard.cli.trigger import trigger_run
+from batchyard.client.connection import Connection
+from batchyard.client.manifests.reading import read_manifests
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.volcano.cron_job import CRON_JOB

@@ -1,7 +1,7 @@
 """A real API server, garbage collector and Redis. There is no node: tests play the kubelet.
 
 batchyard is installed, and its processes run, under the Helm chart's own service accounts. So a
-request that batchyard/rights.py does not allow fails here.
+request that batchyard/install/rbac.py does not allow fails here.
 """
 
 import subprocess

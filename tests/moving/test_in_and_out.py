@@ -7,12 +7,12 @@ import time
 import pytest
 import yaml
 
-from batchyard.install import install
-from batchyard.install_policies import mutating_policy_version, policies
+from batchyard.install import uninstall
+from batchyard.install.apply import install
+from batchyard.install.other_operators import API_SERVICE, DEPLOYMENT, WEBHOOK_CONFIGURATIONS
+from batchyard.install.policies import mutating_policy_version, policies
+from batchyard.install.take_over import take_over
 from batchyard.local.control_plane import ControlPlane
-from batchyard.moving import uninstall
-from batchyard.moving.rivals import API_SERVICE, DEPLOYMENT, WEBHOOK_CONFIGURATIONS
-from batchyard.moving.take_over import take_over
 from shared.api.batch import BATCH_JOB
 from shared.api.catalog import DEFINITIONS
 from shared.api.kueue import cluster_queue

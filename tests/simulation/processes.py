@@ -20,8 +20,8 @@ from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp, backlog_of
 from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
 from tests.simulation.clock import Process
-from workers.ray.jobs import asking
-from workers.runner import Runner
+from workers.controllers.ray_job import asking
+from workers.runtime.runner import Runner
 from workers.watch.process import sweep
 from workers.watch.stream import serve_stream
 
@@ -117,9 +117,11 @@ class Processes:
     @contextmanager
     def real_threads_replaced(self):
         replacements = {
-            "workers.runner._renewing": self._renewing,
-            "workers.ray.jobs.asking._dashboard": cache(asking._dashboard.__wrapped__),
-            "workers.controller.Turn.in_parallel": lambda _, *given: self._in_any_order(*given),
+            "workers.runtime.runner._renewing": self._renewing,
+            "workers.controllers.ray_job.asking._dashboard": cache(asking._dashboard.__wrapped__),
+            "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
+                self._in_any_order(*given)
+            ),
             "workers.watch.stream.Pump": self._pump,
             "workers.watch.stream.require_our_crd": lambda *_: None,
             "workers.watch.process.CONTROLLERS": self._controllers,
@@ -131,7 +133,7 @@ class Processes:
             yield
 
     def _work(self):
-        runner = Runner(self._scripts, self._kube, self._publish, self._start_errand)
+        runner = Runner(self._scripts, self._kube, self._publish, self._start_in_background)
         queues = [backlog_of(name) for name in self._controllers]
         while True:
             self._faults.random.shuffle(queues)
@@ -145,10 +147,10 @@ class Processes:
                 ending = runner.run(self._controllers[wake_up.key.controller], wake_up)
                 self._world.note(f"turn of {key}: {ending.summary}")
 
-    def _start_errand(self, errand):
+    def _start_in_background(self, background_call):
         def run():
             with suppress(Problem):
-                errand()
+                background_call()
 
         self._clock.spawn(self._clock.process, run)
 

@@ -8,46 +8,48 @@ import orjson
 
 from shared.api.objects import full_name
 from shared.store.scripts import PREFIX
-from workers.batch.decide import demand_of
-from workers.controller import Outdated, Turn
-from workers.jobs.watches import JOB_WATCH
-from workers.quota.writes import Result, settle
+from workers.controllers.admission.writes import WriteResult, settle
+from workers.controllers.external.decide import demand_of
+from workers.controllers.volcano_job.watches import JOB_WATCH
+from workers.runtime.controller import Outdated, ReconcileContext
 
 
 def _no_fence(redis):
     """A turn acts without confirming that its object is as the cache shows it."""
-    write_status = Turn.write_status
+    write_status = ReconcileContext.write_status
 
     def write_and_go_on(*arguments):
         with suppress(Outdated):
             write_status(*arguments)
 
-    return patch.multiple(Turn, confirm=lambda *_: None, write_status=write_and_go_on)
+    return patch.multiple(ReconcileContext, confirm=lambda *_: None, write_status=write_and_go_on)
 
 
 def _workers_write_the_cache(redis):
     """A worker caches the job that it has just written, as Volcano's do."""
-    write_status = Turn.write_status
+    write_status = ReconcileContext.write_status
 
-    def write_and_cache(turn, resource, subject, status):
-        write_status(turn, resource, subject, status)
+    def write_and_cache(ctx, resource, subject, status):
+        write_status(ctx, resource, subject, status)
         name, stream = full_name(subject), JOB_WATCH.stream
         if resource == JOB_WATCH.resource:
             body = orjson.dumps(subject | {"status": status})
             redis.hsetnx(f"{PREFIX}objects:{stream}", name, body)
-            redis.hsetnx(f"{PREFIX}routes:{stream}", name, f"{turn.key.uid} {turn.key}")
-            redis.sadd(f"{PREFIX}members:{turn.key}:{stream}", name)
+            redis.hsetnx(f"{PREFIX}routes:{stream}", name, f"{ctx.key.uid} {ctx.key}")
+            redis.sadd(f"{PREFIX}members:{ctx.key}:{stream}", name)
 
-    return patch.object(Turn, "write_status", write_and_cache)
+    return patch.object(ReconcileContext, "write_status", write_and_cache)
 
 
 def _forget_on_a_timeout(redis):
     """An admission whose write timed out is taken for refused, and its quota for free."""
 
     def settle_hastily(ledger, write, result, now):
-        settle(ledger, write, Result.REFUSED if result is Result.UNSETTLED else result, now)
+        settle(
+            ledger, write, WriteResult.REFUSED if result is WriteResult.UNSETTLED else result, now
+        )
 
-    return patch("workers.quota.controller.settle", settle_hastily)
+    return patch("workers.controllers.admission.controller.settle", settle_hastily)
 
 
 @contextmanager
@@ -58,8 +60,8 @@ def _free_quota_early(redis):
         return replace(demand_of(job), held=set())
 
     with (
-        patch("workers.batch.decide.demand_of", holding_nothing),
-        patch("workers.batch.controller._live_pods", lambda _: []),
+        patch("workers.controllers.external.decide.demand_of", holding_nothing),
+        patch("workers.controllers.external.controller._live_pods", lambda _: []),
     ):
         yield
 

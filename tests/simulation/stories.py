@@ -28,7 +28,7 @@ from tests.support.fates import (
     queued_batch_job,
     record_of,
 )
-from workers.cron.controller import CRON_JOBS
+from workers.controllers.cron.controller import CRON_JOBS
 
 _TICK_SECONDS = 5
 _RAY_TICK_SECONDS = 10

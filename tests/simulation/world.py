@@ -17,7 +17,7 @@ from tests.simulation.processes import Processes
 from tests.simulation.stories import STORIES, story_of
 from tests.support.judge import Judge
 from tests.support.redis_scan import mentions
-from workers.controllers import CONTROLLERS
+from workers.registry import CONTROLLERS
 
 _STORM_SECONDS = 25
 _PATIENCE_SECONDS = 200

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from batchyard.install import install
+from batchyard.install.apply import install
 from batchyard.local.state import write_private
 from shared.api.resources import NAMESPACE, SERVICE_ACCOUNT, Resource
 from shared.kube.client import Kube

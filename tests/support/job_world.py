@@ -6,8 +6,8 @@ from shared.api.times import format_time
 from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job
 from tests.support.kubelet import exited, running
-from workers.jobs.decide import Observation, decide
-from workers.jobs.pod_states import Pod, trim_pod
+from workers.controllers.volcano_job.decide import Observation, decide
+from workers.controllers.volcano_job.pod_states import Pod, trim_pod
 
 
 class World:

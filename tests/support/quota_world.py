@@ -12,11 +12,11 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
 from shared.api.resources import CONFIG_MAP
 from shared.kube.client import Kube
-from shared.store.leases import Letter, Members
+from shared.store.leases import Change, Members
 from tests.simulation.api import ApiServer
 from tests.support import queues
-from workers.quota.controller import QUOTA, handle
-from workers.quota.queues import Policy
+from workers.controllers.admission.controller import QUOTA, reconcile
+from workers.controllers.admission.queues import Policy
 
 WATCHES = {watch.resource.kind: watch for watch in QUOTA.watches}
 _KINDS = {each.plural: each.kind for each in (CONFIG_MAP, *(w.resource for w in QUOTA.watches))}
@@ -87,12 +87,12 @@ class Store:
     def post(self, watch, obj, gone):
         name, cached = full_name(obj), self.cache[watch.stream]
         for each in filter(None, (cached.pop(name, None), obj)):
-            self.mail[Letter(0, watch.stream, name, each["metadata"]["uid"])] = None
+            self.mail[Change(0, watch.stream, name, each["metadata"]["uid"])] = None
         if not gone:
             cached[name] = orjson.loads(orjson.dumps(watch.trim(obj)))
 
 
-class _Turn:
+class _Context:
     def __init__(self, world):
         self.ledger, self.kube, self.now = world.store, Kube(world.api), world.api.now
         self.mail = list(world.store.mail)
@@ -134,12 +134,12 @@ class World:
                 self.store.post(watch, obj, gone=False)
 
     def turn(self, commit=True):
-        outcome = handle(_Turn(self), self.policy)
+        result = reconcile(_Context(self), self.policy)
         if commit:
             self.store.mail.clear()
-            self.store.commit(*outcome.ledger)
-            self.timer, self.again = outcome.timer, outcome.again
-            if outcome.relist:
+            self.store.commit(*result.ledger)
+            self.timer, self.again = result.timer, result.again
+            if result.relist:
                 self.relist()
 
     def settle(self, seconds=0):

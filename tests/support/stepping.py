@@ -6,8 +6,8 @@ from shared.kube.listwatch import Changes, ListEnded, list_and_watch
 from shared.store import upkeep
 from shared.store.scripts import Scripts
 from shared.store.streams import StreamLease
-from workers.controllers import CONTROLLERS
-from workers.runner import Runner
+from workers.registry import CONTROLLERS
+from workers.runtime.runner import Runner
 from workers.watch.poster import Poster
 
 

@@ -12,7 +12,7 @@ from typing import get_args
 
 import pytest
 
-from batchyard.install import refuse_old_kubernetes
+from batchyard.install.apply import refuse_old_kubernetes
 from shared.api.catalog import DEFINITIONS
 from shared.api.model import Model
 from shared.api.volcano.job import Job, JobSpec
@@ -20,11 +20,22 @@ from shared.errors import Problem
 
 ROOT = Path(__file__).parents[2]
 MANUAL = (ROOT / "docs/compatibility.md").read_text()
-_SCHEDULES = ("workers/cron", "shared/schedules")
+_CONTROLLERS = "workers/controllers"
+_SCHEDULES = (f"{_CONTROLLERS}/cron", "shared/cron")
 CODE = {
-    "Volcano": ("shared/api/volcano", "workers/jobs", "workers/volcano_queues", *_SCHEDULES),
-    "Kueue": ("shared/api/kueue", "workers/quota", "workers/gate"),
-    "KubeRay": ("shared/api/ray", "workers/ray", *_SCHEDULES),
+    "Volcano": (
+        "shared/api/volcano",
+        f"{_CONTROLLERS}/volcano_job",
+        f"{_CONTROLLERS}/volcano_queue",
+        *_SCHEDULES,
+    ),
+    "Kueue": ("shared/api/kueue", f"{_CONTROLLERS}/admission", "workers/jobframework"),
+    "KubeRay": (
+        "shared/api/ray",
+        f"{_CONTROLLERS}/ray_cluster",
+        f"{_CONTROLLERS}/ray_job",
+        *_SCHEDULES,
+    ),
 }
 
 

@@ -12,7 +12,7 @@ from shared.api.quantities import parse_amount
 from shared.api.times import parse_duration
 from shared.errors import Problem
 from shared.kube.client import parse_events
-from workers.jobs.plugins.registry import PLUGINS
+from workers.controllers.volcano_job.plugins.registry import PLUGINS
 
 # Pieces of the grammars get further than random text does.
 PIECES = [*"0179.,-+eE= \n\0٣", "99999", "9" * 70, "Ki", "m", "h", "µs", "ms", "--", "port", "true"]

@@ -20,7 +20,7 @@ from shared.kube.listwatch import (
     list_and_watch,
 )
 from shared.settings import settings
-from workers.controller import Watch
+from workers.runtime.controller import Watch
 
 _WAITING_BATCHES = 16
 

@@ -21,7 +21,7 @@ from shared.store.ledgers import LedgerReader
 from shared.store.scripts import Scripts
 from shared.store.totals import read_totals
 from shared.store.upkeep import measure_lateness, take_census
-from workers.controllers import CONTROLLERS
+from workers.registry import CONTROLLERS
 
 _SCHEDULING = ("cronjobs", "raycronjobs", "rayjobs")
 _ENDINGS = set(Outcome) - {Outcome.PENDING, Outcome.RUNNING}
@@ -29,7 +29,7 @@ _CENSUS = {
     "synced": ("batchyard_controller_synced", "1 if the controller's kinds are all listed."),
     "waiting": ("batchyard_waiting_keys", "Keys that wait for a worker."),
     "failing": ("batchyard_failing_keys", "Keys whose turns keep failing."),
-    "letters": ("batchyard_mailbox_depth", "Changes and alarms that no turn has handled yet."),
+    "changes": ("batchyard_mailbox_depth", "Changes and alarms that no turn has handled yet."),
     "longest_wait": ("batchyard_mailbox_age_seconds", "The longest current wait for a worker."),
 }
 

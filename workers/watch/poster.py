@@ -19,8 +19,8 @@ from shared.kube.client import Kube
 from shared.kube.listwatch import Changes, ListEnded, ListPage, ListStarted, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
-from shared.store.streams import Change, StreamLease
-from workers.controller import Watch
+from shared.store.streams import CacheUpdate, StreamLease
+from workers.runtime.controller import Watch
 
 # A script blocks Redis while it runs.
 _DELETIONS_PER_POST = 500
@@ -52,7 +52,7 @@ class Poster:
 
     def _post_unlisted_as_deleted(self) -> list[WakeUp]:
         unlisted = [
-            Change(name, None, deleted=True)
+            CacheUpdate(name, None, deleted=True)
             for name in self._lease.cached_names()
             if name not in self._listed
         ]
@@ -61,32 +61,34 @@ class Poster:
             wake_ups += self._lease.post_page(unlisted[start : start + _DELETIONS_PER_POST])
         return wake_ups
 
-    def _changes(self, changed: Iterable[tuple[Json, bool]]) -> Iterator[Change]:
+    def _changes(self, changed: Iterable[tuple[Json, bool]]) -> Iterator[CacheUpdate]:
         changed = list(changed)
         dying = [full_name(obj) for obj, _ in changed if is_being_deleted(obj)]
         earlier = self._lease.cached(dying) if self._watch.carry_over else {}
-        changes: dict[str, Change] = {}
+        changes: dict[str, CacheUpdate] = {}
         for obj, deleted in changed:
             name = full_name(obj)
             try:
                 trimmed = self._trim(obj, earlier.get(name))
-                changes[name] = Change(name, trimmed, self._watch.keys(trimmed), deleted)
+                changes[name] = CacheUpdate(name, trimmed, self._watch.keys(trimmed), deleted)
                 earlier[name] = trimmed
             except Exception as error:
                 if deleted:
-                    changes[name] = Change(name, None, deleted=True)
+                    changes[name] = CacheUpdate(name, None, deleted=True)
                 else:
                     self._report(obj, error)
                     changes[name] = self._as_last_read(obj, changes.get(name))
             yield changes[name]
 
-    def _as_last_read(self, obj: Json, unposted: Change | None) -> Change:
+    def _as_last_read(self, obj: Json, unposted: CacheUpdate | None) -> CacheUpdate:
         """It is posted again, since after a loss of data only a post mails its keys."""
         name = full_name(obj)
         last = unposted.obj if unposted else self._lease.cached([name]).get(name)
         if last and last["metadata"]["uid"] == obj["metadata"]["uid"]:
-            return Change(name, last, self._watch.keys(last))
-        return Change(name, None, deleted=True)  # Only a predecessor of that name can be cached.
+            return CacheUpdate(name, last, self._watch.keys(last))
+        return CacheUpdate(
+            name, None, deleted=True
+        )  # Only a predecessor of that name can be cached.
 
     def _report(self, obj: Json, error: Exception) -> None:
         # Any other error's text might quote a secret.

@@ -16,8 +16,8 @@ from shared.store.keys import WakeUp
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
 from shared.store.totals import keep_flushing_counts
-from workers.controllers import CONTROLLERS
-from workers.garbage import collect_less_often
+from workers.registry import CONTROLLERS
+from workers.runtime.python_gc import collect_less_often
 from workers.watch.metrics import serve_metrics
 from workers.watch.stream import serve_stream
 

@@ -13,7 +13,7 @@ from shared.logs import log
 from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
 from shared.store.streams import StreamLease
-from workers.controller import Watch
+from workers.runtime.controller import Watch
 from workers.watch.bounds import updates_in_scope
 from workers.watch.poster import Poster
 from workers.watch.pump import Pump

@@ -8,6 +8,6 @@ return {
   all_synced(args.streams) and 1 or 0,
   redis.call('ZCARD', waiting),
   redis.call('SCARD', failing(args.controller)),
-  tonumber(redis.call('HGET', LETTERS, args.controller) or 0),
+  tonumber(redis.call('HGET', CHANGES, args.controller) or 0),
   stamp(math.max(0, now - (oldest or now))),
 }

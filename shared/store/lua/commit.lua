@@ -14,12 +14,12 @@ redis.call(args.failing and 'SADD' or 'SREM', failing(controller_of(key)), key)
 
 if args.handled then
   if redis.call('EXISTS', gone(key)) == 1 then
-    for _, letter in ipairs(redis.call('ZRANGEBYSCORE', mailbox(key), '-inf', read)) do
-      redis.call('HDEL', gone(key), letter)
+    for _, change in ipairs(redis.call('ZRANGEBYSCORE', mailbox(key), '-inf', read)) do
+      redis.call('HDEL', gone(key), change)
     end
   end
   local dropped = redis.call('ZREMRANGEBYSCORE', mailbox(key), '-inf', read)
-  if dropped > 0 then redis.call('HINCRBY', LETTERS, controller_of(key), -dropped) end
+  if dropped > 0 then redis.call('HINCRBY', CHANGES, controller_of(key), -dropped) end
 end
 
 for _, row in ipairs(args.rows or {}) do

@@ -19,45 +19,45 @@ redis.call('HSET', holder(stream), 'deadline', stamp(now + args.seconds))
 -- Lost data may include mail and timers, so after a loss even an unchanged object is news.
 local synced = all_synced({stream})
 
-local function letter(name, uid) return stream .. ' ' .. name .. ' ' .. uid end
+local function change(name, uid) return stream .. ' ' .. name .. ' ' .. uid end
 
-local function leave_old_keys(change, old)
-  local route = redis.call('HGET', routes(stream), change.name)
+local function leave_old_keys(update, old)
+  local route = redis.call('HGET', routes(stream), update.name)
   local uid, keys = string.match(route, '^(%S+)(.*)')
-  local same_object = uid == change.uid
+  local same_object = uid == update.uid
   local stays = {}
-  if same_object and not change.deleted then
-    for _, key in ipairs(change.keys) do stays[key] = true end
+  if same_object and not update.deleted then
+    for _, key in ipairs(update.keys) do stays[key] = true end
   end
   for key in string.gmatch(keys, '%S+') do
     if not stays[key] then
-      redis.call('SREM', members(key, stream), change.name)
-      redis.call('HSET', gone(key), letter(change.name, uid), same_object and change.body or old)
-      send(key, letter(change.name, uid))
+      redis.call('SREM', members(key, stream), update.name)
+      redis.call('HSET', gone(key), change(update.name, uid), same_object and update.body or old)
+      send(key, change(update.name, uid))
     end
   end
 end
 
-local function store(change)
-  local route = change.uid .. ' ' .. table.concat(change.keys, ' ')
-  redis.call('HSET', objects(stream), change.name, change.body)
-  redis.call('HSET', routes(stream), change.name, route)
-  for _, key in ipairs(change.keys) do
-    redis.call('SADD', members(key, stream), change.name)
-    redis.call('HDEL', gone(key), letter(change.name, change.uid))
-    send(key, letter(change.name, change.uid))
+local function store(update)
+  local route = update.uid .. ' ' .. table.concat(update.keys, ' ')
+  redis.call('HSET', objects(stream), update.name, update.body)
+  redis.call('HSET', routes(stream), update.name, route)
+  for _, key in ipairs(update.keys) do
+    redis.call('SADD', members(key, stream), update.name)
+    redis.call('HDEL', gone(key), change(update.name, update.uid))
+    send(key, change(update.name, update.uid))
   end
 end
 
-for _, change in ipairs(args.changes) do
-  local old = redis.call('HGET', objects(stream), change.name)
-  if change.deleted then
-    if old then leave_old_keys(change, old) end
-    redis.call('HDEL', objects(stream), change.name)
-    redis.call('HDEL', routes(stream), change.name)
-  elseif old ~= change.body or not synced then
-    if old then leave_old_keys(change, old) end
-    store(change)
+for _, update in ipairs(args.updates) do
+  local old = redis.call('HGET', objects(stream), update.name)
+  if update.deleted then
+    if old then leave_old_keys(update, old) end
+    redis.call('HDEL', objects(stream), update.name)
+    redis.call('HDEL', routes(stream), update.name)
+  elseif old ~= update.body or not synced then
+    if old then leave_old_keys(update, old) end
+    store(update)
   end
 end
 

@@ -15,7 +15,7 @@ local RESUME = at('resume')        -- hash: stream -> where its watch goes on fr
 local SYNCED = at('synced')        -- set: streams listed since data was last lost
 local SEQUENCE = at('sequence')    -- counter: orders all mail
 local LEASES = at('leases')        -- sorted set: leased key -> deadline
-local LETTERS = at('letters')      -- hash: controller -> the letters in all its mailboxes
+local CHANGES = at('changes')      -- hash: controller -> the changes in all its mailboxes
 local TOTALS = at('totals')        -- hash: a metric's series -> what all processes have counted
 local ALIVE = at('alive')          -- sorted set: a worker or beat -> deadline
 local REQUESTS_PAID = at('requests-paid')  -- until when the rate limit is used up
@@ -25,8 +25,8 @@ local function holder(stream) return at('holder', stream) end    -- hash: token,
 local function objects(stream) return at('objects', stream) end  -- hash: name -> object
 local function routes(stream) return at('routes', stream) end    -- hash: name -> "uid key..."
 local function members(key, stream) return at('members', key, stream) end  -- set of names
-local function mailbox(key) return at('mail', key) end  -- sorted set: letter -> sequence number
-local function gone(key) return at('gone', key) end     -- hash: letter -> its object's last state
+local function mailbox(key) return at('mail', key) end  -- sorted set: change -> sequence number
+local function gone(key) return at('gone', key) end     -- hash: change -> its object's last state
 local function state(key) return at('key', key) end     -- hash: token, read, failures, memo
 local function rows(key, name) return at('rows', key, name) end    -- hash: a ledger's table
 local function index(key, name) return at('index', key, name) end  -- sorted set: a ledger's index
@@ -107,10 +107,10 @@ local function wake(key)
   end
 end
 
--- A letter that is already waiting moves to the back, so there is at most one per object.
-local function send(key, letter)
-  if redis.call('ZADD', mailbox(key), redis.call('INCR', SEQUENCE), letter) == 1 then
-    redis.call('HINCRBY', LETTERS, controller_of(key), 1)
+-- A change that is already waiting moves to the back, so there is at most one per object.
+local function send(key, change)
+  if redis.call('ZADD', mailbox(key), redis.call('INCR', SEQUENCE), change) == 1 then
+    redis.call('HINCRBY', CHANGES, controller_of(key), 1)
   end
   wake(key)
 end

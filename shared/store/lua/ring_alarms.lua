@@ -1,4 +1,4 @@
--- Mails the keys whose alarm on one clock is due. The letter is the clock's name.
+-- Mails the keys whose alarm on one clock is due. The change is the clock's name.
 
 local due = redis.call('ZRANGEBYSCORE', alarms(args.clock), '-inf', stamp(now), 'LIMIT', 0, 5000)
 for _, key in ipairs(due) do

@@ -1,0 +1,1 @@
+"""The command line: `commands/` declares the flags, and each command has a module or a folder."""

@@ -1,0 +1,69 @@
+"""The commands that show quota."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from batchyard.cli.commands.options import (
+    AllNamespaces,
+    Context,
+    Format,
+    Kubeconfig,
+    Namespace,
+    Output,
+    Watch,
+)
+from batchyard.cli.completion import names
+
+
+def queues(
+    watch: Watch = False,
+    output: Output = None,
+    namespace: Annotated[
+        str | None,
+        Option(
+            "--namespace",
+            "-n",
+            metavar="NAME",
+            help="Only the queues that it can use, with their cohorts. Default: all.",
+            rich_help_panel="Cluster",
+            autocompletion=names.namespaces,
+        ),
+    ] = None,
+    all_namespaces: AllNamespaces = False,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Show the cohorts and ClusterQueues, with what is used, borrowed and pending."""
+    from batchyard.cli.queues.overview import show_queues
+    from batchyard.cli.queues.survey import require_survey
+    from batchyard.cli.queues.watch import watch_queues
+    from batchyard.client.connection import connect
+
+    connection, as_json = connect(kubeconfig, context), output is Format.JSON
+    namespace = None if all_namespaces else namespace
+    if watch:
+        watch_queues(connection, namespace, as_json=as_json)
+    else:
+        show_queues(require_survey(connection.kube), namespace, as_json=as_json)
+
+
+def explain(
+    job: Annotated[
+        str,
+        Argument(
+            metavar="JOB",
+            help="NAME, or KIND/NAME such as vcjob/train or workload/w.",
+            autocompletion=names.jobs,
+        ),
+    ],
+    output: Output = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Say why a job waits: its place in line, what it lacks, and who holds that."""
+    from batchyard.cli.queues.explain import explain
+    from batchyard.client.connection import connect
+
+    explain(connect(kubeconfig, context, namespace), job, as_json=output is Format.JSON)

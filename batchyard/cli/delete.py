@@ -1,0 +1,24 @@
+"""Deletes jobs, and never a successor of the same name."""
+
+from collections.abc import Sequence
+
+from batchyard.client.connection import Connection
+from batchyard.client.jobs import find_jobs
+from batchyard.client.kinds import CRON_KINDS, KINDS
+from batchyard.client.text import show, show_error
+from shared.kube.errors import ApiError
+
+
+def delete_jobs(connection: Connection, references: Sequence[str]) -> bool:
+    """False if any was not found, or was refused."""
+    jobs = find_jobs(connection, references, (*KINDS, *CRON_KINDS))
+    complete = len(jobs) == len(references)
+    for job in {job.uid: job for job in jobs}.values():
+        try:
+            # Named, since the default for some kinds is to leave their pods running.
+            deleted = connection.kube.delete(job.kind.resource, job.obj, propagation="Background")
+            show(f"{job.title} {'deleted' if deleted else 'was already gone'}")
+        except ApiError as error:
+            show_error(f"{job.title}: {error}")
+            complete = False
+    return complete

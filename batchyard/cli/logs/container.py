@@ -1,0 +1,164 @@
+"""Reads one container's log, over as many requests as it takes, and each line once."""
+
+import re
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from batchyard.client.connection import Connection
+from batchyard.client.following import RETRY_SECONDS, is_passing
+from batchyard.client.text import warn
+from shared.api.resources import POD, Json
+from shared.api.times import format_time
+from shared.errors import Problem, Unreachable
+from shared.kube.errors import ApiError
+
+_STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d)) ?(.*)", re.DOTALL)
+_COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
+_LONGEST_LINE = 1 << 20
+_SILENCE_SECONDS = 35
+
+
+@dataclass(frozen=True)
+class Run:
+    """One start of one container."""
+
+    pod: Json
+    container: str
+    restarts: int
+    running: bool
+
+    @property
+    def source(self) -> str:
+        """The pod's name, and the container's if there are several."""
+        spec, name = self.pod["spec"], str(self.pod["metadata"]["name"])
+        alone = len(spec["containers"]) == 1 and not spec.get("initContainers")
+        return name if alone else f"{name}/{self.container}"
+
+    @property
+    def identity(self) -> tuple[str, str, int]:
+        return self.pod["metadata"]["uid"], self.container, self.restarts
+
+
+@dataclass(frozen=True)
+class Line:
+    run: Run
+    text: str
+
+
+def latest_runs(pod: Json) -> list[Run]:
+    """Of the containers that have ever started, init containers first."""
+    status = pod.get("status", {})
+    return [
+        Run(pod, each["name"], each["restartCount"], "running" in each.get("state", {}))
+        for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
+        if each.get("lastState") or each.get("state", {}).keys() & {"running", "terminated"}
+    ]
+
+
+class Bookmark:
+    """How far a log has been read. A request can only go back to a whole second."""
+
+    def __init__(self) -> None:
+        self.time = 0.0
+        self._lines_at_time = 0
+
+    def unread(self, lines: Iterable[str]) -> Iterator[str]:
+        """Takes the lines of one request, with their timestamps."""
+        to_skip, caught_up = self._lines_at_time, not self.time
+        for line in lines:
+            if stamped := _STAMPED.fullmatch(line):
+                at, line = datetime.fromisoformat(stamped[1]).timestamp(), stamped[2]
+                to_skip -= at == self.time
+                caught_up = caught_up or at > self.time or to_skip < 0
+                if caught_up and at >= self.time:
+                    self._lines_at_time = self._lines_at_time + 1 if at == self.time else 1
+                    self.time = at
+            if caught_up:
+                yield line
+
+
+class ContainerLog:
+    """The server finds logs by name, so one of these also serves a pod's replacements."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._bookmark = Bookmark()
+        self._one_run_at_a_time = threading.Lock()
+
+    def read(self, run: Run, *, follow: bool = False, previous: bool = False) -> Iterator[Line]:
+        metadata, since = run.pod["metadata"], self._bookmark.time
+        chunks = self._connection.kube.transport.stream(
+            POD.path(metadata["namespace"], metadata["name"]) + "/log",
+            {
+                "container": run.container,
+                "timestamps": "true",
+                "follow": str(follow).lower(),
+                "previous": str(previous).lower(),
+                "sinceTime": format_time(since) if since else None,
+            },
+            silence=None if follow else _SILENCE_SECONDS,
+        )
+        for line in self._bookmark.unread(split_lines(chunks)):
+            for text in as_drawn(line):
+                yield Line(run, text)
+
+    def follow(self, run: Run, job_ended: threading.Event) -> Iterator[Line]:
+        """Until the run ends. Raises what retrying cannot cure, or has not by the job's end."""
+        warned = False
+        with self._one_run_at_a_time:
+            while True:
+                try:
+                    yield from self._follow(run)
+                    return
+                except Problem as error:
+                    if not is_passing(error) or job_ended.is_set() or self._connection.closed:
+                        raise
+                    # The watch on the pods reports an outage, once for all of them.
+                    if not warned and not isinstance(error, Unreachable):
+                        warn(f"{run.source}: {error}; retrying")
+                        warned = True
+                time.sleep(RETRY_SECONDS)
+
+    def _follow(self, run: Run) -> Iterator[Line]:
+        if run.restarts:  # The run before may have been too short to be seen.
+            yield from _if_kept(self.read(run, previous=True))
+        yield from _if_kept(self.read(run, follow=True))
+        # A log also ends when the node or a proxy closes an idle connection.
+        while run.running and (current := self._look_up(run)):
+            run = current
+            if run.running:
+                time.sleep(RETRY_SECONDS)
+            yield from _if_kept(self.read(run, follow=True))
+
+    def _look_up(self, run: Run) -> Run | None:
+        metadata = run.pod["metadata"]
+        pod = self._connection.kube.get(POD, metadata["namespace"], metadata["name"]) or {}
+        return next((each for each in latest_runs(pod) if each.identity == run.identity), None)
+
+
+def as_drawn(line: str) -> list[str]:
+    """Without colours. A progress bar redraws itself after a carriage return."""
+    return _COLOUR.sub("", line).strip("\r").split("\r")
+
+
+def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
+    rest = b""
+    for chunk in chunks:
+        *lines, rest = (rest + chunk).split(b"\n")
+        if len(rest) > _LONGEST_LINE:
+            lines, rest = [*lines, rest], b""
+        yield from (line.decode(errors="backslashreplace") for line in lines)
+    if rest:
+        yield rest.decode(errors="backslashreplace")
+
+
+def _if_kept(lines: Iterator[Line]) -> Iterator[Line]:
+    """The pod may be gone by now, or replaced by one that has not started."""
+    try:
+        yield from lines
+    except ApiError as error:
+        if error.code not in (400, 404):
+            raise

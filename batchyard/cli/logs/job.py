@@ -1,0 +1,146 @@
+"""The logs of all of a job's pods."""
+
+import re
+import threading
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from batchyard.cli.logs.container import ContainerLog, Line, Run, latest_runs
+from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
+from batchyard.cli.wait import standings
+from batchyard.client.connection import Connection
+from batchyard.client.following import Merged, follow
+from batchyard.client.jobs import find_job
+from batchyard.client.kinds import Job
+from batchyard.client.text import Styled, note, show, show_error
+from shared.api.ray.job import RAY_JOB
+from shared.api.resources import POD, Json
+from shared.errors import Problem
+from shared.kube.errors import ApiError
+
+MAX_FOLLOWED = 500
+"""Each takes a thread and a connection."""
+
+_COLOURS = ("blue", "magenta", "cyan", "green", "yellow")
+
+
+@dataclass(frozen=True)
+class LogEnded:
+    run: Run
+    error: Problem | None = None
+
+
+@dataclass(frozen=True)
+class _Pods:
+    pods: list[Json]
+    job_ended: bool = False
+
+
+def show_logs(connection: Connection, reference: str, task: str | None, *, following: bool) -> bool:
+    """False if some container's log could not be read."""
+    job = find_job(connection, reference)
+    if job.kind.resource == RAY_JOB:
+        if task is not None:
+            raise Problem(f"{job.title} has one log, its driver's: leave out --task")
+        if not has_submitter_pod(job):
+            show_driver_log(connection, job, following=following)
+            return True
+    if task is not None and task not in (tasks := job.kind.tasks(job.obj)):
+        raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks) or 'none'}")
+    errors = []
+    for each in (follow_logs if following else _read_logs)(connection, job, task):
+        if isinstance(each, Line):
+            show_line(each)
+            continue
+        errors.append(each.error)
+        if each.error:
+            show_error(f"{each.run.source}: {each.error}")
+    if not errors:
+        standing = job.standing()
+        why = f": {standing.message}" if standing.message and not following else ""
+        note(f"{job.title} has no pod with a log{why}")
+    return not any(errors)
+
+
+def show_line(line: Line) -> None:
+    colour = _COLOURS[zlib.crc32(line.run.source.encode()) % len(_COLOURS)]
+    show(Styled(f"[{line.run.source}] ", colour), line.text)
+
+
+def follow_logs(
+    connection: Connection, job: Job, task: str | None = None
+) -> Iterator[Line | LogEnded]:
+    """Lines as they are written, by these pods and their replacements, until the job ends."""
+    job_ended = threading.Event()
+    logs: dict[tuple[str, str], ContainerLog] = defaultdict(lambda: ContainerLog(connection))
+    started: set[tuple[str, str, int]] = set()
+    reading = 0
+
+    arrivals = Merged[_Pods | Line | LogEnded](
+        [_pods(connection, job, task), _last_pods(connection, job, task)]
+    )
+    for arrival in arrivals:
+        if isinstance(arrival, _Pods):
+            runs = {run.identity: run for run in _runs(job, arrival.pods)}
+            new = [run for identity, run in runs.items() if identity not in started]
+            started.update(runs)
+            if (reading := reading + len(new)) > MAX_FOLLOWED:
+                raise Problem(
+                    f"--follow takes at most {MAX_FOLLOWED} containers at once:"
+                    " leave it out, or choose fewer with --task"
+                )
+            for run in new:
+                # Timestamps from two nodes cannot be compared.
+                log = logs[run.source, run.pod["spec"].get("nodeName", "")]
+                arrivals.add(_to_the_end(run, log.follow(run, job_ended), Problem))
+            if arrival.job_ended:
+                job_ended.set()
+        else:
+            reading -= isinstance(arrival, LogEnded)
+            yield arrival
+        if job_ended.is_set() and not reading:
+            return
+
+
+def _pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
+    for changes in follow(connection, POD, job.namespace, labels=_selector(job, task)):
+        yield _Pods([change.obj for change in changes if not change.gone])
+
+
+def _last_pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
+    """The job's end can overtake the news of its pods, so they are listed again."""
+    for _ in standings(connection, [job]):
+        pass
+    yield _Pods(next(_pods(connection, job, task)).pods, job_ended=True)
+
+
+def _read_logs(connection: Connection, job: Job, task: str | None) -> Iterator[Line | LogEnded]:
+    for run in _runs(job, connection.kube.list(POD, job.namespace, labels=_selector(job, task))):
+        yield from _to_the_end(run, ContainerLog(connection).read(run), ApiError)
+
+
+def _to_the_end(
+    run: Run, lines: Iterable[Line], tolerated: type[Problem]
+) -> Iterator[Line | LogEnded]:
+    try:
+        yield from lines
+        yield LogEnded(run)
+    except tolerated as error:
+        yield LogEnded(run, error)
+
+
+def _selector(job: Job, task: str | None) -> str:
+    selector = job.kind.pod_selector(job.obj)
+    return selector if task is None else f"{selector},{job.kind.task_label}={task}"
+
+
+def _runs(job: Job, pods: Iterable[Json]) -> list[Run]:
+    """By name, with worker-2 before worker-10."""
+
+    def order(pod: Json) -> str:
+        return re.sub(r"\d+", lambda digits: digits[0].zfill(10), pod["metadata"]["name"])
+
+    own = sorted((pod for pod in pods if job.kind.owns(job.obj, pod)), key=order)
+    return [run for pod in own for run in latest_runs(pod)]

@@ -1,0 +1,50 @@
+"""`batchyard queues --watch`: the queues, and again whenever what is shown of them changes."""
+
+import time
+from collections.abc import Iterator
+
+from batchyard.cli.queues.overview import describe_queues, show_described
+from batchyard.cli.queues.survey import SURVEYED, Survey, require_survey
+from batchyard.client.connection import Connection
+from batchyard.client.following import Change, Merged, follow
+from batchyard.client.jobs import readable_resources
+from batchyard.client.text import Styled, show
+from shared.api.resources import NAMESPACE, Json, Resource
+
+_PAUSE_SECONDS = 0.5
+
+
+def watch_queues(connection: Connection, namespace: str | None, *, as_json: bool) -> None:
+    shown = None
+    for survey in _surveys(connection):
+        items = describe_queues(survey, namespace)
+        if items == shown:
+            continue
+        if not as_json:
+            if shown is not None:
+                show()
+            show(Styled(time.strftime("%H:%M:%S"), "dim"))
+        show_described(items, namespace, as_json=as_json)
+        shown = items
+
+
+def _surveys(connection: Connection) -> Iterator[Survey]:
+    """From watches, so that a large backlog is not listed again for each change."""
+    yield require_survey(connection.kube)
+    resources = readable_resources(connection, [*SURVEYED, NAMESPACE], None)
+
+    def changes_of(resource: Resource) -> Iterator[tuple[Resource, list[Change]]]:
+        return ((resource, changes) for changes in follow(connection, resource, None))
+
+    known: dict[Resource, dict[str, Json]] = {}
+    arrivals = Merged(map(changes_of, resources))
+    for resource, changes in arrivals:
+        objects = known.setdefault(resource, {})
+        for change in changes:
+            objects[change.obj["metadata"]["uid"]] = change.obj
+            if change.gone:
+                del objects[change.obj["metadata"]["uid"]]
+        if len(known) == len(resources) and not arrivals.has_more:
+            listed = {each: list(objects.values()) for each, objects in known.items()}
+            yield Survey.of(connection.kube, listed)
+            time.sleep(_PAUSE_SECONDS)

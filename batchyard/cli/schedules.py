@@ -1,0 +1,74 @@
+"""Lists schedules, or the runs of one."""
+
+import time
+from collections import Counter
+
+from batchyard.client.connection import Connection
+from batchyard.client.schedules import Scheduled, find_schedule, list_schedules
+from batchyard.client.text import Part, Styled, Table, format_age, note, show, show_json, show_list
+from shared.api.schedule import Outcome, Run
+from shared.api.times import format_duration, parse_time
+from shared.cron.overdue import overdue_at
+
+_HEADINGS = ("NAME", "SCHEDULE", "ZONE", "NEXT", "LAST", "OUTCOME", "RECENT RUNS")
+_STYLES = {Outcome.SUCCEEDED: "green", Outcome.FAILED: "red", Outcome.RUNNING: "cyan"}
+
+
+def show_schedules(connection: Connection, *, everywhere: bool, as_json: bool) -> None:
+    namespace = None if everywhere else connection.namespace
+    found = list_schedules(connection, namespace)
+    if as_json:
+        show_list([each.obj for each in found])
+    elif not found:
+        note(f"No schedules in namespace {namespace}" if namespace else "No schedules")
+    elif everywhere:
+        rows = [[each.namespace, *_row(each)] for each in found]
+        Table("NAMESPACE", *_HEADINGS).show(rows)
+    else:
+        Table(*_HEADINGS).show([_row(each) for each in found])
+
+
+def show_runs(connection: Connection, reference: str, *, as_json: bool = False) -> None:
+    scheduled = find_schedule(connection, reference)
+    if as_json:
+        show_json(scheduled.obj)
+        return
+    Table(*_HEADINGS).show([_row(scheduled)])
+    if runs := scheduled.status.batchyard.runs:
+        show()
+        Table("RUN", "SCHEDULED", "OUTCOME", "TOOK", "MESSAGE").show(list(map(_run_row, runs)))
+
+
+def _row(scheduled: Scheduled) -> list[Part]:
+    spec, status, now = scheduled.spec, scheduled.status, time.time()
+    runs, problem = status.batchyard.runs, status.batchyard.problem
+    upcoming = "suspended" if spec.suspend else "-"
+    if status.next_schedule_time and not spec.suspend:
+        wait = parse_time(status.next_schedule_time) - now
+        upcoming = f"in {format_age(wait)}" if wait >= 0 else f"due {format_age(-wait)} ago"
+    counts = Counter(run.outcome for run in runs)
+    recent = ", ".join(f"{counts[each]} {each.lower()}" for each in Outcome if counts[each])
+    due = overdue_at(scheduled.obj["metadata"]["creationTimestamp"], spec, status)
+    overdue = Styled(f"overdue: {recent or 'no runs'}", "red") if due and due <= now else None
+    return [
+        scheduled.title,
+        spec.schedule,
+        spec.time_zone or "UTC",
+        upcoming,
+        f"{format_age(now - parse_time(runs[-1].scheduled_time))} ago" if runs else "-",
+        _outcome(runs[-1]) if runs else "-",
+        Styled(problem, "red") if problem else overdue or recent or "-",
+    ]
+
+
+def _run_row(run: Run) -> list[Part]:
+    took = "-"
+    if run.start_time and run.end_time:
+        took = format_duration(parse_time(run.end_time) - parse_time(run.start_time))
+    when = f"{run.scheduled_time} (triggered)" if run.triggered else run.scheduled_time
+    # A driver's log ends with the cause.
+    return [run.name, when, _outcome(run), took, run.message.strip().rpartition("\n")[2] or "-"]
+
+
+def _outcome(run: Run) -> Styled:
+    return Styled(run.outcome, _STYLES.get(run.outcome, "yellow"))

@@ -1,0 +1,144 @@
+"""Sends manifests of any kind that the server knows."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from urllib.parse import quote
+
+from batchyard.client.connection import Connection
+from batchyard.client.kinds import CRON_KINDS, Job, kind_of
+from batchyard.client.manifests.reading import Manifest
+from batchyard.client.text import show, show_error, warn
+from shared.api.catalog import DEFINITIONS
+from shared.api.resources import CRD, Json, Resource
+from shared.errors import Problem, Unreachable
+from shared.kube.errors import AlreadyExists, NotFound
+
+# As in kubectl, a misspelt field is refused and not dropped.
+_WRITE = {"fieldManager": "batchyard-submit", "fieldValidation": "Strict"}
+# What an exported manifest carries of the object that it was exported from.
+_SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
+_NEW_CRD_SECONDS = 10
+
+
+@dataclass
+class Submission:
+    objects: list[Json] = field(default_factory=list)
+    """As the server stored them."""
+    refused: int = 0
+
+    @property
+    def jobs(self) -> list[Job]:
+        return [Job(kind, obj) for obj in self.objects if (kind := kind_of(obj))]
+
+
+def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
+    """In order. One that is refused is reported, and does not stop the others."""
+    submission = Submission()
+    discovery = _Discovery(connection)
+    for position, manifest in enumerate(manifests):
+        try:
+            resource = discovery.resource_of(manifest.obj)
+            submission.objects.append(_send(connection, resource, manifest))
+            if resource == CRD:
+                discovery.expect_new_kinds()
+        except Unreachable as error:
+            raise Problem(
+                f"{manifest.place}: {error}; this object may or may not have arrived, and the"
+                f" {len(manifests) - position - 1} after it were not sent"
+            ) from None
+        except Problem as problem:
+            show_error(f"{manifest.place}: {problem}")
+            submission.refused += 1
+    return submission
+
+
+def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Json:
+    """A job is only ever created. Any other object is brought up to date."""
+    obj = _placed(connection, resource, manifest.obj)
+    name, namespace = obj["metadata"].get("name"), obj["metadata"].get("namespace")
+    kind = kind_of(obj)
+    known = kind or next((each for each in CRON_KINDS if each.resource == resource), None)
+    spelling = known.spellings[0] if known else resource.kind.lower()
+    request = connection.kube.transport.request
+
+    def on_warning(text: str) -> None:
+        warn(f"{manifest.place}: {text}")
+
+    old = None
+    if name and not kind:
+        old = connection.kube.get(resource, namespace, name)
+        new = request(
+            "PATCH",
+            resource.path(namespace, name),
+            obj,
+            query=_WRITE | {"force": "true"},
+            content_type="application/apply-patch+yaml",
+            on_warning=on_warning,
+        )
+    else:
+        try:
+            path = resource.path(namespace)
+            new = request("POST", path, obj, query=_WRITE, on_warning=on_warning)
+        except AlreadyExists:
+            raise Problem(
+                f"{spelling}/{name} already exists, so no new run was started: remove it with"
+                f" `batchyard delete -n {namespace} {spelling}/{name}`, or use"
+                " metadata.generateName"
+            ) from None
+    verb = "created" if old is None else "unchanged" if _gist(old) == _gist(new) else "configured"
+    show(f"{spelling}/{new['metadata']['name']} {verb}")
+    return new
+
+
+def _gist(obj: Json) -> Json:
+    """Without what changes by itself, or by the mere act of applying."""
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}
+    return obj | {"metadata": metadata, "status": None}
+
+
+def _placed(connection: Connection, resource: Resource, obj: Json) -> Json:
+    metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}
+    own = metadata.pop("namespace", None)
+    if resource.namespaced:
+        if own and connection.named_namespace not in (None, own):
+            raise Problem(
+                f"its namespace is {own}, but --namespace says {connection.named_namespace}:"
+                " leave one of them out"
+            )
+        metadata["namespace"] = own or connection.namespace
+    return obj | {"metadata": metadata}
+
+
+class _Discovery:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._resources: dict[tuple[str, str], Resource] = {}
+        self._patient_until = 0.0
+
+    def expect_new_kinds(self) -> None:
+        self._patient_until = time.monotonic() + _NEW_CRD_SECONDS
+
+    def resource_of(self, obj: Json) -> Resource:
+        wanted = api_version, kind = obj["apiVersion"], obj["kind"]
+        while wanted not in self._resources:
+            self._ask_about(api_version)
+            if wanted in self._resources or time.monotonic() > self._patient_until:
+                break
+            time.sleep(0.1)
+        if resource := self._resources.get(wanted):
+            return resource
+        ours = wanted in {(each.resource.api_version, each.resource.kind) for each in DEFINITIONS}
+        fix = "run `batchyard install`" if ours else "check the spelling, or install its CRD"
+        raise Problem(f"the cluster has no kind {kind} in {api_version}: {fix}")
+
+    def _ask_about(self, api_version: str) -> None:
+        path = f"/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}"
+        try:
+            served = self._connection.kube.transport.request("GET", path)
+        except NotFound:
+            return
+        for each in served.get("resources", ()):
+            if "/" not in each["name"]:  # A subresource.
+                resource = Resource(api_version, each["kind"], each["name"], each["namespaced"])
+                self._resources[api_version, resource.kind] = resource

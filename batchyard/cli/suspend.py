@@ -1,0 +1,126 @@
+"""Suspends and resumes jobs. Neither waits for the pods, and repeating either is harmless."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from batchyard.client.connection import Connection
+from batchyard.client.jobs import find_job
+from batchyard.client.kinds import CRON_KINDS, KINDS, Job
+from batchyard.client.text import show, show_error
+from shared.api.batch import BATCH_JOB
+from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import controller_reference
+from shared.api.ray.job import RAY_JOB
+from shared.api.resources import Json
+from shared.api.volcano.command import COMMAND
+from shared.api.volcano.job import JOB
+from shared.api.volcano.job_status import Phase
+from shared.api.volcano.policy import Action
+from shared.errors import Problem, Unreachable
+from shared.kube.errors import ApiError
+
+_PATIENCE_SECONDS = 10
+
+
+def change_all(
+    connection: Connection, references: Sequence[str], change: Callable[[Connection, Job], str]
+) -> bool:
+    """False if any was not found, or could not be changed."""
+    complete = True
+    for reference in references:
+        try:
+            job = find_job(connection, reference, (*KINDS, *CRON_KINDS))
+            show(f"{job.title} {change(connection, job)}")
+        except Unreachable:
+            raise
+        except Problem as problem:
+            show_error(str(problem))
+            complete = False
+    return complete
+
+
+def suspend(connection: Connection, job: Job) -> str:
+    _refuse_if_ended(job)
+    if _admission_owns_suspend(job):
+        changed = _set_active(connection, _awaited_workloads(connection, job), False)
+    else:
+        changed = _set_suspend(connection, job, True)
+    return "suspended" if changed else "was already suspended"
+
+
+def resume(connection: Connection, job: Job) -> str:
+    _refuse_if_ended(job)
+    if _admission_owns_suspend(job):
+        changed = _set_active(connection, _workloads(connection, job), True)
+    else:
+        changed = _set_suspend(connection, job, False)
+        with suppress(ApiError):  # One who may edit the job need not have a right to Workloads.
+            changed |= _set_active(connection, _workloads(connection, job), True)
+    if _is_aborted(job):
+        _send_command(connection, job, Action.RESUME_JOB)
+        changed = True
+    return "resumed" if changed else "was not suspended"
+
+
+def _refuse_if_ended(job: Job) -> None:
+    standing = job.standing()
+    if standing.outcome is not None and not _is_aborted(job):
+        raise Problem(f"{job.title} has ended ({standing.phase}): submit it anew to run it again")
+
+
+def _is_aborted(job: Job) -> bool:
+    return job.kind.resource == JOB and job.standing().phase in (Phase.ABORTING, Phase.ABORTED)
+
+
+def _admission_owns_suspend(job: Job) -> bool:
+    """It does for a queued RayJob that is first seen suspended, until that is admitted."""
+    if job.kind.resource != RAY_JOB or job.obj["spec"].get("schedule"):
+        return job.kind.resource == BATCH_JOB
+    if status := job.obj.get("status"):
+        return bool(status.get("batchyard", {}).get("suspendedForQuota"))
+    return QUEUE_LABEL in job.obj["metadata"].get("labels", {})
+
+
+def _set_suspend(connection: Connection, job: Job, wanted: bool) -> bool:
+    differs = bool(job.obj["spec"].get("suspend")) != wanted
+    if differs:
+        connection.kube.patch(job.kind.resource, job.obj, {"spec": {"suspend": wanted}})
+    return differs
+
+
+def _set_active(connection: Connection, workloads: list[Json], wanted: bool) -> bool:
+    differing = [each for each in workloads if each["spec"].get("active", True) != wanted]
+    for workload in differing:
+        connection.kube.patch(WORKLOAD, workload, {"spec": {"active": wanted}})
+    return bool(differing)
+
+
+def _workloads(connection: Connection, job: Job) -> list[Json]:
+    return connection.kube.list(WORKLOAD, job.namespace, labels=f"{JOB_UID_LABEL}={job.uid}")
+
+
+def _awaited_workloads(connection: Connection, job: Job) -> list[Json]:
+    """A job that has just been submitted gets one in a moment."""
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while not (found := _workloads(connection, job)):
+        if time.monotonic() > deadline:
+            raise Problem(
+                f"{job.title} has no Workload to deactivate: check its Events, and that"
+                " batchyard's workers run"
+            )
+        time.sleep(0.2)
+    return found
+
+
+def _send_command(connection: Connection, job: Job, action: Action) -> None:
+    target = controller_reference(JOB, job.name, job.uid)
+    metadata = {
+        "generateName": f"{job.name}-{action.lower()}-",
+        "namespace": job.namespace,
+        # Blocking the owner's deletion takes a further right on some clusters.
+        "ownerReferences": [target | {"blockOwnerDeletion": False}],
+    }
+    command = {"apiVersion": COMMAND.api_version, "kind": COMMAND.kind, "metadata": metadata}
+    connection.kube.create(COMMAND, command | {"action": action, "target": target})

@@ -1,0 +1,44 @@
+"""Asks for one run outside the schedule. The controller starts it, under the same policy as any."""
+
+import time
+
+from batchyard.client.connection import Connection
+from batchyard.client.schedules import Scheduled, find_schedule
+from batchyard.client.text import show
+from shared.api.schedule import TRIGGER_ANNOTATION, Outcome
+from shared.api.times import format_time
+from shared.cron.history import earliest_trigger, triggered_run_name
+from shared.errors import Problem
+
+_PATIENCE_SECONDS = 15
+
+
+def trigger_run(connection: Connection, reference: str) -> None:
+    scheduled = find_schedule(connection, reference)
+    _refuse_if_stuck(scheduled)
+    created = scheduled.obj["metadata"]["creationTimestamp"]
+    earliest = earliest_trigger(created, scheduled.status.batchyard.last_trigger_time)
+    when = max(int(time.time()), earliest)
+    name = triggered_run_name(scheduled.name, when)
+    asking = {"metadata": {"annotations": {TRIGGER_ANNOTATION: format_time(when)}}}
+    connection.kube.patch(scheduled.kind.resource, scheduled.obj, asking)
+
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        scheduled = find_schedule(connection, scheduled.title)
+        runs = scheduled.status.batchyard.runs
+        if any(run.name == name and run.outcome != Outcome.PENDING for run in runs):
+            show(f"{scheduled.title} started run {name}")
+            return
+        others = [run.name for run in runs if run.name != name and not run.has_ended]
+        if others and scheduled.spec.concurrency_policy == "Forbid":
+            show(f"{scheduled.title} will start run {name} when {others[0]} has ended")
+            return
+        _refuse_if_stuck(scheduled)
+        time.sleep(0.2)
+    show(f"{scheduled.title} is asked for run {name}, which has not started yet")
+
+
+def _refuse_if_stuck(scheduled: Scheduled) -> None:
+    if problem := scheduled.status.batchyard.problem:
+        raise Problem(f"{scheduled.title} can start no run: {problem}")

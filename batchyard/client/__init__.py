@@ -1,0 +1,1 @@
+"""What the commands share: connecting, reading manifests, finding objects and printing."""

@@ -1,0 +1,85 @@
+"""Finds the jobs that a person names."""
+
+from collections.abc import Sequence
+
+from batchyard.client.connection import Connection
+from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, Kind, parse_reference
+from batchyard.client.text import show_error
+from shared.api.resources import Resource
+from shared.errors import Problem, Unreachable
+from shared.kube.errors import ApiError, NotFound
+
+
+def find_job(connection: Connection, reference: str, among: Sequence[Kind] = KINDS) -> Job:
+    kinds, name = parse_reference(reference, among)
+    found = [
+        Job(kind, obj)
+        for kind in readable_kinds(connection, kinds, connection.namespace)
+        if (obj := connection.kube.get(kind.resource, connection.namespace, name))
+        and kind.includes(obj)
+    ]
+    if not found:
+        noun, command = ("schedule", "schedules") if among == SCHEDULE_KINDS else ("job", "get")
+        raise Problem(
+            f"there is no {noun} {reference} in namespace {connection.namespace}:"
+            f" `batchyard {command} -A` lists all {noun}s"
+        )
+    if len(found) > 1:
+        raise Problem(f"{reference} is ambiguous: say {' or '.join(job.title for job in found)}")
+    return found[0]
+
+
+def find_jobs(
+    connection: Connection, references: Sequence[str], among: Sequence[Kind] = KINDS
+) -> list[Job]:
+    """Reports each one that it cannot find, and returns the others."""
+    jobs = []
+    for reference in references:
+        try:
+            jobs.append(find_job(connection, reference, among))
+        except Unreachable:
+            raise
+        except Problem as problem:
+            show_error(str(problem))
+    return jobs
+
+
+def list_jobs(
+    connection: Connection, namespace: str | None, among: Sequence[Kind] = KINDS
+) -> list[Job]:
+    return [
+        Job(kind, obj)
+        for kind in readable_kinds(connection, among, namespace)
+        for obj in connection.kube.list(kind.resource, namespace, labels=kind.required_label)
+        if kind.includes(obj)
+    ]
+
+
+def readable_kinds(
+    connection: Connection, kinds: Sequence[Kind], namespace: str | None
+) -> list[Kind]:
+    readable = readable_resources(connection, [kind.resource for kind in kinds], namespace)
+    return [kind for kind in kinds if kind.resource in readable]
+
+
+def readable_resources(
+    connection: Connection, resources: Sequence[Resource], namespace: str | None
+) -> list[Resource]:
+    """A cluster may lack some kinds, and a person the right to some. Lacking all is an error."""
+    readable = []
+    refusal = None
+    for resource in resources:
+        try:
+            path = resource.path(namespace)
+            connection.kube.transport.request("GET", path, query={"limit": 1})
+            readable.append(resource)
+        except NotFound:
+            continue
+        except ApiError as error:
+            if error.code != 403:
+                raise
+            refusal = refusal or error
+    if not readable:
+        missing = resources[0].name
+        raise refusal or Problem(f"the cluster does not serve {missing}: run `batchyard install`")
+    return readable

@@ -1,0 +1,132 @@
+"""From the files that a person names to Kubernetes objects."""
+
+import codecs
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from batchyard.client.manifests.documents import MAX_MIB, MAX_SIZE, Malformed, documents
+from shared.api.resources import Json
+from shared.errors import Problem
+
+_SUFFIXES = (".json", ".yaml", ".yml")
+_API_VERSION = re.compile(r"(\w[\w.-]*/)?\w+", re.ASCII)
+_PASTED = (
+    (r"(^ *|[:-])\xa0", "a no-break space: type a plain one"),
+    (r"^ *//", "a // comment, which neither JSON nor YAML allows"),
+)
+
+
+@dataclass(frozen=True)
+class Manifest:
+    obj: Json
+    place: str
+    """Such as `jobs.yaml:12`."""
+
+
+def read_manifests(paths: Sequence[str]) -> list[Manifest]:
+    """A path is a file, a folder of manifests, or - for standard input."""
+    manifests = []
+    for path in paths:
+        try:
+            found = [each for name, data in _contents(path) for each in parse_manifests(data, name)]
+        except OSError as error:
+            raise Problem(f"cannot read {error.filename or path}: {error.strerror}") from None
+        manifests += found
+    if not manifests:
+        names = ", ".join("stdin" if path == "-" else path for path in paths)
+        raise Problem(f"there is no object in {names}")
+    return manifests
+
+
+def parse_manifests(data: bytes, name: str) -> list[Manifest]:
+    if len(data) > MAX_SIZE:
+        raise Problem(f"{name} is larger than {MAX_MIB} MiB: split it")
+    text = ""
+    try:
+        text = _decode(data)
+        return [
+            manifest
+            for line, document in documents(text)
+            if document is not None
+            for manifest in _objects(document, f"{name}:{line}")
+        ]
+    except Malformed as error:
+        raise Problem(f"{name}:{error.line}: {error}{_likely_cause(text)}") from None
+    except Problem as problem:
+        raise Problem(f"{problem}{_likely_cause(text)}") from None
+
+
+def _likely_cause(text: str) -> str:
+    """What copying from a web page leaves, and makes YAML misread the lines around it."""
+    for sign, cause in _PASTED:
+        if found := re.search(sign, text, re.MULTILINE):
+            line = text.count("\n", 0, found.start()) + 1
+            return f" (line {line} has {cause})"
+    return ""
+
+
+def _contents(path: str) -> Iterator[tuple[str, bytes]]:
+    if path == "-":
+        yield "stdin", sys.stdin.buffer.read(MAX_SIZE + 1)
+        return
+    if path.startswith(("http://", "https://")):
+        raise Problem(f"{path} is a URL: download it, or pipe it to `batchyard submit -`")
+    files = [Path(path)]
+    if files[0].is_dir():
+        files = sorted(each for each in files[0].iterdir() if each.suffix in _SUFFIXES)
+    for file in files:
+        with file.open("rb") as stream:
+            yield str(file), stream.read(MAX_SIZE + 1)
+
+
+def _decode(data: bytes) -> str:
+    encoding = "utf-8"
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        encoding = "utf-32"
+    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        encoding = "utf-16"
+    elif b"\0" in data[:2]:
+        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    try:
+        text = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise Malformed(line, f"this is not {encoding.upper()}: save the file as UTF-8") from None
+    # Files that were joined end to end keep each one's byte order mark.
+    return re.sub(r"(?m)^\ufeff", "", text)
+
+
+def _objects(document: Any, place: str) -> Iterator[Manifest]:
+    if not isinstance(document, dict):
+        raise Problem(f"{place}: expected an object with apiVersion, kind and metadata")
+    api_version, kind = (_text(document, key, place) for key in ("apiVersion", "kind"))
+    if not _API_VERSION.fullmatch(api_version):
+        raise Problem(f"{place}: apiVersion must be VERSION or GROUP/VERSION")
+    if kind == "List" or (kind.endswith("List") and "items" in document):
+        items = document.get("items") or []
+        if not isinstance(items, list):
+            raise Problem(f"{place}: items must be a list")
+        # The items of a PodList do not repeat their kind.
+        implied = {"apiVersion": api_version, "kind": kind[:-4]} if kind != "List" else {}
+        for number, item in enumerate(items, 1):
+            whole = implied | item if isinstance(item, dict) else item
+            yield from _objects(whole, f"{place}, item {number}")
+        return
+    metadata = document.get("metadata")
+    if not isinstance(metadata, dict) or not {"name", "generateName"} & metadata.keys():
+        raise Problem(f"{place}: metadata.name is missing: give it, or metadata.generateName")
+    for key in ("name", "generateName", "namespace"):
+        if not isinstance(metadata.get(key), str | None):
+            raise Problem(f"{place}: metadata.{key} must be text: put it in quotes")
+    yield Manifest(document, place)
+
+
+def _text(document: Json, key: str, place: str) -> str:
+    value = document.get(key)
+    if not value or not isinstance(value, str):
+        raise Problem(f"{place}: {key} {'must be text' if value else 'is missing'}")
+    return value

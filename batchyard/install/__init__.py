@@ -1,0 +1,1 @@
+"""Putting batchyard into a cluster, checking it there, and taking it out again."""

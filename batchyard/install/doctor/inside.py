@@ -1,0 +1,112 @@
+"""Checks Redis, and the processes as Redis knows them."""
+
+import time
+from collections.abc import Sequence
+
+from batchyard.install.doctor.findings import Finding, Report, Status, counted, some_of
+from shared.api.scope import Scope
+from shared.broker import TICK_QUEUE
+from shared.errors import Problem
+from shared.redis_client import address
+from shared.store.keys import queue_of
+from shared.store.presence import ANNOUNCE_SECONDS, RollCall, call_roll
+from shared.store.scripts import MayEvict, Scripts
+from shared.store.upkeep import take_census
+from workers.registry import controllers_in
+
+_SCOPE_SETTINGS = "BATCHYARD_DISABLED_CONTROLLERS and BATCHYARD_NAMESPACES"
+_PATIENCE_SECONDS = ANNOUNCE_SECONDS + 1
+
+
+def check_redis() -> tuple[Finding, Scripts | None]:
+    """Also returns the connection, if it can be used."""
+    scripts = Scripts.connect()
+    try:
+        scripts.run("check_server")
+    except MayEvict:
+        fix = "set its maxmemory-policy to noeviction"
+        return Finding(Status.FAILED, f"Redis at {address()} may evict keys", fix), scripts
+    except Problem as problem:
+        fix = "start Redis, or correct BATCHYARD_REDIS_URL. Unset that to check without Redis"
+        return Finding(Status.FAILED, str(problem), fix), None
+    return Finding(Status.OK, f"Redis at {address()} answers, and evicts nothing"), scripts
+
+
+def check_processes(scripts: Scripts, scope: Scope) -> Report:
+    """It waits a moment for one that has just started, or that Redis has just forgotten."""
+    controllers = controllers_in(scope).values()
+    streams = [stream for each in controllers for stream in each.streams]
+    queues = [TICK_QUEUE, *(queue_of(each.name) for each in controllers)]
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        report = judge(call_roll(scripts, streams), scope, streams, queues)
+        well = all(each.status is Status.OK for found in report.values() for each in found)
+        if well or time.monotonic() > deadline:
+            break
+        time.sleep(0.2)
+    if failing := sum(
+        take_census(scripts, each.name, each.streams).failing for each in controllers
+    ):
+        fix = "see `kubectl get events -A --field-selector reason=SyncFailed`, and their logs"
+        message = f"they keep failing to handle {counted(failing, 'object')}"
+        report["workers"].append(Finding(Status.WARNING, message, fix))
+    return report
+
+
+def judge(roll: RollCall, scope: Scope, streams: Sequence[str], queues: Sequence[str]) -> Report:
+    return {
+        "watch": [_of_watch(roll, scope, streams)],
+        "workers": _of_workers(roll, queues),
+        "beat": [_of_beat(roll)],
+    }
+
+
+def _of_watch(roll: RollCall, scope: Scope, streams: Sequence[str]) -> Finding:
+    if len(roll.unheld) == len(streams):
+        fix = "start `batchyard watch`, of this release. If one runs, its log says what it lacks"
+        return Finding(Status.FAILED, "none is at work, so no change is noticed", fix)
+    if roll.scope != str(scope):
+        message = f"it has other settings than this command: {in_words(roll.scope)}"
+        return Finding(
+            Status.FAILED,
+            message,
+            f"give this command and every process the same {_SCOPE_SETTINGS}",
+        )
+    if idle := sorted({*roll.unheld, *roll.unlisted}):
+        message = f"{len(idle)} of {len(streams)} streams are not held and listed: {some_of(idle)}"
+        fix = "a large cluster takes a moment to list. Otherwise, its log names the cause"
+        return Finding(Status.FAILED, message, fix, idle)
+    return Finding(Status.OK, f"all {len(streams)} streams are held and listed")
+
+
+def in_words(scope: str) -> str:
+    """Takes a Scope's text, which is what Redis holds."""
+    disabled = [name[1:] for name in scope.split() if name.startswith("-")]
+    namespaces = [name for name in scope.split() if not name.startswith("-")]
+    controllers = "all controllers" + (f" but {', '.join(disabled)}" if disabled else "")
+    return f"{controllers}, in {some_of(namespaces) or 'all namespaces'}"
+
+
+def _of_workers(roll: RollCall, queues: Sequence[str]) -> list[Finding]:
+    workers = [each for each in roll.processes if each.role == "worker"]
+    if not workers:
+        fix = "start `celery -A workers worker`, of this release"
+        return [Finding(Status.FAILED, "none is at work, so nothing is handled", fix)]
+    findings = []
+    served = {queue for worker in workers for queue in worker.queues}
+    if unserved := [queue for queue in queues if queue not in served]:
+        fix = f"start `celery -A workers worker --queues {','.join(unserved)}`"
+        findings.append(Finding(Status.FAILED, f"none serves {some_of(unserved)}", fix, unserved))
+    # Until a watch process has begun, there is nothing to agree with.
+    if not roll.unheld and (astray := sum(not worker.in_scope for worker in workers)):
+        message = f"{astray} of {len(workers)} cannot work, having other settings than watch"
+        findings.append(Finding(Status.FAILED, message, f"give all the same {_SCOPE_SETTINGS}"))
+    summary = f"{len(workers)} at work, and all {len(queues)} queues are served"
+    return findings or [Finding(Status.OK, summary)]
+
+
+def _of_beat(roll: RollCall) -> Finding:
+    if beats := sum(each.role == "beat" for each in roll.processes):
+        return Finding(Status.OK, f"{beats} at work")
+    fix = "start `celery -A beat beat`, of this release"
+    return Finding(Status.FAILED, "none is at work, so no schedule runs", fix)

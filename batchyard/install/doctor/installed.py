@@ -1,0 +1,117 @@
+"""Checks what `batchyard install` puts into a cluster, and what it must not find there."""
+
+import time
+from collections import defaultdict
+from typing import Any
+
+from batchyard.install.doctor.findings import Finding, Status, counted, some_of
+from batchyard.install.other_operators import is_ours, leftovers, running_rivals
+from batchyard.install.policies import mutating_policy_version, policies
+from shared.api.catalog import definitions_in
+from shared.api.crd import Definition
+from shared.api.objects import is_being_deleted
+from shared.api.resources import CRD, Json
+from shared.api.scope import Scope
+from shared.kube.client import Kube
+
+_INSTALL = "run `batchyard install`, with the settings that the processes have"
+_CRD_FIXES = {
+    "not installed": _INSTALL,
+    "installed by something else": "replace its operator with `batchyard install --take-over`, or"
+    " leave these kinds to it with BATCHYARD_DISABLED_CONTROLLERS",
+    "being deleted": "remove the finalizers of the objects that are left, then run"
+    " `batchyard install`",
+    "not this release's": "run `batchyard install` from the release that the processes run",
+    "not served": "`kubectl describe crd NAME` says why",
+}
+
+
+def check_crds(kube: Kube, scope: Scope) -> list[Finding]:
+    definitions = definitions_in(scope)
+    faulty = defaultdict(list)
+    for definition in definitions:
+        name = definition.resource.name
+        if fault := _fault_of(definition, kube.get(CRD, None, name)):
+            faulty[fault].append(name)
+    return [
+        Finding(Status.FAILED, f"{fault}: {some_of(names)}", _CRD_FIXES[fault], names)
+        for fault, names in faulty.items()
+    ] or [Finding(Status.OK, f"{counted(len(definitions), 'CRD')}, as this release has them")]
+
+
+def _fault_of(definition: Definition, installed: Json | None) -> str | None:
+    if installed is None:
+        return "not installed"
+    if not is_ours(installed):
+        return "installed by something else"
+    if is_being_deleted(installed):
+        return "being deleted"
+    if _schemas(installed) != _schemas(definition.manifest()):
+        return "not this release's"
+    conditions = installed.get("status", {}).get("conditions") or ()
+    if not any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
+        return "not served"
+    return None
+
+
+def _schemas(crd: Json) -> Json:
+    return {each["name"]: each["schema"] for each in crd["spec"]["versions"] if each["served"]}
+
+
+def check_policies(kube: Kube, scope: Scope) -> list[Finding]:
+    version = mutating_policy_version(kube)
+    wanted = policies(version, scope)
+    faulty = defaultdict(list)
+    # The widest scope has every policy, so this also finds those that should not be there.
+    for resource, obj in wanted or policies(version, Scope()):
+        name = obj["metadata"]["name"]
+        found = kube.get(resource, None, name)
+        if not wanted:
+            fault = found and "left over, though their controller is disabled"
+        elif found is None:
+            fault = "missing, so a queued batch/v1 Job can start without quota"
+        else:
+            same = _says_the_same(found["spec"], obj["spec"])
+            fault = None if same else "made by another release, or for other namespaces"
+        if fault:
+            faulty[fault].append(f"{resource.kind} {name}")
+    if faulty:
+        return [
+            Finding(Status.FAILED, f"{fault}: {some_of(names)}", _INSTALL, names)
+            for fault, names in faulty.items()
+        ]
+    if not wanted:
+        return [Finding(Status.OK, "none is needed, as the controller batch is disabled")]
+    effect = "is suspended at birth" if version else "is refused unless it is created suspended"
+    return [Finding(Status.OK, f"a queued batch/v1 Job {effect}")]
+
+
+def check_rivals(kube: Kube, scope: Scope) -> list[Finding]:
+    findings = [
+        Finding(
+            Status.FAILED,
+            f"{each.rival.name} works on the same objects: {each.evidence}",
+            f"{each.fix}, or leave its kinds to it with BATCHYARD_DISABLED_CONTROLLERS",
+        )
+        for each in running_rivals(kube, scope, time.time())
+    ]
+    found = leftovers(kube, scope)
+    if names := [f"{resource.kind} {obj['metadata']['name']}" for resource, obj in found]:
+        message = f"requests still go to another operator, through {some_of(names)}"
+        fix = "once it is stopped, `batchyard install --take-over` saves and removes them"
+        findings.append(Finding(Status.FAILED, message, fix, names))
+    return findings or [
+        Finding(Status.OK, "no controller or webhook of another operator is in the way")
+    ]
+
+
+def _says_the_same(found: Any, wanted: Any) -> bool:
+    """The API server adds defaults, and all of those are words or are empty."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        added = (value for name, value in found.items() if name not in wanted)
+        return all(isinstance(value, str) or not value for value in added) and all(
+            _says_the_same(found.get(name), value) for name, value in wanted.items()
+        )
+    if isinstance(found, list) and isinstance(wanted, list):
+        return len(found) == len(wanted) and all(map(_says_the_same, found, wanted))
+    return bool(found == wanted)

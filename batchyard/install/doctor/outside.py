@@ -1,0 +1,121 @@
+"""What the API server alone can tell of the processes, for one who cannot reach Redis."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from batchyard.client.connection import Connection
+from batchyard.client.jobs import list_jobs
+from batchyard.client.kinds import KINDS, Job
+from batchyard.client.schedules import Scheduled, list_schedules
+from batchyard.install.doctor.findings import Finding, Report, Status, some_of
+from shared.api.catalog import definitions_in
+from shared.api.objects import is_being_deleted
+from shared.api.resources import POD, Json
+from shared.api.scope import Scope
+from shared.api.times import parse_time
+from shared.errors import Problem
+from shared.kube.client import Kube
+
+_NEEDS_REDIS = "set BATCHYARD_REDIS_URL to the processes' Redis, or run this where they run"
+_OURS = "app.kubernetes.io/name=batchyard"
+_COMPONENT = "app.kubernetes.io/component"
+_ROLES = {"watch": "watch", "workers": "worker", "beat": "beat"}
+_LATE_SECONDS = 120
+
+Pods = dict[str, list[Json]]
+"""By role."""
+
+
+def find_pods(kube: Kube) -> Pods:
+    """Those of the Helm chart. Others may run anywhere, so finding none means nothing."""
+    pods: Pods = {}
+    for pod in kube.list(POD, labels=_OURS):
+        role = _component(pod).partition("-")[0]
+        has_ended = pod["status"].get("phase") in ("Succeeded", "Failed")
+        if role in _ROLES.values() and not has_ended and not is_being_deleted(pod):
+            pods.setdefault(role, []).append(pod)
+    return pods
+
+
+def account_of(pods: Pods, role: str) -> str | None:
+    for pod in pods.get(role, ()):
+        return f"{pod['metadata']['namespace']}:{pod['spec']['serviceAccountName']}"
+    return None
+
+
+def variables_of(pods: Pods) -> dict[str, str]:
+    """The watch process's, as far as its pod spells them out."""
+    containers = (each for pod in pods.get("watch", [])[:1] for each in pod["spec"]["containers"])
+    variables = (variable for each in containers for variable in each.get("env", ()))
+    return {each["name"]: each["value"] for each in variables if "value" in each}
+
+
+def infer_redis(pods: Pods) -> Finding:
+    if any(map(_is_ready, pods.get("watch", ()))):
+        return Finding(Status.OK, "watch is ready, so its Redis answers and evicts nothing")
+    return Finding(Status.UNKNOWN, "BATCHYARD_REDIS_URL is not set", _NEEDS_REDIS)
+
+
+def infer_processes(connection: Connection, scope: Scope, pods: Pods, now: float) -> Report:
+    report = {check: _of_pods(pods, role) for check, role in _ROLES.items()}
+    jobs: list[Job] = []
+    schedules: list[Scheduled] = []
+    with suppress(Problem):  # The check of the CRDs or of the rights reports that.
+        for namespace in sorted(scope.namespaces) or [""]:
+            jobs += list_jobs(connection, namespace or None, KINDS)
+            schedules += list_schedules(connection, namespace or None)
+    served = {each.resource for each in definitions_in(scope)}
+    fix = "see that {} run, and read their logs"
+    for check, late, message, suspects in (
+        ("workers", _unseen(jobs, now), "nothing has handled", "watch and the workers"),
+        ("beat", _overdue(schedules, now), "a run is overdue in", "beat, watch and the workers"),
+    ):
+        if names := [f"{job.namespace}/{job.title}" for job in late if job.kind.resource in served]:
+            failure = Finding(
+                Status.FAILED, f"{message} {some_of(names)}", fix.format(suspects), names
+            )
+            report[check] = [failure, *(f for f in report[check] if f.status is Status.FAILED)]
+    return report
+
+
+def _of_pods(pods: Pods, role: str) -> list[Finding]:
+    if not pods:
+        return [Finding(Status.UNKNOWN, "this needs Redis")]
+    if not (own := pods.get(role)):
+        fix = f"`kubectl get deployments -A -l {_OURS}` should show at least one replica"
+        return [Finding(Status.FAILED, "it has no pod", fix)]
+    ready = list(filter(_is_ready, own))
+    summary = f"{len(ready)} of {len(own)} pods are ready"
+    if len(ready) == len(own):
+        return [Finding(Status.OK, summary)]
+    # Each pool of workers may serve queues that no other does.
+    all_served = set(map(_component, ready)) == set(map(_component, own))
+    unready = [pod["metadata"] for pod in own if pod not in ready]
+    fix = "see `kubectl -n {namespace} describe pod {name}`, and its log".format_map(unready[0])
+    names = [each["name"] for each in unready]
+    return [Finding(Status.WARNING if all_served else Status.FAILED, summary, fix, names)]
+
+
+def _unseen(jobs: Sequence[Job], now: float) -> Iterator[Job]:
+    for job in jobs:
+        age = now - parse_time(job.obj["metadata"]["creationTimestamp"])
+        if not job.standing().phase and age > _LATE_SECONDS:
+            yield job
+
+
+def _overdue(schedules: Sequence[Scheduled], now: float) -> Iterator[Job]:
+    """A run under way may be what a tick waits for."""
+    for each in schedules:
+        due, runs = each.status.next_schedule_time, each.status.batchyard.runs
+        is_late = due and not each.spec.suspend and now - parse_time(due) > _LATE_SECONDS
+        if is_late and all(run.has_ended for run in runs):
+            yield each
+
+
+def _component(pod: Json) -> str:
+    return str(pod["metadata"]["labels"].get(_COMPONENT, ""))
+
+
+def _is_ready(pod: Json) -> bool:
+    conditions = pod["status"].get("conditions", ())
+    return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)

@@ -1,0 +1,140 @@
+"""Takes batchyard out of a cluster, so that nothing waits for it any more.
+
+It goes by what is installed, and not by the settings, which may have been wider once.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from batchyard.install.other_operators import DEPLOYMENT, is_ours, is_scaled_up, scale_down
+from batchyard.install.policies import remove_policies
+from shared.api.batch import BATCH_JOB
+from shared.api.catalog import DEFINITIONS
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.common import IN_USE_FINALIZER, QUEUE_LABEL
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.objects import full_name, is_being_deleted
+from shared.api.ray.job import FINALIZER, RAY_JOB
+from shared.api.resources import CONFIG_MAP, CRD, SYSTEM_NAMESPACE, Json, Resource
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.errors import Conflict, NotFound
+from workers.controllers.admission.promises import CONFIG_MAP_NAME
+from workers.controllers.ray_job.states import UNDER_WAY
+
+_FINALIZERS = frozenset({IN_USE_FINALIZER, FINALIZER})
+_OUR_WATCHERS = "app.kubernetes.io/name=batchyard,app.kubernetes.io/component=watch"
+_ANSWER_SECONDS = 5
+_DELETION_SECONDS = 120
+_STOP = "stop every `batchyard watch` and worker, and run this again"
+
+Report = Callable[[str], None]
+
+
+def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
+    found = ((each.resource, kube.get(CRD, None, each.resource.name)) for each in DEFINITIONS)
+    crds = {resource: crd for resource, crd in found if crd and is_ours(crd)}
+    held = {resource: objects for resource in crds if (objects := _held(kube, resource))}
+    _refuse_while_running(kube, held)
+
+    for policy in remove_policies(kube):
+        report(f"the {policy} is removed")
+    for resource, objects in held.items():
+        for obj in objects:
+            _let_go(kube, resource, obj)
+        report(f"the finalizer is removed from {len(objects)} of {resource.name}")
+    if any(_held(kube, resource) for resource in crds):
+        raise Problem(f"finalizers have come back, so batchyard is still running: {_STOP}")
+    record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, CONFIG_MAP_NAME)
+    if record and kube.delete(CONFIG_MAP, record):
+        report(f"the ConfigMap {full_name(record)} is removed")
+
+    if delete_jobs:
+        _delete_everything(kube, crds, report)
+    elif crds:
+        report(f"{len(crds)} CRDs are kept, with all their objects; --delete-jobs deletes them")
+    else:
+        report("none of batchyard's CRDs is installed")
+    queued = kube.list(BATCH_JOB, labels=QUEUE_LABEL) if CLUSTER_QUEUE in crds else []
+    if waiting := [job for job in queued if job["spec"].get("suspend")]:
+        report(
+            f"queued batch/v1 Jobs that stay suspended: {len(waiting)}, such as"
+            f" {full_name(waiting[0])}. Each runs once its spec.suspend is false"
+        )
+
+
+def _refuse_while_running(kube: Kube, held: dict[Resource, list[Json]]) -> None:
+    """Processes may be anywhere, so one finalizer is taken off, to see if it is put back."""
+    for deployment in filter(is_scaled_up, kube.list(DEPLOYMENT, labels=_OUR_WATCHERS)):
+        raise Problem(
+            "batchyard is still running, so nothing was changed: uninstall its Helm release,"
+            f" or run {scale_down(deployment)}"
+        )
+    tended = (
+        (resource, obj)
+        for resource in (RESOURCE_FLAVOR, CLUSTER_QUEUE, RAY_JOB)
+        for obj in held.get(resource, ())
+        if not is_being_deleted(obj)
+        and (resource != RAY_JOB or obj.get("status", {}).get("jobDeploymentStatus") in UNDER_WAY)
+    )
+    if (trial := next(tended, None)) is None:
+        return
+    _let_go(kube, *trial)
+    if _comes_true(lambda: _is_held(_read_again(kube, *trial)), _ANSWER_SECONDS):
+        raise Problem(f"batchyard is still running, so nothing was changed: {_STOP}")
+
+
+def _held(kube: Kube, resource: Resource) -> list[Json]:
+    return [obj for objects, _ in kube.pages(resource) for obj in objects if _is_held(obj)]
+
+
+def _is_held(obj: Json | None) -> bool:
+    return obj is not None and not _FINALIZERS.isdisjoint(obj["metadata"].get("finalizers", ()))
+
+
+def _let_go(kube: Kube, resource: Resource, obj: Json | None) -> None:
+    """Others' finalizers stay, also one that is added meanwhile."""
+    while obj and _is_held(obj):
+        metadata = obj["metadata"]
+        kept = [name for name in metadata["finalizers"] if name not in _FINALIZERS]
+        changes = {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}
+        with suppress(Conflict, NotFound):
+            kube.patch(resource, obj, {"metadata": changes})
+            return
+        obj = _read_again(kube, resource, obj)
+
+
+def _read_again(kube: Kube, resource: Resource, obj: Json) -> Json | None:
+    return kube.get(resource, obj["metadata"].get("namespace"), obj["metadata"]["name"])
+
+
+def _delete_everything(kube: Kube, crds: dict[Resource, Json], report: Report) -> None:
+    """Objects go first. Once their kind is gone, the garbage collector leaves their pods."""
+    for resource in crds:
+        if objects := kube.list(resource):
+            for obj in objects:
+                kube.delete(resource, obj, propagation="Foreground")
+            report(f"deleting {len(objects)} of {resource.name}")
+
+    def first_left() -> str:
+        left = (f"{each.kind} {full_name(obj)}" for each in crds for obj in kube.list(each))
+        return next(left, "")
+
+    if not _comes_true(lambda: not first_left(), _DELETION_SECONDS):
+        raise Problem(
+            f"the {first_left()} has not gone yet, so the CRDs are kept: look at its pods and"
+            " finalizers, and run this again"
+        )
+    for resource, crd in crds.items():
+        kube.delete(CRD, crd)
+        report(f"{resource.name} is deleted")
+
+
+def _comes_true(check: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not check():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.25)
+    return True

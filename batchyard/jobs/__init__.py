@@ -1,1 +1,0 @@
-"""What `submit`, `get`, `logs` and `delete` do."""

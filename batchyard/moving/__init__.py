@@ -1,1 +1,0 @@
-"""Moving in from other operators, and out again."""

@@ -1,1 +1,0 @@
-"""The commands that work with schedules, whichever kind has them."""

@@ -1,0 +1,197 @@
+"""Decides which ticks become runs, and keeps the record of them.
+
+A run is due when a tick lies after the last one recorded, so there is no window to miss. It is
+recorded as Pending, in the write that moves lastScheduleTime. The caller then starts it, under a
+name made from the tick, and records it as Running.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from shared.api.events import Event, shorten
+from shared.api.model import Metadata
+from shared.api.resources import Json
+from shared.api.schedule import TRIGGER_ANNOTATION, Outcome, Run, ScheduleSpec, ScheduleStatus
+from shared.api.times import format_time, parse_time
+from shared.cron.dialect import parse_schedule
+from shared.cron.ticks import Elapsed, Every, Schedule
+from shared.errors import Problem
+
+ENDED_RUNS_KEPT = 10
+MAX_ACTIVE_RUNS = 500
+"""Beyond it, Allow acts as Forbid, so that jobs that never end cannot fill the status."""
+
+_LAST_TIME = 2**32
+
+
+@dataclass
+class RunHistory:
+    """A schedule's status, while a turn works on it."""
+
+    metadata: Metadata
+    spec: ScheduleSpec
+    stored: ScheduleStatus
+    now: int
+    runs: list[Run]
+    last_tick: str | None
+    last_missed: str | None
+    last_trigger: str | None
+    problem: str = ""
+    next_tick: int | None = None
+    events: list[Event] = field(default_factory=list)
+
+    @classmethod
+    def open(
+        cls, metadata: Metadata, spec: ScheduleSpec, status: ScheduleStatus, now: float
+    ) -> Self:
+        records = status.batchyard
+        marks = (status.last_schedule_time, records.last_missed_time, records.last_trigger_time)
+        return cls(metadata, spec, status, int(now), list(records.runs), *marks)
+
+    @property
+    def pending(self) -> Run | None:
+        return next((run for run in self.runs if run.outcome == Outcome.PENDING), None)
+
+    @property
+    def active(self) -> list[Run]:
+        return [run for run in self.runs if run.outcome == Outcome.RUNNING]
+
+    def start(self, run: Run, **details: Any) -> Run:
+        started = {"outcome": Outcome.RUNNING, "start_time": format_time(self.now)}
+        return self._update(run, started | details)
+
+    def end(self, run: Run, outcome: Outcome, message: str = "", at: str | None = None) -> None:
+        end_time = at or format_time(self.now)
+        self._update(run, {"outcome": outcome, "message": shorten(message), "end_time": end_time})
+
+    def advance(self, template_problem: str = "") -> None:
+        """Records the run that is due, if any. First record what became of the earlier ones."""
+        try:
+            schedule = parse_schedule(self.spec.schedule, self.spec.time_zone)
+        except Problem as problem:
+            return self._report("InvalidSchedule", str(problem))
+        if template_problem:
+            return self._report("ValidationFailed", template_problem)
+
+        if not self.spec.suspend:
+            self.next_tick = schedule.next_tick(self._previous_tick(), self.now)
+        elapsed = None if self.spec.suspend else schedule.elapsed(self._previous_tick(), self.now)
+        self._give_up_on_pending(overtaken=elapsed is not None)
+        if elapsed and self._is_too_late(elapsed.latest):
+            self._miss(elapsed)
+            elapsed = None
+        if self.pending or self._must_wait():
+            return None
+        if trigger := self._new_trigger():
+            self.last_trigger = format_time(trigger)
+            self._add(triggered_run_name(self.metadata.name, trigger), trigger, triggered=True)
+        elif elapsed:
+            self._take(schedule, elapsed)
+        return None
+
+    def status_fields(self) -> Json:
+        next_time = format_time(self.next_tick) if self.next_tick else None
+        return {"last_schedule_time": self.last_tick, "next_schedule_time": next_time}
+
+    def record_fields(self) -> Json:
+        ended = [run for run in self.runs if run.has_ended]
+        forgotten = {run.name for run in ended[:-ENDED_RUNS_KEPT]}
+        return {
+            "runs": [run for run in self.runs if run.name not in forgotten],
+            "problem": self.problem,
+            "last_missed_time": self.last_missed,
+            "last_trigger_time": self.last_trigger,
+        }
+
+    def _update(self, run: Run, changes: Json) -> Run:
+        updated = self.runs[self.runs.index(run)] = run.model_copy(update=changes)
+        return updated
+
+    def _report(self, reason: str, problem: str) -> None:
+        self.problem = shorten(problem)
+        if self.problem != self.stored.batchyard.problem:
+            self.events.append(Event(reason, self.problem, warning=True))
+
+    def _previous_tick(self) -> int:
+        marks = [mark for mark in (self.last_tick, self.last_missed) if mark]
+        return int(max(map(parse_time, marks or [self.metadata.creation_timestamp])))
+
+    def _is_too_late(self, tick: float) -> bool:
+        deadline = self.spec.starting_deadline_seconds
+        return deadline is not None and self.now - tick > deadline
+
+    def _must_wait(self) -> bool:
+        limits = {"Forbid": 1, "Allow": MAX_ACTIVE_RUNS}
+        limit = limits.get(self.spec.concurrency_policy)
+        return limit is not None and len(self.active) >= limit
+
+    def _give_up_on_pending(self, *, overtaken: bool) -> None:
+        run = self.pending
+        if run is None or run.triggered:
+            return
+        if self.spec.suspend:
+            why = "the schedule was suspended"
+        elif self._is_too_late(parse_time(run.scheduled_time)):
+            why = "startingDeadlineSeconds passed"
+        elif overtaken:
+            why = "a later tick came"
+        else:
+            return
+        message = f"the run of {run.scheduled_time} had not started when {why}"
+        self.end(run, Outcome.MISSED, message)
+        self.events.append(Event("MissedSchedule", message, warning=True))
+
+    def _miss(self, elapsed: Elapsed) -> None:
+        self.last_missed = format_time(elapsed.latest)
+        message = (
+            f"skipped {_ticks(elapsed.ticks)}: the latest, {self.last_missed}, was past"
+            f" startingDeadlineSeconds ({self.spec.starting_deadline_seconds})"
+        )
+        self.events.append(Event("MissedSchedule", message, warning=True))
+
+    def _take(self, schedule: Schedule, elapsed: Elapsed) -> None:
+        tick = elapsed.latest
+        self.last_tick = format_time(tick)
+        if elapsed.ticks > 1:
+            skipped = _ticks(elapsed.ticks - 1)
+            message = f"skipped {skipped}: only the latest, {self.last_tick}, runs"
+            self.events.append(Event("SkippedTicks", message, warning=True))
+        shares_minutes = isinstance(schedule, Every) and schedule.seconds < 60
+        self._add(f"{self.metadata.name}-{tick if shares_minutes else tick // 60}", tick)
+
+    def _add(self, name: str, time: int, *, triggered: bool = False) -> None:
+        if self.spec.concurrency_policy == "Replace":
+            for run in self.active:
+                self.end(run, Outcome.REPLACED, f"replaced by {name}")
+        when = format_time(time)
+        run = Run(name=name, scheduled_time=when, triggered=triggered, outcome=Outcome.PENDING)
+        self.runs.append(run)
+
+    def _new_trigger(self) -> int | None:
+        """One from before the object's creation was copied with it, and has had its run."""
+        text = self.metadata.annotations.get(TRIGGER_ANNOTATION)
+        if text is None:
+            return None
+        try:
+            time = int(parse_time(text))
+        except (ValueError, OverflowError):
+            time = _LAST_TIME
+        if time >= _LAST_TIME:
+            message = f"write {TRIGGER_ANNOTATION} as a time, such as 2027-01-31T09:00:00Z"
+            self.events.append(Event("InvalidTrigger", message, warning=True))
+            return None
+        earliest = earliest_trigger(self.metadata.creation_timestamp, self.last_trigger)
+        return time if time >= earliest else None
+
+
+def earliest_trigger(created: str, last_trigger: str | None) -> int:
+    return int(parse_time(last_trigger) + 1 if last_trigger else parse_time(created))
+
+
+def triggered_run_name(schedule_name: str, time: int) -> str:
+    """In hexadecimal, so that it is no longer than a tick's."""
+    return f"{schedule_name}-t{time:x}"
+
+
+def _ticks(count: int) -> str:
+    return "1 tick" if count == 1 else f"{count} ticks"

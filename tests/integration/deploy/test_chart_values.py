@@ -1,0 +1,139 @@
+"""What the real helm makes of the chart's values."""
+
+import pytest
+
+from batchyard.install.rbac import RIGHTS
+from shared.broker import TICK_QUEUE
+from shared.store.keys import queue_of
+from tests.support import chart
+from workers.registry import CONTROLLERS
+
+WORKERS_ROLE = "batchyard-worker-served"
+EXTERNAL = {"redis.enabled": False, "externalRedis.urlSecret": "mine"}
+
+
+def of_kind(objects, *kinds):
+    return {
+        obj["metadata"]["name"].removeprefix("batchyard-"): obj
+        for obj in objects
+        if obj["kind"] in kinds
+    }
+
+
+def pods(objects):
+    owners = of_kind(objects, "Deployment", "Job")
+    return {name: owner["spec"]["template"]["spec"] for name, owner in owners.items()}
+
+
+def variables(pod):
+    env = pod["containers"][0].get("env", ())
+    return {each["name"]: each.get("value", each.get("valueFrom")) for each in env}
+
+
+@pytest.fixture(scope="module")
+def defaults():
+    return chart.render({"flower.enabled": True, "flower.passwordSecret": "flower"})
+
+
+def test_each_account_is_bound_to_exactly_its_rights(defaults):
+    roles, bound = of_kind(defaults, "Role", "ClusterRole"), set()
+    for binding in of_kind(defaults, "RoleBinding", "ClusterRoleBinding").values():
+        (account,), where = binding["subjects"], binding["metadata"].get("namespace")
+        rules = roles[binding["roleRef"]["name"].removeprefix("batchyard-")]["rules"]
+        bound |= {(account["name"], where, str(sorted(rule.items()))) for rule in rules}
+
+    assert bound == {
+        (
+            f"batchyard-{process}",
+            None if scope.startswith("@") else scope,
+            str(sorted(item for item in rule.items() if item[0] != "why")),
+        )
+        for process, scopes in RIGHTS.items()
+        for scope, rules in scopes.items()
+        for rule in rules
+    }
+
+
+def test_beat_flower_and_redis_get_no_token(defaults):
+    without = {n for n, pod in pods(defaults).items() if not pod["automountServiceAccountToken"]}
+
+    assert without == {"beat", "flower", "redis"}
+
+
+def test_every_queue_has_a_pool(defaults):
+    pools = [pod for name, pod in pods(defaults).items() if name.startswith("worker-")]
+    queues = ",".join(pod["containers"][0]["args"][0].removeprefix("--queues=") for pod in pools)
+
+    assert sorted(queues.split(",")) == sorted([TICK_QUEUE, *map(queue_of, CONTROLLERS)])
+
+
+def test_nothing_but_redis_can_be_reached_and_only_by_our_pods(defaults):
+    policies = of_kind(defaults, "NetworkPolicy")
+    ours = policies.pop("closed")["spec"]["podSelector"]
+
+    assert {name: policy["spec"]["ingress"] for name, policy in policies.items()} == {
+        "redis": [{"from": [{"podSelector": ours}], "ports": [{"port": 6379}]}]
+    }
+    for owner in of_kind(defaults, "Deployment").values():
+        assert (
+            ours["matchLabels"].items() <= owner["spec"]["template"]["metadata"]["labels"].items()
+        )
+
+
+def test_with_chosen_namespaces_and_controllers_the_rest_is_left_out():
+    ray = ["rayclusters", "rayjobs", "raycronjobs"]
+    objects = chart.render({"namespaces": ["a", "b"], "disabledControllers": ray})
+    bindings = [obj for obj in objects if obj.get("roleRef", {}).get("name") == WORKERS_ROLE]
+
+    assert [(each["kind"], each["metadata"]["namespace"]) for each in bindings] == [
+        ("RoleBinding", "a"),
+        ("RoleBinding", "b"),
+    ]
+    assert "worker-ray" not in pods(objects)
+    for name in ("install", "watch", "worker-jobs"):
+        env = variables(pods(objects)[name])
+        assert env["BATCHYARD_NAMESPACES"] == "a,b"
+        assert env["BATCHYARD_DISABLED_CONTROLLERS"] == ",".join(ray)
+
+
+def test_settings_reach_every_process_as_they_were_written():
+    settings = {"BATCHYARD_REQUEUE_LIMIT": 10_000_000, "BATCHYARD_FAIR_SHARING": True, "A": "$(B)"}
+    found = pods(chart.render({"settings": settings}))
+    del found["redis"]
+
+    for pod in found.values():
+        assert [variables(pod)[name] for name in settings] == ["10000000", "true", "$$(B)"]
+
+
+def test_an_external_redis_has_its_files_mounted_and_is_kept_from_the_hook():
+    tls = {"externalRedis.caSecret": "ca", "externalRedis.certificateSecret": "client"}
+    found = pods(chart.render(EXTERNAL | tls | {"externalRedis.sentinels": ["a:1", "b:2"]}))
+
+    assert variables(found.pop("install")) == {}
+    assert "redis" not in found
+    for pod in found.values():
+        env = variables(pod)
+        folders = {mount["mountPath"] for mount in pod["containers"][0]["volumeMounts"]}
+        files = [env[f"BATCHYARD_REDIS_{each}_FILE"] for each in ("CA", "CERT", "KEY")]
+        assert {file.rpartition("/")[0] for file in files} < folders
+        assert env["BATCHYARD_REDIS_URL"] == {"secretKeyRef": {"name": "mine", "key": "url"}}
+        assert env["BATCHYARD_REDIS_SENTINELS"] == "a:1,b:2"
+
+
+@pytest.mark.parametrize(
+    ("values", "advice"),
+    [
+        ({"image.repository": ""}, "set image.repository"),
+        ({"redis.passwordSecret": ""}, "would change every time: set redis.passwordSecret"),
+        ({"redis.enabled": False}, "set externalRedis.urlSecret"),
+        ({"externalRedis.urlSecret": "mine"}, "unless you set redis.enabled=false"),
+        ({"workers.ray": None}, "no worker would serve rayclusters, rayjobs, raycronjobs"),
+        ({"settings.BATCHYARD_REDIS_URL": "redis://a"}, "is the chart's to set"),
+        ({"watch.replica": 3}, "'replica' not allowed"),
+    ],
+)
+def test_values_that_cannot_work_are_refused(values, advice):
+    result = chart.template(values)
+
+    assert result.returncode == 1
+    assert advice in result.stderr

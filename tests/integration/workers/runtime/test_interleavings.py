@@ -1,0 +1,131 @@
+"""Races between the watch streams and a turn, forced step by step on the real servers."""
+
+import pytest
+
+from shared.api.objects import full_name
+from shared.api.resources import POD
+from shared.api.volcano.job import JOB
+from shared.kube.client import Kube
+from shared.store.streams import CacheUpdate
+from tests.support.jobs import job, on, task
+from tests.support.kubelet import exited, running
+from tests.support.redis_scan import mentions
+from tests.support.stepping import Stepper
+from tests.support.waiting import eventually
+from workers.controllers.volcano_job.controller import JOBS
+from workers.controllers.volcano_job.watches import JOB_WATCH, POD_WATCH
+
+
+@pytest.fixture
+def stepper(kube, empty_redis):
+    return Stepper(JOBS, Kube(kube.transport), empty_redis)
+
+
+def start(ns, stepper, manifest):
+    """Returns once the job's status has recorded its pods, and the cache has that status."""
+    created = ns.create(JOB, manifest)
+
+    def recorded():
+        stepper.catch_up()
+        stepper.wake_ups += ring_timers(stepper)
+        return ns.get(JOB, "train")["status"].get("pending") == len(ns.pods()) > 0
+
+    eventually(recorded)
+    stepper.catch_up()
+    return created, ns.pods()
+
+
+def ring_timers(stepper):
+    return stepper.scripts.run_and_wake("ring_alarms", clock="timer", now=2**40)
+
+
+def delete_during_a_status_write(ns, stepper, redis_client, on_reply):
+    """The race that, in Volcano, puts a deleted job back into the cache for good."""
+    created, pods = start(ns, stepper, job(task(replicas=2), minAvailable=1))
+    write = stepper.kube.replace_status
+
+    def write_then_delete(*arguments):
+        reply = write(*arguments)
+        ns.kube.delete(JOB, created)
+        stepper.deliver(JOB_WATCH, "DELETED", created)
+        on_reply(reply)
+        return reply
+
+    stepper.kube.replace_status = write_then_delete
+    ns.set_pod_status(pods["train-main-0"], running())
+    stepper.deliver(POD_WATCH, "MODIFIED", pods["train-main-0"])
+    stepper.run_turns()
+    assert ns.get(JOB, "train") is None
+
+    ns.wait_for_pods(0)
+    stepper.relist(POD_WATCH)
+    stepper.run_turns()
+
+    assert ns.pods() == {}
+    assert mentions(redis_client, ns.name) == [], "Redis still holds the job"
+
+
+def test_a_delete_that_overtakes_a_status_write_is_final(ns, stepper, empty_redis):
+    delete_during_a_status_write(ns, stepper, empty_redis, on_reply=lambda reply: None)
+
+
+def test_that_test_fails_if_the_worker_may_write_the_cache(ns, stepper, empty_redis):
+    def cache_the_reply(reply):
+        lease, trimmed = stepper.leases[JOB_WATCH.stream], JOB_WATCH.trim(reply)
+        lease.post([CacheUpdate(full_name(reply), trimmed, JOB_WATCH.keys(trimmed))], lease.version)
+
+    with pytest.raises(AssertionError, match="Redis still holds the job"):
+        delete_during_a_status_write(ns, stepper, empty_redis, cache_the_reply)
+
+
+@pytest.mark.parametrize("recreated", [False, True])
+def test_pods_that_go_before_the_jobs_deletion_is_heard_of_are_not_replaced(ns, stepper, recreated):
+    created, _ = start(ns, stepper, job(task(replicas=2)))
+    ns.kube.delete(JOB, created)
+    ns.wait_for_pods(0)
+    if recreated:
+        ns.create(JOB, job())
+
+    stepper.relist(POD_WATCH)
+
+    assert stepper.run_turns() == ["waiting for the cache"]
+    assert ns.pods() == {}
+
+
+def test_a_stale_job_is_not_restarted_twice(ns, stepper):
+    _, pods = start(ns, stepper, job(task(replicas=2), policies=[on("*", "RestartJob")]))
+    ns.set_pod_status(pods["train-main-0"], exited(1))
+    stepper.relist(POD_WATCH)
+    stepper.run_turns()
+
+    stepper.relist(POD_WATCH)  # Our own deletions arrive before our own status does.
+    assert stepper.run_turns() == ["waiting for the cache"]
+
+    eventually(lambda: stepper.catch_up() is not None and len(ns.pods()) == 2)
+    assert ns.get(JOB, "train")["status"]["retryCount"] == 1
+
+
+def test_a_pod_that_succeeded_and_was_deleted_while_no_worker_ran_has_succeeded(ns, stepper):
+    _, pods = start(ns, stepper, job(policies=[on("PodEvicted", "AbortJob")]))
+    pod = pods["train-main-0"]
+
+    ns.set_pod_status(pod, exited(0))
+    ns.kube.delete(POD, pod)
+    stepper.deliver(POD_WATCH, "DELETED", pod)
+    stepper.run_turns()
+
+    assert ns.get(JOB, "train")["status"]["state"]["phase"] == "Completed"
+
+
+def test_a_pod_that_exited_cleanly_on_eviction_while_no_worker_ran_was_evicted(ns, stepper):
+    manifest = job(task(pod={"nodeName": "node"}), policies=[on("PodEvicted", "AbortJob")])
+    _, pods = start(ns, stepper, manifest)
+    pod = pods["train-main-0"]
+
+    ns.kube.delete(POD, pod)
+    ns.set_pod_status(pod, exited(0))
+    ns.kube.delete(POD, pod, grace_seconds=0)
+    stepper.deliver(POD_WATCH, "DELETED", pod)
+    stepper.run_turns()
+
+    assert ns.get(JOB, "train")["status"]["state"]["reason"] == "PodEvicted"

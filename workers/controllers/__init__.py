@@ -1,0 +1,1 @@
+"""One folder for each controller. They meet only through Kubernetes objects."""

@@ -1,0 +1,280 @@
+"""Reads Workloads into the ledger."""
+
+import hashlib
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Self
+
+from shared.api.conditions import find_condition, is_true
+from shared.api.kueue.common import JOB_UID_LABEL
+from shared.api.kueue.workload import Workload, WorkloadSpec
+from shared.api.kueue.workload_status import (
+    ADMITTED,
+    DEACTIVATION_TARGET,
+    EVICTED,
+    QUOTA_RESERVED,
+    REQUEUED,
+    Admission,
+    SchedulingStats,
+    WorkloadStatus,
+)
+from shared.api.objects import controller_of, full_name, is_being_deleted, pick
+from shared.api.quantities import parse_amount
+from shared.api.resources import Json
+from shared.api.times import parse_time
+from workers.controllers.admission.ledger import Ledger
+from workers.controllers.admission.pods import trim_template
+from workers.controllers.admission.queues import NONSENSE
+from workers.controllers.admission.records import Entry, Holding, Line, Shape
+from workers.controllers.admission.requests import LARGEST_AMOUNT
+from workers.controllers.admission.tree import pair_of, total
+from workers.jobframework.tickets import (
+    ADOPTED_AT_ANNOTATION,
+    PODS_ANNOTATION,
+    QUEUED_KINDS,
+    RUNNING_ANNOTATION,
+)
+
+RESTART_REASONS = {
+    "ClusterQueueStopped": "ClusterQueueRestarted",
+    "LocalQueueStopped": "LocalQueueRestarted",
+}
+"""A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
+BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
+
+_PREEMPTIONS_BEFORE_RESTRAINT = 3
+"""Policies can form a circle: A outranks B in their queue and borrows, C outranks A as a borrower,
+and B reclaims from C. It ends when those who keep losing no longer preempt in order to borrow."""
+
+_METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
+
+
+def trim_workload(obj: Json) -> Json:
+    """Of a finished one, only the name stays."""
+    metadata = pick(obj["metadata"], "name", "namespace", "uid")
+    status = obj.get("status", {})
+    conditions = status.get("conditions", ())
+    if any((each["type"], each["status"]) == ("Finished", "True") for each in conditions):
+        return {"metadata": metadata}
+    spec = obj.get("spec", {})
+    pod_sets = [_trim_pod_set(each) for each in spec.get("podSets", ())]
+    owners = obj["metadata"].get("ownerReferences", ())
+    return {
+        "metadata": metadata | pick(obj["metadata"], *_METADATA),
+        "owner": next(
+            (pick(each, "kind", "name") for each in owners if each.get("controller")), {}
+        ),
+        "spec": spec | {"podSets": pod_sets},
+        "status": status,
+    } | _adoption(obj)
+
+
+def _adoption(obj: Json) -> Json:
+    annotations = obj["metadata"].get("annotations", {})
+    from_kueue = (
+        PODS_ANNOTATION not in annotations
+        and JOB_UID_LABEL in obj["metadata"].get("labels", {})
+        and any(controller_of(obj, kind) for kind in QUEUED_KINDS)
+    )
+    marks = {
+        "running": RUNNING_ANNOTATION in annotations,
+        "awaitsAdoption": from_kueue,
+        "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
+    }
+    return {name: value for name, value in marks.items() if value}
+
+
+def trim_outsider(obj: Json) -> Json:
+    """Outside batchyard's namespaces, a Workload is charged what it holds, and never written.
+
+    Nobody may be left to remove its finalizer, so its deletion is its end.
+    """
+    trimmed = trim_workload(obj)
+    if "admission" not in trimmed.get("status", {}) or is_being_deleted(obj):
+        return {"metadata": pick(obj["metadata"], "name", "namespace", "uid")}
+    trimmed["metadata"]["resourceVersion"] += " outside"  # So crossing the line is news.
+    return trimmed | {"outside": True}
+
+
+def _trim_pod_set(pod_set: Json) -> Json:
+    trimmed = pod_set | {"template": trim_template(pod_set.get("template", {}))}
+    if topology := pod_set.get("topologyRequest"):  # It is not served, so its values do not matter.
+        trimmed["topologyRequest"] = {name: bool(value) for name, value in topology.items()}
+    return trimmed
+
+
+def is_finished(trimmed: Json) -> bool:
+    return "spec" not in trimmed
+
+
+def title_of(trimmed: Json) -> str:
+    """What a person knows a Workload as: its job, if it has one."""
+    if owner := trimmed["owner"]:
+        return f"{owner['kind']} {trimmed['metadata']['namespace']}/{owner['name']}"
+    return f"Workload {full_name(trimmed)}"
+
+
+@dataclass(frozen=True)
+class Seen:
+    """One version of an unfinished Workload."""
+
+    obj: Json
+    spec: WorkloadSpec
+    status: WorkloadStatus
+
+    @classmethod
+    def read(cls, trimmed: Json) -> Self:
+        workload = Workload.read(trimmed)
+        return cls(trimmed, workload.spec, workload.status)
+
+    @property
+    def uid(self) -> str:
+        return str(self.obj["metadata"]["uid"])
+
+    @property
+    def version(self) -> str:
+        return str(self.obj["metadata"]["resourceVersion"])
+
+    @property
+    def is_outside(self) -> bool:
+        return "outside" in self.obj
+
+    @property
+    def has_controller(self) -> bool:
+        return bool(self.obj["owner"])
+
+    def since(self, type: str) -> float | None:
+        """When a condition became true, if it is."""
+        found = find_condition(self.status.conditions, type)
+        return parse_time(found.last_transition_time) if found and found.status == "True" else None
+
+    def reason(self, type: str, status: str) -> str | None:
+        found = find_condition(self.status.conditions, type)
+        return found.reason if found and found.status == status else None
+
+    @property
+    def is_pending(self) -> bool:
+        return (
+            self.status.admission is None
+            and self.spec.active
+            and not is_being_deleted(self.obj)
+            and not is_true(self.status.conditions, DEACTIVATION_TARGET)
+            and self.reason(QUOTA_RESERVED, "False") != "OnHold"
+        )
+
+    @property
+    def is_in_line(self) -> bool:
+        return self.is_pending and self.reason(REQUEUED, "False") in (None, *RESTART_REASONS)
+
+
+def entry_of(seen: Seen) -> tuple[Entry, Line | None]:
+    metadata = seen.obj["metadata"]
+    local_queue = f"{metadata['namespace']}/{seen.spec.queue_name}"
+    created_at = parse_time(metadata["creationTimestamp"])
+    backed_off_at = seen.reason(EVICTED, "True") in BACKOFF_REASONS and seen.since(EVICTED)
+    line = Line(shape=_shape(seen)) if seen.is_in_line else None
+    entry = Entry(
+        uid=seen.uid,
+        name=full_name(seen.obj),
+        version=seen.version,
+        local_queue=local_queue,
+        priority=seen.spec.priority or 0,
+        priority_class=seen.spec.workload_priority_class,
+        queued_at=int(backed_off_at or created_at),
+        pending=seen.is_pending,
+        line=_digest(local_queue, line.shape) if line else None,
+        confirmed=_holding(seen, created_at),
+    )
+    return entry, line
+
+
+def enter(ledger: Ledger, entry: Entry, line: Line | None) -> None:
+    """A new version ends an assumption: it shows the admission, or the write can never land."""
+    old = ledger.entries.get(entry.uid)
+    if old and old.version == entry.version:
+        return
+    if old and old.promise:
+        # An entry without a version was made from the ConfigMap, and knows no line yet.
+        same_line = entry.line and (old.line == entry.line or not old.version)
+        if old.promise.version == entry.version or (old.claim and same_line):
+            entry = entry.but(promise=old.promise)
+    ledger.put(entry, line)
+
+
+def set_aside(ledger: Ledger, trimmed: Json) -> None:
+    """For a Workload that makes no sense. It keeps what it may hold, and gets nothing more."""
+    uid = trimmed["metadata"]["uid"]
+    old = ledger.entries.get(uid)
+    if old and old.holding:
+        kept = Entry(uid=uid, name=old.name, local_queue=old.local_queue, priority=old.priority)
+        ledger.put(kept.but(confirmed=old.holding))
+    else:
+        ledger.drop(uid)
+        with suppress(*NONSENSE):  # After a loss of data, only its admission says what it holds.
+            ledger.put(_entry_of_admission(trimmed))
+
+
+def _entry_of_admission(trimmed: Json) -> Entry:
+    metadata, spec = trimmed["metadata"], trimmed["spec"]
+    admission = Admission.read(trimmed["status"].get("admission", {}))
+    since = parse_time(metadata["creationTimestamp"])
+    return Entry(
+        uid=metadata["uid"],
+        name=full_name(trimmed),
+        local_queue=f"{metadata['namespace']}/{spec.get('queueName', '')}",
+        priority=spec.get("priority", 0),
+        confirmed=Holding(queue=admission.cluster_queue, usage=usage_of(admission), since=since),
+    )
+
+
+def usage_of(admission: Admission, still_needed: dict[str, int] | None = None) -> dict[str, int]:
+    """`still_needed` counts the pods of each set that are neither reclaimed nor scaled away."""
+    parts = []
+    for each in admission.pod_set_assignments:
+        count = each.count or 1
+        needed = min(count, (still_needed or {}).get(each.name, count)) if each.count else 1
+        for resource, quantity in each.resource_usage.items():
+            amount = min(parse_amount(resource, quantity), LARGEST_AMOUNT)
+            pair = pair_of(each.flavors.get(resource, ""), resource)
+            parts.append({pair: -(-amount * needed // count)})
+    return total(*parts)
+
+
+def _still_needed(seen: Seen) -> dict[str, int]:
+    reclaimed = {each.name: each.count for each in seen.status.reclaimable_pods}
+    return {
+        each.name: max(0, each.count - reclaimed.get(each.name, 0)) for each in seen.spec.pod_sets
+    }
+
+
+def _holding(seen: Seen, created_at: float) -> Holding | None:
+    admission, conditions = seen.status.admission, seen.status.conditions
+    if admission is None:
+        return None
+    is_leaving = is_true(conditions, EVICTED) or is_being_deleted(seen.obj)
+    return Holding(
+        queue=admission.cluster_queue,
+        usage=usage_of(admission, _still_needed(seen)),
+        since=seen.since(QUOTA_RESERVED) or created_at,
+        admitted=is_true(conditions, ADMITTED),
+        leaving=is_leaving and not seen.is_outside,
+        outside=seen.is_outside,
+    )
+
+
+def _shape(seen: Seen) -> Shape:
+    needed, stats = _still_needed(seen), seen.status.scheduling_stats or SchedulingStats()
+    preemptions = sum(each.count for each in stats.evictions if each.reason == "Preempted")
+    return Shape(
+        priority=seen.spec.priority or 0,
+        pod_sets=[
+            each.model_copy(update={"count": needed[each.name]}) for each in seen.spec.pod_sets
+        ],
+        is_running="running" in seen.obj and not find_condition(seen.status.conditions, EVICTED),
+        may_preempt=not seen.spec.preemption_gates,
+        may_preempt_to_borrow=preemptions < _PREEMPTIONS_BEFORE_RESTRAINT,
+    )
+
+
+def _digest(local_queue: str, shape: Shape) -> str:
+    return hashlib.sha256(f"{local_queue} {shape.model_dump_json()}".encode()).hexdigest()[:32]

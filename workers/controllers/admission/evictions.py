@@ -1,0 +1,161 @@
+"""The status of a Workload that gets its quota, and of one that loses it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shared.api.conditions import Condition, find_condition, set_condition
+from shared.api.kueue.workload_status import (
+    ADMITTED,
+    EVICTED,
+    PREEMPTED,
+    QUOTA_RESERVED,
+    REQUEUED,
+    Admission,
+    CheckState,
+    EvictionCount,
+    SchedulingStats,
+    WorkloadStatus,
+)
+from shared.api.times import format_time
+from workers.controllers.admission.entries import RESTART_REASONS, Seen
+from workers.controllers.admission.queues import Cause, Queue
+
+
+@dataclass
+class Draft:
+    """A Workload's next status."""
+
+    seen: Seen
+    now: float
+    status: WorkloadStatus
+    evicted: Cause | None = None
+
+    def change(self, **fields: Any) -> None:
+        self.status = self.status.model_copy(update=fields)
+
+    def condition(self, type: str) -> Condition | None:
+        return find_condition(self.status.conditions, type)
+
+    def set(self, type: str, status: bool, reason: str, message: str) -> None:
+        generation = self.seen.obj["metadata"].get("generation")
+        conditions = self.status.conditions
+        self.change(
+            conditions=set_condition(
+                conditions, type, status, reason, message, self.now, generation
+            )
+        )
+
+    @property
+    def executed_seconds(self) -> int:
+        """Before this admission. A job's controller that was built on Kueue adds each admission
+        to the one spelling that it knows, which we have already done for both."""
+        spellings = (
+            self.status.accumulated_past_execution_time_seconds,
+            self.status.accumulated_past_exexcution_time_seconds,
+        )
+        return min((seconds for seconds in spellings if seconds is not None), default=0)
+
+    def set_executed_seconds(self, seconds: int) -> None:
+        self.change(
+            accumulated_past_execution_time_seconds=seconds,
+            accumulated_past_exexcution_time_seconds=seconds,
+        )
+
+
+def reserve(draft: Draft, admission: Admission, queue: Queue | None) -> None:
+    message = f"quota is reserved in ClusterQueue {admission.cluster_queue}"
+    if any(each.topology_request for each in draft.seen.spec.pod_sets):
+        message += ", without its topology request: topology-aware scheduling is not served"
+    draft.change(admission=admission, resource_requests=[])
+    draft.set(QUOTA_RESERVED, True, "QuotaReserved", message)
+    for type in (EVICTED, PREEMPTED):
+        if (old := draft.condition(type)) and old.status == "True":
+            draft.set(type, False, "QuotaReserved", f"earlier: {old.message}")
+    note_restart(draft)
+    _reset_checks(draft)
+    list_checks(draft, queue)
+    admit_if_checked(draft)
+
+
+def note_restart(draft: Draft) -> None:
+    if restarted := RESTART_REASONS.get(draft.seen.reason(REQUEUED, "False") or ""):
+        draft.set(REQUEUED, True, restarted, "its queue admits again")
+
+
+def list_checks(draft: Draft, queue: Queue | None) -> None:
+    """Makes the Workload's checks those that its queue has for its flavors."""
+    if queue is None or (admission := draft.status.admission) is None:
+        return
+    flavors = {name for each in admission.pod_set_assignments for name in each.flavors.values()}
+    wanted = dict.fromkeys(
+        rule.name
+        for rule in queue.spec.check_rules
+        if not rule.on_flavors or flavors.intersection(rule.on_flavors)
+    )
+    kept = {each.name: each for each in draft.status.admission_checks if each.name in wanted}
+    added = [_pending(name, draft.now) for name in wanted if name not in kept]
+    draft.change(admission_checks=[*kept.values(), *added])
+
+
+def admit_if_checked(draft: Draft) -> None:
+    if waiting := [each.name for each in draft.status.admission_checks if each.state != "Ready"]:
+        message = f"waiting for the admission checks {', '.join(waiting)}"
+        draft.set(ADMITTED, False, "UnsatisfiedAdmissionChecks", message)
+    else:
+        draft.set(ADMITTED, True, "Admitted", "it may run")
+
+
+def checks_in(status: WorkloadStatus, state: str) -> list[CheckState]:
+    return [each for each in status.admission_checks if each.state == state]
+
+
+def describe_checks(checks: Sequence[CheckState]) -> str:
+    return ", ".join(each.name + (f" ({each.message})" if each.message else "") for each in checks)
+
+
+def evict(draft: Draft, cause: Cause, underlying: str = "") -> None:
+    """The quota stays held until the job's controller has stopped it, and clears the admission."""
+    draft.evicted = cause
+    draft.set(EVICTED, True, *cause)
+    draft.set(REQUEUED, cause.reason == "Preempted", *cause)
+    _reset_checks(draft)
+    if (admitted_at := draft.seen.since(ADMITTED)) is not None:
+        draft.set_executed_seconds(draft.executed_seconds + max(0, int(draft.now - admitted_at)))
+    stats = draft.status.scheduling_stats or SchedulingStats()
+    counts = {(each.reason, each.underlying_cause): each.count for each in stats.evictions}
+    counts[cause.reason, underlying] = counts.get((cause.reason, underlying), 0) + 1
+    evictions = [
+        EvictionCount(reason=reason, underlying_cause=below, count=count)
+        for (reason, below), count in counts.items()
+    ]
+    draft.change(scheduling_stats=SchedulingStats(evictions=evictions))
+    release_if_bare(draft)
+
+
+def release_if_bare(draft: Draft) -> None:
+    """A Workload without a controller has no job to stop, and nobody else would release it."""
+    evicted = draft.condition(EVICTED)
+    if evicted and not draft.seen.has_controller:
+        draft.change(admission=None)
+        draft.set(QUOTA_RESERVED, False, "PendingEvaluation", evicted.message)
+        draft.set(ADMITTED, False, "NoReservation", "it holds no quota")
+
+
+def _reset_checks(draft: Draft) -> None:
+    def reset(check: CheckState) -> CheckState:
+        retries = (check.retry_count or 0) + (check.state == "Retry")
+        return _pending(check.name, draft.now, retries)
+
+    checks = draft.status.admission_checks
+    draft.change(admission_checks=[c if c.state == "Pending" else reset(c) for c in checks])
+
+
+def _pending(name: str, now: float, retries: int = 0) -> CheckState:
+    return CheckState(
+        name=name,
+        state="Pending",
+        message="",
+        last_transition_time=format_time(now),
+        retry_count=retries or None,
+    )

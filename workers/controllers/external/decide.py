@@ -1,0 +1,160 @@
+"""What a batch/v1 Job asks of quota, and the patches that start and stop it. It does no I/O.
+
+Kubernetes' Job controller makes the pods, so the only lever is the Job's own spec. What starting
+changes there is saved in an annotation, and put back after a stop.
+"""
+
+import orjson
+
+from shared.api.kueue.common import GROUP, QUEUE_LABEL
+from shared.api.kueue.workload import PodSet
+from shared.api.objects import pick
+from shared.api.resources import Json
+from workers.jobframework.demand import Demand, Ending, slots
+
+GROUP_NAME = "main"
+BEFORE_START_ANNOTATION = "batchyard.io/before-start"
+RELEASED_ANNOTATION = "batchyard.io/released-workload-version"
+
+_MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
+_COMPLETIONS_FOLLOW = f"{GROUP}/job-completions-equal-parallelism"
+_ADDED_BY_KUEUE = tuple(
+    f"{GROUP}/{name}" for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
+)
+_MOST_PODS = 100_000
+
+
+def is_started(job: Json) -> bool:
+    return BEFORE_START_ANNOTATION in _annotations(job)
+
+
+def is_suspended(job: Json) -> bool:
+    return bool(job["spec"].get("suspend"))
+
+
+def original_spec(job: Json) -> Json:
+    """The spec as its author wrote it. A parallelism that they have changed since is theirs too."""
+    spec: Json = job["spec"]
+    if not is_started(job):
+        return spec
+    saved = orjson.loads(_annotations(job)[BEFORE_START_ANNOTATION])
+    template = spec["template"]
+    unplaced = {
+        k: v for k, v in template["spec"].items() if k not in ("nodeSelector", "tolerations")
+    }
+    restored = {"template": {"metadata": saved["metadata"], "spec": unplaced | saved["spec"]}}
+    untouched = spec["parallelism"] == saved["admittedParallelism"]
+    return spec | restored | (saved["counts"] if untouched else {})
+
+
+def demand_of(job: Json) -> Demand:
+    spec, status = original_spec(job), job.get("status", {})
+    ending = _ending(status)
+    wanted = 0 if ending else _pods_to_come(spec, status)
+    running = 0 if ending or is_suspended(job) else _pods_to_come(job["spec"], status)
+    live = status.get("active", 0) + status.get("terminating", 0)
+    minimum = _annotations(job).get(_MIN_PARALLELISM, "")
+    return Demand(
+        queue=job["metadata"]["labels"][QUEUE_LABEL],
+        templates={GROUP_NAME: spec["template"]},
+        priority_class=spec["template"]["spec"].get("priorityClassName", ""),
+        min_count=int(minimum) if minimum.isascii() and minimum.isdigit() else None,
+        grows=False,
+        wanted=slots(GROUP_NAME, wanted),
+        held=slots(GROUP_NAME, max(running, live)),
+        ready=not is_suspended(job) and _up_or_done(status) >= running,
+        ending=ending,
+    )
+
+
+def start_patch(job: Json, placed_template: Json, admitted: int, wanted: int) -> Json:
+    spec = job["spec"]
+    counts = {}
+    if admitted < wanted:
+        counts["parallelism"] = admitted
+        if _completions_follow(job):
+            counts["completions"] = admitted
+    parallelism = counts.get("parallelism", spec["parallelism"])
+    return _saving(spec["template"], pick(spec, *counts), parallelism) | {
+        "spec": {"suspend": False, "template": _placement(placed_template), **counts},
+    }
+
+
+def adoption_patch(job: Json, pod_set: PodSet) -> Json:
+    """For a Job that Kueue started. Its Workload's pod set tells what the spec was before."""
+    spec, counts = job["spec"], {}
+    if _MIN_PARALLELISM in _annotations(job) and spec["parallelism"] < pod_set.count:
+        counts["parallelism"] = pod_set.count
+        if _completions_follow(job):
+            counts["completions"] = pod_set.count
+    metadata = {
+        field: {key: value for key, value in marks.items() if key not in _ADDED_BY_KUEUE}
+        for field, marks in _placement(spec["template"])["metadata"].items()
+    }
+    return _saving(pod_set.template | {"metadata": metadata}, counts, spec["parallelism"])
+
+
+def _saving(template: Json, counts: Json, admitted_parallelism: int) -> Json:
+    saved = _placement(template) | {"counts": counts, "admittedParallelism": admitted_parallelism}
+    return {"metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(saved).decode()}}}
+
+
+def _completions_follow(job: Json) -> bool:
+    is_asked = _annotations(job).get(_COMPLETIONS_FOLLOW, "").lower() == "true"
+    return is_asked and job["spec"].get("completionMode") == "Indexed"
+
+
+def restore_patch(job: Json) -> Json:
+    original = original_spec(job)
+    before, now = _placement(original["template"]), _placement(job["spec"]["template"])
+    return {
+        "metadata": {"annotations": {BEFORE_START_ANNOTATION: None}},
+        "spec": {"template": _undo(now, before), **pick(original, "parallelism", "completions")},
+    }
+
+
+def _placement(template: Json) -> Json:
+    return {
+        "metadata": pick(template.get("metadata", {}), "labels", "annotations"),
+        "spec": pick(template["spec"], "nodeSelector", "tolerations"),
+    }
+
+
+def _undo(now: Json, before: Json) -> Json:
+    """The merge patch that turns `now` into `before`."""
+    patch: Json = dict.fromkeys(now.keys() - before.keys())
+    for name, value in before.items():
+        nested = isinstance(value, dict) and isinstance(now.get(name), dict)
+        patch[name] = _undo(now[name], value) if nested else value
+    return patch
+
+
+def _pods_to_come(spec: Json, status: Json) -> int:
+    count: int = min(spec["parallelism"], _MOST_PODS)
+    if (completions := spec.get("completions")) is None:
+        return count
+    done = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes", ""))
+    # At least one, as the Job keeps its Workload until it says how it ended.
+    return min(count, max(int(completions - done), 1))
+
+
+def _count_indexes(text: str) -> int:
+    ranges = (part.split("-") for part in text.split(",") if part)
+    return sum(int(ends[-1]) - int(ends[0]) + 1 for ends in ranges)
+
+
+def _up_or_done(status: Json) -> int:
+    uncounted = status.get("uncountedTerminatedPods", {}).get("succeeded", ())
+    return int(status.get("ready", 0) + status.get("succeeded", 0)) + len(uncounted)
+
+
+def _ending(status: Json) -> Ending | None:
+    for condition in status.get("conditions", ()):
+        if condition["type"] in ("Complete", "Failed") and condition["status"] == "True":
+            message = condition.get("message") or f"the Job is {condition['type']}"
+            return Ending(condition["type"] == "Complete", message)
+    return None
+
+
+def _annotations(job: Json) -> dict[str, str]:
+    return dict(job["metadata"].get("annotations", {}))

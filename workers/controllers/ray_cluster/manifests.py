@@ -1,0 +1,109 @@
+"""Builds a cluster's pods, and the objects that they need."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from shared.api.objects import controller_reference
+from shared.api.ray.access import Auth, head_service_name, short_name
+from shared.api.ray.cluster import CLUSTER_LABEL, GROUP_LABEL, RAY_CLUSTER, RayCluster
+from shared.api.ray.groups import Group, WorkerGroup, pod_set_name
+from shared.api.resources import SECRET, Json, Resource
+from workers.controllers.ray_cluster.autoscaler import autoscaler_permissions
+from workers.controllers.ray_cluster.names import MADE_BY, group_name, pod_labels, suffix
+from workers.controllers.ray_cluster.pod_specs import pod_spec
+from workers.controllers.ray_cluster.pod_states import (
+    HOST_LABEL,
+    INDEX_ANNOTATION,
+    REPLICA_LABEL,
+    REPLICA_NAME_LABEL,
+    SERIES_ANNOTATION,
+)
+from workers.controllers.ray_cluster.services import head_service, workers_service
+from workers.jobframework.demand import Slot
+
+
+class Place(NamedTuple):
+    """A place for one pod."""
+
+    group: Group
+    replica: int = 0
+    host: int = 0
+
+    @property
+    def slot(self) -> Slot:
+        hosts = self.group.num_of_hosts if isinstance(self.group, WorkerGroup) else 1
+        return pod_set_name(group_name(self.group)), self.replica * hosts + self.host
+
+
+def pod_name(cluster: RayCluster, place: Place, series: int) -> str:
+    name, group = cluster.metadata.name, group_name(place.group)
+    ending = suffix(cluster.metadata.uid, group, place.replica, place.host, series)
+    if not isinstance(place.group, WorkerGroup):
+        return f"{name[:50]}-head-{ending}"
+    prefix = f"{name}-{group}"[:50].lower().replace("_", "-").replace(".", "-")
+    return f"{prefix}-worker-{ending}"
+
+
+def pod_manifests(
+    cluster: RayCluster, places: Sequence[Place], series: int, auth: Auth
+) -> list[Json]:
+    groups = {group_name(place.group): place.group for place in places}
+    specs = {name: pod_spec(cluster, group, auth.env) for name, group in groups.items()}
+    return [
+        {
+            "apiVersion": "v1",
+            "kind": "Pod",
+            "metadata": _metadata(cluster, pod_name(cluster, place, series))
+            | {
+                "labels": _labels(cluster, place, series),
+                "annotations": place.group.template.metadata.annotations
+                | {SERIES_ANNOTATION: str(series), INDEX_ANNOTATION: str(place.slot[1])},
+            },
+            "spec": specs[group_name(place.group)],
+        }
+        for place in places
+    ]
+
+
+def slot_of(manifest: Json) -> Slot:
+    metadata = manifest["metadata"]
+    group, index = metadata["labels"][GROUP_LABEL], metadata["annotations"][INDEX_ANNOTATION]
+    return pod_set_name(group), int(index)
+
+
+def missing_services(cluster: RayCluster, existing: Sequence[str]) -> list[Json]:
+    name, spec = cluster.metadata.name, cluster.spec
+    services = []
+    if (head := head_service_name(name, spec)) not in existing:
+        services.append(head_service(_metadata(cluster, head), name, spec))
+    is_multi_host = any(group.num_of_hosts > 1 for group in spec.worker_group_specs)
+    if is_multi_host and (workers := f"{name}-headless") not in existing:
+        services.append(workers_service(_metadata(cluster, workers), name))
+    return services
+
+
+def needs_of_head(cluster: RayCluster, auth: Auth) -> list[tuple[Resource, Json]]:
+    """The Secret comes without its token, which is drawn only when it is created."""
+    name = cluster.metadata.name
+    metadata = _metadata(cluster, short_name(name)) | {"labels": MADE_BY | {CLUSTER_LABEL: name}}
+    needs = [(SECRET, {"metadata": metadata})] if auth.generates_token else []
+    if cluster.spec.enable_in_tree_autoscaling:
+        needs += autoscaler_permissions(cluster, metadata)
+    return needs
+
+
+def _metadata(cluster: RayCluster, name: str) -> Json:
+    own = cluster.metadata
+    owner = controller_reference(RAY_CLUSTER, own.name, own.uid)
+    return {"name": name, "namespace": own.namespace, "ownerReferences": [owner]}
+
+
+def _labels(cluster: RayCluster, place: Place, series: int) -> dict[str, str]:
+    group, labels = place.group, pod_labels(cluster.metadata.name, place.group)
+    if isinstance(group, WorkerGroup):
+        labels[REPLICA_LABEL] = str(place.replica)
+        if group.num_of_hosts > 1:
+            ending = suffix(cluster.metadata.uid, group.group_name, place.replica, series)
+            labels[REPLICA_NAME_LABEL] = f"{group.group_name[:57]}-{ending}"
+            labels[HOST_LABEL] = str(place.host)
+    return labels

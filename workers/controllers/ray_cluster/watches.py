@@ -1,0 +1,32 @@
+"""What the cluster controller watches."""
+
+from functools import partial
+
+from shared.api.objects import owner_of, pick
+from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
+from shared.api.resources import POD, SERVICE, Json
+from workers.controllers.ray_cluster.pod_states import trim_pod
+from workers.jobframework.watch import workload_watch
+from workers.runtime.controller import Watch
+from workers.runtime.objects import key_of_owner, key_of_subject, trim_subject
+
+NAME = "rayclusters"
+
+
+def _trim_service(service: Json) -> Json:
+    return {
+        "metadata": pick(service["metadata"], "name", "namespace", "uid"),
+        "owner": owner_of(service, RAY_CLUSTER),
+        "spec": pick(service["spec"], "clusterIP", "ports"),
+    }
+
+
+_key_of_owner = partial(key_of_owner, NAME)
+
+CLUSTER_WATCH = Watch(f"{NAME}/clusters", RAY_CLUSTER, trim_subject, partial(key_of_subject, NAME))
+POD_WATCH = Watch(f"{NAME}/pods", POD, trim_pod, _key_of_owner, labels=CLUSTER_LABEL)
+SERVICE_WATCH = Watch(
+    f"{NAME}/services", SERVICE, _trim_service, _key_of_owner, labels=CLUSTER_LABEL
+)
+WORKLOAD_WATCH = workload_watch(NAME, RAY_CLUSTER)
+WATCHES = (CLUSTER_WATCH, POD_WATCH, SERVICE_WATCH, WORKLOAD_WATCH)

@@ -1,0 +1,94 @@
+"""Puts a question to a dashboard. It runs as a background call, so it may take its time."""
+
+from functools import lru_cache
+
+from shared.api.events import shorten
+from shared.api.objects import is_being_deleted
+from shared.api.ray.job import RAY_JOB
+from shared.api.ray.job_status import FINAL_IN_RAY, State
+from shared.api.resources import POD, Json
+from shared.api.times import format_time
+from shared.dashboard import Dashboard, JobInfo, SubmissionRefused, TokenRefused
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.logs import complain
+from shared.store.keys import Key
+from workers.controllers.ray_job.observation import Question, Reply
+
+_YEAR_3000 = 32_503_680_000_000
+
+
+def ask(kube: Kube, key: Key, question: Question, request: Json | None, now: float) -> Json | None:
+    """Returns the reply, unless it is no news: a poll that finds nothing costs no second turn."""
+    reply = Reply(question=question, asked_at=now)
+    try:
+        if info := _look(kube, key, question, request):
+            reply.status, reply.message = info.status, info.message or ""
+            reply.start_time, reply.end_time = _time(info.start_time), _time(info.end_time)
+    except SubmissionRefused as refused:
+        reply.refusal = str(refused)
+    except Problem as problem:
+        if isinstance(problem, TokenRefused):
+            _dashboard.cache_clear()
+        reply.error = shorten(str(problem))
+    except Exception as error:  # Deadlines and deletion wait for a reply, so there must be one.
+        complain(error)
+        reply.error = f"batchyard failed to ask the dashboard: {type(error).__name__}"
+    is_news = (
+        reply.status != question.known
+        or reply.error
+        or reply.refusal
+        or (question.unsubmitted_is_final and not reply.status)
+    )
+    return reply.model_dump(mode="json") if is_news or question.needs_reply else None
+
+
+def _look(kube: Kube, key: Key, question: Question, request: Json | None) -> JobInfo | None:
+    dashboard = _dashboard(kube, key.namespace, question.cluster, question.head.uid)
+    info = dashboard.job(question.job_id)
+    if info and question.stop and info.status not in FINAL_IN_RAY:
+        dashboard.stop(question.job_id)
+    elif not info and request and _may_submit(kube, key, question):
+        dashboard.submit(request)
+        if not _is_still_wanted(kube, key, question):  # Its stop may have come too early.
+            dashboard.stop(question.job_id)
+    else:
+        return info
+    return dashboard.job(question.job_id)
+
+
+@lru_cache(maxsize=1024)
+def _dashboard(kube: Kube, namespace: str, cluster: str, head_uid: str) -> Dashboard:
+    """A head keeps the token that it started with."""
+    return Dashboard.of(kube, namespace, cluster)
+
+
+def _may_submit(kube: Kube, key: Key, question: Question) -> bool:
+    """That Ray does not know the job proves that it never ran, but only on the recorded head."""
+    return head_is_there(kube, key, question) and _is_still_wanted(kube, key, question)
+
+
+def head_is_there(kube: Kube, key: Key, question: Question) -> bool:
+    pod = kube.get(POD, key.namespace, question.head_pod)
+    if pod is None or pod["metadata"]["uid"] != question.head.uid or is_being_deleted(pod):
+        return False
+    name, statuses = (
+        pod["spec"]["containers"][0]["name"],
+        pod["status"].get("containerStatuses", []),
+    )
+    restarts = sum(status["restartCount"] for status in statuses if status["name"] == name)
+    return bool(restarts == question.head.restarts)
+
+
+def _is_still_wanted(kube: Kube, key: Key, question: Question) -> bool:
+    job = kube.get(RAY_JOB, key.namespace, key.name)
+    if job is None or job["metadata"]["uid"] != key.uid or is_being_deleted(job):
+        return False
+    status = job["status"]
+    is_running = status.get("jobDeploymentStatus") == State.RUNNING
+    return bool(is_running and status["batchyard"].get("attempts", 0) == question.attempt)
+
+
+def _time(milliseconds: int | None) -> str | None:
+    is_a_time = milliseconds and 0 < milliseconds < _YEAR_3000
+    return format_time(milliseconds / 1000) if milliseconds and is_a_time else None

@@ -1,0 +1,121 @@
+"""The little that the job controller reads of a cluster, a submitter and a submitter's pod."""
+
+from typing import NamedTuple, Self
+
+from shared.api.conditions import is_true
+from shared.api.objects import is_being_deleted, owner_of, pick
+from shared.api.ray.access import dashboard_service_port, head_service_name, service_host
+from shared.api.ray.checks import cluster_problem
+from shared.api.ray.cluster import SUBMITTER_CONTAINER, RayCluster
+from shared.api.ray.cluster_status import HEAD_READY, PROVISIONED, HeadProcess, RayClusterStatus
+from shared.api.ray.job import JOB_UID_LABEL, ORIGIN_NAME_LABEL, RAY_JOB
+from shared.api.resources import Json
+from workers.jobframework.pods.trouble import container_statuses, describe_exit, trouble_of
+
+ATTEMPT_ANNOTATION = "batchyard.io/attempt"
+
+
+class Cluster(NamedTuple):
+    name: str
+    uid: str
+    status: RayClusterStatus
+    dashboard_url: str = ""
+    deleting: bool = False
+    active_groups: tuple[int, ...] = ()
+    """The positions of the worker groups that are not suspended."""
+
+    @classmethod
+    def from_trimmed(cls, trimmed: Json) -> Self:
+        return cls(
+            trimmed["metadata"]["name"],
+            trimmed["metadata"]["uid"],
+            RayClusterStatus.read(trimmed["status"]),
+            trimmed["dashboard_url"],
+            is_being_deleted(trimmed),
+            tuple(trimmed["active_groups"]),
+        )
+
+    @property
+    def head(self) -> HeadProcess | None:
+        """The head that it has now."""
+        records = self.status.batchyard
+        has_one = self.status.head.pod_name and not (records.head_lost or self.deleting)
+        return records.head if has_one else None
+
+    @property
+    def takes_jobs(self) -> bool:
+        conditions = self.status.conditions
+        is_up = is_true(conditions, PROVISIONED) and is_true(conditions, HEAD_READY)
+        return is_up and bool(self.head and self.dashboard_url)
+
+
+class Submitter(NamedTuple):
+    """The batch Job of K8sJobMode."""
+
+    uid: str
+    attempt: str
+    ended: bool = False
+    deleting: bool = False
+
+    @classmethod
+    def from_trimmed(cls, trimmed: Json) -> Self:
+        uid = trimmed["metadata"]["uid"]
+        return cls(uid, trimmed["attempt"], trimmed["ended"], is_being_deleted(trimmed))
+
+
+class SubmitterPod(NamedTuple):
+    """One of that Job's pods, or the head in SidecarMode."""
+
+    attempt: str
+    ended: bool = False
+    trouble: str = ""
+
+    @classmethod
+    def from_trimmed(cls, trimmed: Json) -> Self:
+        return cls(trimmed["attempt"], trimmed["ended"], trimmed["trouble"])
+
+
+def trim_cluster(obj: Json) -> Json:
+    cluster = RayCluster.read(obj)
+    name, spec, url = cluster.metadata.name, cluster.spec, ""
+    if not cluster_problem(spec):
+        host = service_host(head_service_name(name, spec), cluster.metadata.namespace)
+        url = f"{host}:{dashboard_service_port(spec)}"
+    return _child(obj) | {
+        "status": obj.get("status", {}),
+        "dashboard_url": url,
+        "active_groups": [i for i, g in enumerate(spec.worker_group_specs) if not g.suspend],
+    }
+
+
+def trim_submitter(job: Json) -> Json:
+    conditions = job.get("status", {}).get("conditions", [])
+    ended = any(c["type"] in ("Complete", "Failed") and c["status"] == "True" for c in conditions)
+    return _child(job) | {"attempt": _attempt(job), "ended": ended}
+
+
+def trim_submitter_pod(pod: Json) -> Json:
+    labels, name = pod["metadata"]["labels"], pod["metadata"]["name"]
+    states = {each["name"]: each.get("state", {}) for each in container_statuses(pod)}
+    end = states.get(SUBMITTER_CONTAINER, {}).get("terminated", {})
+    trouble = describe_exit(SUBMITTER_CONTAINER, end) if end.get("exitCode") else trouble_of(pod)
+    owner = {"name": labels.get(ORIGIN_NAME_LABEL), "uid": labels.get(JOB_UID_LABEL)}
+    return {
+        "metadata": pick(pod["metadata"], "name", "namespace", "uid"),
+        "owner": owner if all(owner.values()) else {},
+        "attempt": _attempt(pod),
+        "ended": bool(end),
+        "trouble": trouble and f"pod {name}: {trouble}",
+    }
+
+
+def _child(obj: Json) -> Json:
+    return {
+        "metadata": pick(obj["metadata"], "name", "namespace", "uid", "deletionTimestamp"),
+        "owner": owner_of(obj, RAY_JOB),
+    }
+
+
+def _attempt(obj: Json) -> str:
+    """What KubeRay made belongs to the attempt before our first."""
+    return str(obj["metadata"].get("annotations", {}).get(ATTEMPT_ANNOTATION, "0"))

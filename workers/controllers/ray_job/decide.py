@@ -1,0 +1,151 @@
+"""Decides, from one look at a RayJob and what it owns, what to record and do. It does no I/O."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from shared.api.events import Event
+from shared.api.ray.checks import unserved_warnings
+from shared.api.ray.cluster import RayCluster
+from shared.api.ray.deletion import DeletionPolicy
+from shared.api.ray.job import SubmissionMode
+from shared.api.ray.job_status import RayJobStatus, State
+from shared.api.resources import Json
+from workers.controllers.ray_job import adoption, following, manifests, quota, states
+from workers.controllers.ray_job.children import Cluster, Submitter
+from workers.controllers.ray_job.cleanup import cleanup_of
+from workers.controllers.ray_job.manifests import Placer
+from workers.controllers.ray_job.observation import Observation, Question
+from workers.controllers.ray_job.progress import Progress
+from workers.jobframework.demand import Demand
+
+_SELECTED_CLUSTER_SECONDS = 2
+"""No mail comes from a cluster that the job does not own, so it is looked at this often."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    status: RayJobStatus
+    events: Sequence[Event] = ()
+    create_cluster: Callable[[Placer], Json] | None = None
+    service: Json | None = None
+    """To be pointed at the cluster that is created."""
+    create_submitter: Callable[[Placer, RayCluster], Json] | None = None
+    """It needs the whole cluster, whose token may be in its spec and so is not cached."""
+    delete_clusters: Sequence[Cluster] = ()
+    delete_submitter: Submitter | None = None
+    suspend_workers: Cluster | None = None
+    delete_self: bool = False
+    release: bool = False
+    """The job is being deleted, and nothing is left to stop."""
+    question: Question | None = None
+    request: Json | None = None
+    """To be submitted, if Ray does not know the job."""
+    demand: Demand | None = None
+    unsuspend: bool = False
+    timer: float | None = None
+    tick: float | None = None
+
+    @property
+    def creates(self) -> bool:
+        return bool(self.create_cluster or self.create_submitter)
+
+    @property
+    def deletes(self) -> bool:
+        parts = (self.delete_clusters, self.delete_submitter, self.suspend_workers)
+        return any(parts) or self.delete_self
+
+
+def decide(seen: Observation, now: float) -> Plan:
+    progress = Progress(seen, now)
+    if adoption.awaits_its_cluster(progress) and seen.deleted_at is None:
+        return Plan(seen.job.status, timer=now + _SELECTED_CLUSTER_SECONDS)
+    adoption.adopt(progress)
+    if seen.deleted_at is not None:
+        return _decide_deletion(progress, seen.deleted_at)
+    if seen.job.status.observed_generation != seen.job.metadata.generation:
+        progress.events += unserved_warnings(seen.job.spec.ray_cluster_spec)
+    states.advance(progress)
+
+    kept = progress.own_cluster if states.keeps_cluster(progress) else None
+    doomed = [cluster for cluster in seen.clusters if cluster is not kept]
+    # A job goes with its cluster, so there is no need to stop it.
+    must_stop = bool(progress.records.stopping_since) and progress.cluster not in doomed
+    question = following.question(progress, stop=must_stop)
+    submits = question and following.is_ours_to_submit(progress, question)
+    cleanup, needs_cluster = cleanup_of(progress), _needs_cluster(progress)
+    idles_workers = cleanup.due == DeletionPolicy.WORKERS and kept and kept.active_groups
+    return Plan(
+        progress.final_status(),
+        progress.events,
+        create_cluster=partial(manifests.cluster_manifest, progress) if needs_cluster else None,
+        service=manifests.stable_service(progress) if needs_cluster else None,
+        create_submitter=(
+            partial(manifests.submitter_manifest, progress) if _needs_submitter(progress) else None
+        ),
+        delete_clusters=[cluster for cluster in doomed if not cluster.deleting],
+        delete_submitter=_unwanted_submitter(progress),
+        suspend_workers=kept if idles_workers else None,
+        delete_self=cleanup.due == DeletionPolicy.SELF,
+        question=question,
+        request=manifests.request_of(progress) if submits else None,
+        demand=quota.demand_of(progress),
+        unsuspend=progress.records.suspended_for_quota and _is_admitted(progress),
+        timer=min(filter(None, [cleanup.next_at, *_alarms(progress)]), default=None),
+        tick=progress.book.next_tick if progress.book else None,
+    )
+
+
+def _decide_deletion(progress: Progress, deleted_at: float) -> Plan:
+    """The job's own cluster is about to go too, so that one is asked only once."""
+    insist = progress.own_cluster is None
+    if not progress.records.head or following.settle_stop(progress, deleted_at, insist=insist):
+        return Plan(progress.status, progress.events, release=True)
+    submitter = progress.seen.submitter
+    return Plan(
+        progress.status,
+        delete_submitter=submitter if submitter and not submitter.deleting else None,
+        question=following.question(progress, stop=True),
+    )
+
+
+def _is_admitted(progress: Progress) -> bool:
+    return progress.state != State.VALIDATION_FAILED and not quota.is_held_back(progress)
+
+
+def _needs_cluster(progress: Progress) -> bool:
+    is_starting = progress.state == State.INITIALIZING and not progress.spec.selected_cluster
+    return is_starting and progress.own_cluster is None
+
+
+def _needs_submitter(progress: Progress) -> bool:
+    """One that was deleted is made again, unless its work is done."""
+    return (
+        progress.state == State.RUNNING
+        and progress.spec.submission_mode == SubmissionMode.K8S_JOB
+        and not (progress.status.job_status or progress.seen.submitter)
+    )
+
+
+def _unwanted_submitter(progress: Progress) -> Submitter | None:
+    """One that has ended stays until the next attempt, as its pod has the driver's log."""
+    submitter = progress.seen.submitter
+    if submitter is None or submitter.deleting:
+        return None
+    if progress.submitter is None or progress.state in (State.SUSPENDING, State.RETRYING):
+        return submitter
+    return None if submitter.ended or progress.state == State.RUNNING else submitter
+
+
+def _alarms(progress: Progress) -> list[float | None]:
+    if progress.state not in states.UNDER_WAY:
+        return []
+    spec = progress.spec
+    times = [progress.deadline(spec.active_deadline_seconds)]
+    if progress.state == State.RUNNING:
+        times.append(following.submitter_deadline(progress))
+    else:
+        times.append(progress.deadline(spec.pre_running_deadline_seconds))
+        if spec.selected_cluster:
+            times.append(progress.now + _SELECTED_CLUSTER_SECONDS)
+    return [time for time in times if time and time > progress.now]

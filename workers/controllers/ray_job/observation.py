@@ -1,0 +1,67 @@
+"""What a decision about a RayJob is made from, and what it may ask of Ray."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from shared.api.ray.cluster_status import HeadProcess
+from shared.api.ray.job import RayJob
+from shared.api.ray.job_status import RayStatus
+from shared.api.resources import Json
+from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
+from workers.controllers.ray_job.children import Cluster, Submitter, SubmitterPod
+from workers.jobframework.tickets import Ticket
+
+
+class Question(BaseModel):
+    """For a dashboard. It is asked outside the turn, so its reply says what was asked."""
+
+    attempt: int
+    job_id: str
+    cluster: str
+    head: HeadProcess
+    head_pod: str
+    stop: bool = False
+    known: RayStatus = RayStatus.UNKNOWN
+    """The status that is on record. To hear it again is no news."""
+    unsubmitted_is_final: bool = False
+    """No one is left to submit the job."""
+    needs_reply: bool = False
+    """Even no news is to be reported."""
+
+
+class Reply(BaseModel):
+    question: Question
+    asked_at: float
+    status: RayStatus = RayStatus.UNKNOWN
+    """UNKNOWN, without an error, means that Ray has no such job."""
+    message: str = ""
+    start_time: str | None = None
+    end_time: str | None = None
+    error: str = ""
+    """Why there was no answer."""
+    refusal: str = ""
+    """Why Ray will not take the job."""
+
+
+@dataclass(frozen=True)
+class Observation:
+    job: RayJob
+    written_spec: Json
+    """The job's spec as it is stored."""
+    clusters: Sequence[Cluster] = ()
+    """Those that the job owns. If the one in its status is not among them, it does not exist."""
+    selected: Cluster | None = None
+    """The one that its clusterSelector names."""
+    submitter: Submitter | None = None
+    submitter_pods: Sequence[SubmitterPod] = ()
+    reply: Reply | None = None
+    refusal: str = ""
+    """Why the last attempt to create its cluster or submitter failed."""
+    queue: Queue = NO_QUEUE
+    quota_is_served: bool = True
+    tickets: Sequence[Ticket] = ()
+    obstacle: str = ""
+    """Why the job cannot be put in line for quota."""
+    deleted_at: float | None = None

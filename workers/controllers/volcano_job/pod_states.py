@@ -1,0 +1,108 @@
+"""The little that the job controller reads from a pod. It is all that the cache holds of one."""
+
+from typing import NamedTuple, Self
+
+from shared.api.indexes import number_in
+from shared.api.objects import is_being_deleted, owner_of, pick
+from shared.api.resources import Json
+from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL
+from workers.jobframework.pods.trouble import container_statuses, trouble_of
+
+ENDED = ("Succeeded", "Failed")
+_RETIRED = "volcano.sh/controller-out-of-sync"
+"""Volcano puts it on a pod that it is about to delete."""
+_NOT_OURS = -1
+
+
+class LastLog(NamedTuple):
+    """The log that says why a container failed."""
+
+    pod: str
+    container: str
+    previous: bool
+    """It is of the run before the container's current one."""
+
+
+class Pod(NamedTuple):
+    name: str
+    uid: str
+    task: str
+    replica: int
+    attempt: int
+    phase: str = "Pending"
+    deleting: bool = False
+    interrupted: bool = False
+    """Its deletion began before it ended, so how it ended says nothing about its work."""
+    disrupted: bool = False
+    """Kubernetes ended it, or is about to, for a reason that is not the pod's own."""
+    ready: bool = False
+    unschedulable: bool = False
+    created_at: str = ""
+    """Only while it is Pending."""
+    restarts: int = 0
+    failed_container: str = ""
+    exit_codes: tuple[int, ...] = ()
+    finished_at: str = ""
+    trouble: str = ""
+    """Why it failed, or why it has not started."""
+
+    @property
+    def log(self) -> LastLog | None:
+        found = LastLog(self.name, self.failed_container, previous=self.phase != "Failed")
+        return found if self.failed_container else None
+
+    @classmethod
+    def from_trimmed(cls, trimmed: Json) -> Self:
+        metadata = trimmed["metadata"]
+        deleting = is_being_deleted(trimmed)
+        return cls(metadata["name"], metadata["uid"], deleting=deleting, **trimmed["state"])
+
+
+def trim_pod(pod: Json) -> Json:
+    metadata, status = pod["metadata"], pod.get("status", {})
+    marks = metadata.get("labels", {}) | metadata.get("annotations", {})
+    # An older Volcano gives the index in the name alone.
+    index = marks.get(INDEX_LABEL, metadata["name"].rpartition("-")[2])
+    attempt = marks.get(ATTEMPT_ANNOTATION, "" if _RETIRED in marks else "0")
+    containers = container_statuses(pod)
+    endings = [c["state"]["terminated"] for c in containers if "terminated" in c.get("state", {})]
+    phase = status.get("phase", "Pending")
+    conditions = {c["type"]: (c["status"], c.get("reason")) for c in status.get("conditions", ())}
+    # A container that has been restarted shows its failure as its last state.
+    state = "state" if phase == "Failed" else "lastState"
+    failures = (c for c in containers if c.get(state, {}).get("terminated", {}).get("exitCode"))
+    optional = {
+        "disrupted": conditions.get("DisruptionTarget", "?")[0] == "True",
+        "ready": phase == "Running"
+        and all(c["ready"] for c in status.get("containerStatuses", ())),
+        "unschedulable": conditions.get("PodScheduled") == ("False", "Unschedulable"),
+        "created_at": phase == "Pending" and metadata.get("creationTimestamp"),
+        "failed_container": next((c["name"] for c in failures), ""),
+        # The API server gives no grace to a pod that has ended.
+        "interrupted": is_being_deleted(pod)
+        and (phase not in ENDED or metadata.get("deletionGracePeriodSeconds", 0) > 0),
+        "restarts": sum(container.get("restartCount", 0) for container in containers),
+        "exit_codes": phase == "Failed" and [end["exitCode"] for end in endings if end["exitCode"]],
+        "finished_at": phase in ENDED
+        and max((end.get("finishedAt") or "" for end in endings), default=""),
+        "trouble": trouble_of(pod),
+    }
+    return {
+        "metadata": pick(metadata, "name", "namespace", "uid", "deletionTimestamp"),
+        "job": owner_of(pod, JOB),
+        "state": {
+            "task": marks.get(TASK_LABEL, ""),
+            "replica": number_in(index, _NOT_OURS),
+            "attempt": number_in(attempt, _NOT_OURS),
+            "phase": phase,
+            **{name: value for name, value in optional.items() if value},
+        },
+    }
+
+
+def remember_interruption(earlier: Json, trimmed: Json) -> Json:
+    """The kubelet's final delete makes an evicted pod look like one that was deleted after it
+    ended. Only the state in which its deletion began tells them apart."""
+    if earlier["state"].get("interrupted"):
+        return trimmed | {"state": trimmed["state"] | {"interrupted": True}}
+    return trimmed

@@ -1,0 +1,120 @@
+"""Which of a job's pods may exist now, and the clocks that run while any may."""
+
+from collections.abc import Container, Sequence
+from dataclasses import dataclass
+from math import ceil
+from typing import NamedTuple
+
+from shared.api.events import Event
+from shared.api.times import parse_time
+from shared.api.volcano.job import Job
+from shared.api.volcano.job_status import Phase
+from shared.api.volcano.policy import PolicyEvent
+from workers.controllers.volcano_job.actions import UNDER_WAY, finish
+from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.progress import Progress
+from workers.jobframework.demand import Grant, Slot
+
+
+class GangTimeout(NamedTuple):
+    seconds: int
+    backoff_seconds: int
+
+
+@dataclass(frozen=True)
+class Seating:
+    seats: Container[Slot] | None = None
+    """None allows every pod."""
+    reason: str = ""
+    message: str = ""
+
+    @classmethod
+    def of(cls, job: Job, grant: Grant | None) -> "Seating":
+        if job.spec.suspend:
+            return cls((), "Suspended", "the job is suspended")
+        return cls() if grant is None else cls(grant.seats, "WaitingForQuota", grant.waiting)
+
+    def allows(self, task: str, index: int) -> bool:
+        return self.seats is None or (task, index) in self.seats
+
+    @property
+    def allows_any(self) -> bool:
+        return self.seats is None or bool(self.seats)
+
+
+def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
+    """After scaling down. As retired pods, they are not taken for evicted when they go."""
+    known = {name: set(task.seen) for name, task in progress.tasks.items()}
+    for pod in filter(progress.is_current, pods):
+        known[pod.task].add(pod.replica)
+    for name, task in progress.tasks.items():
+        task.retire(index for index in known[name] if index >= task.spec.replicas)
+    progress.delays = {
+        (name, index): delay
+        for (name, index), delay in progress.delays.items()
+        if index in progress.tasks[name].indexes
+    }
+
+
+def retire_unseated(progress: Progress, seating: Seating) -> None:
+    """This is our own doing, so it sets off no policy and spends no retry."""
+    if seating.seats is None:
+        return
+    stopped = 0
+    for name, task in progress.tasks.items():
+        unseated = [index for index in task.live() if not seating.allows(name, index)]
+        task.retire(unseated)
+        stopped += len(unseated)
+    progress.delays = {
+        slot: delay
+        for slot, delay in progress.delays.items()
+        if seating.allows(*slot) or delay.event is not PolicyEvent.POD_EVICTED
+    }
+    if stopped:
+        progress.events.append(Event("Stopped", f"stopping {stopped} pods: {seating.message}"))
+
+
+def explain_unseated(progress: Progress, seating: Seating) -> None:
+    if seating.seats is not None and any(
+        not seating.allows(name, index) and not task.has_ended(index)
+        for name, task in progress.tasks.items()
+        for index in task.indexes
+    ):
+        progress.enter(progress.phase, seating.reason, seating.message)
+
+
+def enforce_deadline(progress: Progress, seating: Seating) -> None:
+    if progress.phase not in UNDER_WAY:
+        return
+    progress.active_since = (
+        (progress.active_since or int(progress.now)) if seating.allows_any else None
+    )
+    limit = progress.job.spec.active_deadline_seconds
+    if limit is None or progress.active_since is None:
+        return
+    if progress.now < progress.active_since + limit:
+        progress.wake_at(progress.active_since + limit)
+    else:
+        message = f"the job was active for longer than its activeDeadlineSeconds ({limit})"
+        finish(progress, Phase.FAILED, "DeadlineExceeded", message)
+
+
+def enforce_gang_timeout(progress: Progress, pods: Sequence[Pod], timeout: GangTimeout) -> None:
+    """For a job without quota, so that two half-started gangs do not block each other for ever."""
+    since = progress.job.status.state.last_transition_time
+    stuck = progress.phase is Phase.PENDING and not progress.entered
+    if not (stuck and since and progress.active_since and timeout.seconds):
+        return
+    if not any(pod.phase == "Running" and progress.is_current(pod) for pod in pods):
+        return  # It holds nothing that another could use.
+    due = max(parse_time(since), progress.active_since) + timeout.seconds
+    if progress.now < due:
+        progress.wake_at(due)
+        return
+    for task in progress.tasks.values():
+        task.retire(task.live())
+    progress.restart_at = ceil(progress.now) + timeout.backoff_seconds
+    progress.wake_at(progress.restart_at)
+    message = f"too few pods started within {timeout.seconds}s, so all give way; no retry is spent"
+    progress.enter(Phase.RESTARTING, "PodsReadyTimeout", message)
+    progress.announce()

@@ -1,0 +1,126 @@
+"""One turn of a Queue: keep its ClusterQueue in line, and open a LocalQueue where a job waits.
+
+The garbage collector removes both when the Queue goes. The ClusterQueue then drains, as any does.
+"""
+
+from contextlib import suppress
+
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.objects import controller_reference, is_being_deleted, owner_of
+from shared.api.resources import Json, Resource
+from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL, Queue
+from shared.kube.errors import AlreadyExists, ApiError
+from shared.settings import settings
+from workers.controllers.volcano_queue import decide
+from workers.controllers.volcano_queue.watches import (
+    CLUSTER_QUEUES,
+    LOCAL_QUEUES,
+    NAME,
+    QUEUES,
+    WORKLOADS,
+)
+from workers.runtime.controller import Controller, ReconcileContext, Result
+
+_RETRY_SECONDS = 10
+
+
+def reconcile(ctx: ReconcileContext) -> Result:
+    subject = next(iter(ctx.members(QUEUES).present), None)
+    if subject is None or is_being_deleted(subject):
+        return Result("no queue")
+    queue, waiting = Queue.read(subject), ctx.members(WORKLOADS).present
+    name = decide.cluster_queue_name(queue.metadata.name)
+    served = next(
+        (q for q in ctx.members(CLUSTER_QUEUES).present if q["metadata"]["name"] == name), None
+    )
+
+    try:
+        obstacle = _keep_cluster_queue(ctx, subject, queue, served, waiting)
+    except ApiError as error:
+        obstacle = f"its ClusterQueue {name} cannot be written: {error}"
+    # A LocalQueue that somebody else made under this name is left alone, and so takes the jobs.
+    opened = {each["metadata"]["namespace"] for each in ctx.members(LOCAL_QUEUES).present}
+    tried = set(ctx.memo.get("tried", ())) if ctx.memo.get("until", 0) > ctx.now else set()
+    lacking = {each["metadata"]["namespace"] for each in waiting} - opened
+    for namespace in sorted(lacking - tried):
+        ctx.confirm(QUEUE, subject)
+        with suppress(ApiError):  # Its jobs say that it is missing, and it is tried again.
+            spec = {"clusterQueue": name}
+            ctx.kube.create(
+                LOCAL_QUEUE, _owned(LOCAL_QUEUE, queue, queue.metadata.name, spec, namespace)
+            )
+
+    reported = served.get("status", {}) if served and not obstacle else {}
+    status = decide.status_of(queue, reported, obstacle, fair_sharing=settings().fair_sharing)
+    if status != queue.status:
+        ctx.write_status(QUEUE, subject, status.to_json())
+    until = ctx.memo["until"] if tried else ctx.now + _RETRY_SECONDS
+    return Result(
+        str(status.state),
+        memo={"tried": sorted(lacking), "until": until} if lacking else {},
+        timer=until if lacking or obstacle else None,
+    )
+
+
+def _keep_cluster_queue(
+    ctx: ReconcileContext, subject: Json, queue: Queue, served: Json | None, waiting: list[Json]
+) -> str:
+    """Returns what stands in the way, if anything does."""
+    name = decide.cluster_queue_name(queue.metadata.name)
+    if served and owner_of(served, QUEUE).get("uid") != queue.metadata.uid:
+        return f"the ClusterQueue {name} is another Queue's, and has not gone yet"
+    groups = served["spec"].get("resourceGroups", ()) if served else ()
+    requested = {resource for each in waiting for resource in each["requests"]}
+    requested.update(resource for group in groups for resource in group["coveredResources"])
+    spec = decide.cluster_queue_spec(queue.spec, requested)
+    if served and _includes(served["spec"], spec):
+        return ""
+
+    ctx.confirm(QUEUE, subject)
+    if served:
+        ctx.kube.patch(CLUSTER_QUEUE, served, {"spec": spec})
+        return ""
+    with suppress(AlreadyExists):
+        flavor = {"apiVersion": RESOURCE_FLAVOR.api_version, "kind": RESOURCE_FLAVOR.kind}
+        ctx.kube.create(RESOURCE_FLAVOR, flavor | {"metadata": {"name": decide.SHARED_NAME}})
+    try:
+        ctx.kube.create(CLUSTER_QUEUE, _owned(CLUSTER_QUEUE, queue, name, spec))
+    except AlreadyExists:
+        live = ctx.kube.get(CLUSTER_QUEUE, None, name)
+        if live and owner_of(live, QUEUE).get("uid") != queue.metadata.uid:
+            return f"the ClusterQueue {name} exists, and is not this Queue's"
+    return ""
+
+
+def _owned(
+    resource: Resource, queue: Queue, name: str, spec: Json, namespace: str | None = None
+) -> Json:
+    owner = queue.metadata
+    metadata = {
+        "name": name,
+        "namespace": namespace,
+        "labels": {VOLCANO_QUEUE_LABEL: owner.name},
+        "ownerReferences": [controller_reference(QUEUE, owner.name, owner.uid)],
+    }
+    return {
+        "apiVersion": resource.api_version,
+        "kind": resource.kind,
+        "metadata": metadata,
+        "spec": spec,
+    }
+
+
+def _includes(stored: object, wanted: object) -> bool:
+    """The API server adds defaults, and an administrator may set what we do not."""
+    if isinstance(stored, dict) and isinstance(wanted, dict):
+        return all(
+            name in stored and _includes(stored[name], each) for name, each in wanted.items()
+        )
+    return stored == wanted
+
+
+VOLCANO_QUEUES = Controller(
+    NAME, QUEUE, (QUEUES, CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS), reconcile
+)

@@ -1,0 +1,55 @@
+"""What belongs to a Queue's key. It goes by name, since jobs name a Queue before it exists."""
+
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import pick
+from shared.api.resources import Json
+from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL
+from shared.store.keys import Key
+from workers.runtime.controller import Watch
+
+NAME = "volcano-queues"
+
+_IDENTITY = ("name", "namespace", "uid", "deletionTimestamp")
+
+
+def _trim_queue(queue: Json) -> Json:
+    metadata = pick(queue["metadata"], *_IDENTITY, "resourceVersion")
+    return {"metadata": metadata, "queue": metadata["name"]} | pick(queue, "spec", "status")
+
+
+def _trim_labelled(obj: Json) -> Json:
+    metadata = obj["metadata"]
+    identity = pick(metadata, *_IDENTITY, "ownerReferences")
+    return {"metadata": identity, "queue": metadata["labels"][VOLCANO_QUEUE_LABEL]}
+
+
+def _trim_cluster_queue(obj: Json) -> Json:
+    return _trim_labelled(obj) | pick(obj, "spec", "status")
+
+
+def _trim_workload(workload: Json) -> Json:
+    """Only a Workload that waits needs anything of its Queue."""
+    trimmed, status = _trim_labelled(workload), workload.get("status", {})
+    requests = (
+        name for each in status.get("resourceRequests", ()) for name in each.get("resources", ())
+    )
+    if "admission" in status:
+        trimmed["queue"] = ""
+    return trimmed | {"requests": sorted(set(requests))}
+
+
+def _keys(obj: Json) -> list[Key]:
+    return [Key(NAME, name=obj["queue"])] if obj["queue"] else []
+
+
+QUEUES = Watch(f"{NAME}/queues", QUEUE, _trim_queue, _keys)
+CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS = (
+    Watch(f"{NAME}/{resource.plural}", resource, trim, _keys, labels=VOLCANO_QUEUE_LABEL)
+    for resource, trim in (
+        (CLUSTER_QUEUE, _trim_cluster_queue),
+        (LOCAL_QUEUE, _trim_labelled),
+        (WORKLOAD, _trim_workload),
+    )
+)

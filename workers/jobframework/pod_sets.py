@@ -1,0 +1,76 @@
+"""Groups a job's pods into pod sets. Pods of one shape share a set, as a Workload holds only 18."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Set
+
+import orjson
+
+from shared.api.objects import objects_in, pick
+from shared.api.resources import Json
+from workers.jobframework.demand import Demand, Slot
+
+_SCHEDULING = (
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "overhead",
+    "runtimeClassName",
+    "resources",
+    "resourceClaims",
+)
+_CONTAINERS = ("initContainers", "containers")
+_TOPOLOGY = {
+    "kueue.x-k8s.io/podset-required-topology": "required",
+    "kueue.x-k8s.io/podset-preferred-topology": "preferred",
+}
+
+
+def shape_of(template: Json) -> bytes:
+    """Equal for two templates if, and only if, admission cannot tell their pods apart."""
+    return orjson.dumps(reduce_template(template), option=orjson.OPT_SORT_KEYS)
+
+
+def shape_digest(template: Json) -> str:
+    return hashlib.sha256(shape_of(template)).hexdigest()[:16]
+
+
+def divide(demand: Demand, wanted: Set[Slot]) -> dict[str, set[Slot]]:
+    """The slots of each pod set, which takes the name of its first group."""
+    by_group = defaultdict(set)
+    for slot in wanted:
+        by_group[slot[0]].add(slot)
+    names: dict[bytes, str] = {}
+    division: dict[str, set[Slot]] = defaultdict(set)
+    for group, template in demand.templates.items():
+        if group in by_group:
+            division[names.setdefault(shape_of(template), group)] |= by_group[group]
+    return dict(division)
+
+
+def pod_sets(demand: Demand, division: Mapping[str, Set[Slot]]) -> list[Json]:
+    return [_pod_set(demand, name, len(members)) for name, members in division.items()]
+
+
+def _pod_set(demand: Demand, name: str, count: int) -> Json:
+    template = demand.templates[name]
+    pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
+    if demand.min_count and demand.min_count < count:
+        pod_set["minCount"] = demand.min_count
+    annotations = template.get("metadata", {}).get("annotations", {})
+    if request := {
+        field: annotations[key] for key, field in _TOPOLOGY.items() if key in annotations
+    }:
+        pod_set["topologyRequest"] = request
+    return pod_set
+
+
+def reduce_template(template: Json, *labelling: str) -> Json:
+    """Commands and variables stay out of the Workload: they are large, and may be secret."""
+    spec = template.get("spec", {})
+    reduced = {name: value for name, value in pick(spec, *_SCHEDULING).items() if value}
+    for kind in _CONTAINERS:
+        if containers := objects_in(spec, kind):
+            fields = (*labelling, "resources", "restartPolicy")
+            reduced[kind] = [{f: each[f] for f in fields if each.get(f)} for each in containers]
+    return {"spec": reduced}

@@ -1,0 +1,136 @@
+"""A Workload as its job sees it: a ticket for certain of the job's pods.
+
+A job has one, and another for each time that it grew while admitted.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import orjson
+
+from shared.api.batch import BATCH_JOB
+from shared.api.conditions import find_condition, is_true
+from shared.api.indexes import format_indexes, parse_indexes
+from shared.api.kueue.common import IN_USE_FINALIZER
+from shared.api.kueue.workload import Workload
+from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
+from shared.api.objects import is_being_deleted
+from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.ray.job import RAY_JOB
+from shared.api.resources import Json, Resource
+from shared.api.volcano.job import JOB
+from workers.jobframework.demand import Seat, Slot, slots
+
+QUEUED_KINDS = (JOB, BATCH_JOB, RAY_CLUSTER, RAY_JOB)
+
+JOB_KIND_LABEL = "batchyard.io/job-kind"
+JOB_NAME_ANNOTATION = "batchyard.io/job-name"
+PART_ANNOTATION = "batchyard.io/part"
+PODS_ANNOTATION = "batchyard.io/pods"
+RUNNING_ANNOTATION = "batchyard.io/already-running"
+ADOPTED_AT_ANNOTATION = "batchyard.io/adopted-at"
+ADOPTED_SHAPES_ANNOTATION = "batchyard.io/adopted-shapes"
+"""Kueue words a template differently, so its Workload notes the shapes that it was found with."""
+
+
+@dataclass(frozen=True)
+class Ticket:
+    obj: Json
+    workload: Workload
+    part: int
+    division: dict[str, set[Slot]]
+    """The slots that each pod set stands for."""
+
+    @classmethod
+    def read(cls, obj: Json) -> Self:
+        workload = Workload.read(obj)
+        annotations = workload.metadata.annotations
+        division = {
+            name: {(group, i) for group, text in groups.items() for i in parse_indexes(text)}
+            for name, groups in orjson.loads(annotations.get(PODS_ANNOTATION, "{}")).items()
+        }
+        if PODS_ANNOTATION not in annotations:  # Kueue names its pod sets as we name the groups.
+            division = {each.name: slots(each.name, each.count) for each in workload.spec.pod_sets}
+        return cls(obj, workload, int(annotations.get(PART_ANNOTATION, 0)), division)
+
+    @property
+    def name(self) -> str:
+        return self.workload.metadata.name
+
+    @cached_property
+    def covered(self) -> set[Slot]:
+        return set().union(*self.division.values())
+
+    @property
+    def is_kueues(self) -> bool:
+        """Kueue made it, and it has not been adopted yet."""
+        return PODS_ANNOTATION not in self.workload.metadata.annotations
+
+    @property
+    def adopted_shapes(self) -> dict[str, str]:
+        annotations = self.workload.metadata.annotations
+        return dict(orjson.loads(annotations.get(ADOPTED_SHAPES_ANNOTATION, "{}")))
+
+    @property
+    def says_running(self) -> bool:
+        return RUNNING_ANNOTATION in self.workload.metadata.annotations
+
+    @property
+    def reserved(self) -> bool:
+        return self.workload.status.admission is not None
+
+    @property
+    def deleting(self) -> bool:
+        return is_being_deleted(self.obj)
+
+    @property
+    def has_finalizer(self) -> bool:
+        return IN_USE_FINALIZER in self.obj["metadata"].get("finalizers", ())
+
+    def has(self, condition: str) -> bool:
+        return is_true(self.workload.status.conditions, condition)
+
+    @property
+    def is_admitted(self) -> bool:
+        ended = self.has(EVICTED) or self.has(FINISHED) or self.deleting
+        return self.reserved and self.has(ADMITTED) and not ended
+
+    def seats(self) -> dict[Slot, Seat]:
+        """Under partial admission, only the lowest indexes get one."""
+        admission = self.workload.status.admission
+        return {
+            slot: Seat(self.name, assignment.name)
+            for assignment in (admission.pod_set_assignments if admission else ())
+            for slot in sorted(self.division.get(assignment.name, ()))[: assignment.count]
+        }
+
+    def why_not_admitted(self) -> str:
+        conditions = self.workload.status.conditions
+        if self.deleting:
+            return f"its Workload {self.name} is being deleted"
+        if self.reserved and (evicted := find_condition(conditions, EVICTED)) and self.has(EVICTED):
+            return f"evicted ({evicted.reason}): {evicted.message}"
+        awaited = find_condition(conditions, ADMITTED if self.reserved else QUOTA_RESERVED)
+        return awaited.message if awaited and awaited.status == "False" else ""
+
+
+def format_division(division: Mapping[str, Set[Slot]]) -> str:
+    def ranges(members: Set[Slot]) -> dict[str, str]:
+        by_group = defaultdict(list)
+        for group, index in members:
+            by_group[group].append(index)
+        return {group: format_indexes(indexes) for group, indexes in by_group.items()}
+
+    described = {name: ranges(members) for name, members in division.items()}
+    return orjson.dumps(described, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def workload_name(resource: Resource, name: str, uid: str, part: int = 0) -> str:
+    """The first part has the name that Kueue would give it."""
+    identity = [resource.kind, resource.group, name, uid, *([str(part)] if part else [])]
+    digest = hashlib.sha1("\n".join(identity).encode(), usedforsecurity=False).hexdigest()
+    return f"{resource.kind.lower()}-{name}"[:247] + f"-{digest[:5]}"

@@ -1,0 +1,48 @@
+"""The watch that brings a kind's Workloads to their jobs' keys."""
+
+from shared.api.kueue.common import JOB_UID_LABEL
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import owner_of, pick
+from shared.api.resources import Json, Resource
+from shared.store.keys import Key
+from workers.jobframework.pod_sets import reduce_template
+from workers.jobframework.tickets import (
+    JOB_KIND_LABEL,
+    JOB_NAME_ANNOTATION,
+    PART_ANNOTATION,
+    QUEUED_KINDS,
+)
+from workers.runtime.controller import Watch
+
+_METADATA = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp", "finalizers")
+_STATUS = ("conditions", "admission", "admissionChecks", "reclaimablePods")
+
+
+def workload_watch(controller: str, resource: Resource) -> Watch:
+    def trim(workload: Json) -> Json:
+        metadata, spec = workload["metadata"], workload.get("spec", {})
+        annotations = metadata.get("annotations", {})
+        # Not by owner reference alone: an orphaned Workload would keep its finalizer for ever.
+        if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:
+            job = annotations[JOB_NAME_ANNOTATION]
+        elif not (job := owner_of(workload, resource).get("name")):
+            return {"metadata": pick(metadata, "name", "namespace", "uid")}
+        if PART_ANNOTATION not in annotations:  # Kueue copies whole templates, secrets and all.
+            pod_sets = [s | {"template": reduce_template(s["template"])} for s in spec["podSets"]]
+            spec = spec | {"podSets": pod_sets}
+        return {
+            "metadata": pick(metadata, *_METADATA, "labels", "annotations"),
+            "job": job,
+            "spec": spec,
+            "status": pick(workload.get("status", {}), *_STATUS),
+        }
+
+    def keys(workload: Json) -> list[Key]:
+        metadata = workload["metadata"]
+        job, uid = workload.get("job"), metadata.get("labels", {}).get(JOB_UID_LABEL)
+        return [Key(controller, metadata["namespace"], job, uid)] if job and uid else []
+
+    # This kind's, and those with no kind: Kueue's, which are adopted without leaving the stream.
+    others = ",".join(each.name for each in QUEUED_KINDS if each != resource)
+    labels = f"{JOB_UID_LABEL},{JOB_KIND_LABEL} notin ({others})"
+    return Watch(f"{controller}/workloads", WORKLOAD, trim, keys, labels=labels)

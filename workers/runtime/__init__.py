@@ -1,0 +1,1 @@
+"""What runs a controller: its contract, the turn runner, background calls and Flower."""
