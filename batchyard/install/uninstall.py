@@ -16,11 +16,17 @@ from shared.api.kueue.common import IN_USE_FINALIZER, QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.ray.job import FINALIZER, RAY_JOB
-from shared.api.resources import CONFIG_MAP, CRD, SYSTEM_NAMESPACE, Json, Resource
+from shared.api.resources import (
+    ADMISSION_CONFIG_MAP,
+    CONFIG_MAP,
+    CRD,
+    SYSTEM_NAMESPACE,
+    Json,
+    Resource,
+)
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import Conflict, NotFound
-from workers.controllers.admission.promises import CONFIG_MAP_NAME
 from workers.controllers.ray_job.states import UNDER_WAY
 
 _FINALIZERS = frozenset({IN_USE_FINALIZER, FINALIZER})
@@ -46,7 +52,7 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
         report(f"the finalizer is removed from {len(objects)} of {resource.name}")
     if any(_held(kube, resource) for resource in crds):
         raise Problem(f"finalizers have come back, so batchyard is still running: {_STOP}")
-    record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, CONFIG_MAP_NAME)
+    record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
     if record and kube.delete(CONFIG_MAP, record):
         report(f"the ConfigMap {full_name(record)} is removed")
 

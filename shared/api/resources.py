@@ -45,6 +45,7 @@ def _segment(text: str) -> str:
 
 SYSTEM_NAMESPACE = "batchyard-system"
 """Where batchyard keeps records of its own."""
+ADMISSION_CONFIG_MAP = "batchyard-admission"
 
 CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")

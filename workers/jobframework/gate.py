@@ -4,6 +4,7 @@ from collections.abc import Callable, Set
 from contextlib import suppress
 from functools import cached_property
 
+from shared.api.kueue.annotations import JOB_KIND_LABEL, JOB_NAME_ANNOTATION, PART_ANNOTATION
 from shared.api.kueue.common import IN_USE_FINALIZER, JOB_UID_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavor
 from shared.api.kueue.workload import WORKLOAD
@@ -15,13 +16,7 @@ from shared.settings import settings
 from workers.jobframework import decide, options, patches, placement
 from workers.jobframework.decide import Step, Verb
 from workers.jobframework.demand import Demand, Grant, Seat, Slot
-from workers.jobframework.tickets import (
-    JOB_KIND_LABEL,
-    JOB_NAME_ANNOTATION,
-    PART_ANNOTATION,
-    Ticket,
-    workload_name,
-)
+from workers.jobframework.tickets import Ticket, workload_name
 from workers.runtime.controller import Outdated, ReconcileContext, Watch
 
 RECHECK_SECONDS = 2

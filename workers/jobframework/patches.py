@@ -5,6 +5,12 @@ from collections.abc import Set
 import orjson
 
 from shared.api.conditions import set_condition
+from shared.api.kueue.annotations import (
+    ADOPTED_AT_ANNOTATION,
+    ADOPTED_SHAPES_ANNOTATION,
+    PODS_ANNOTATION,
+    RUNNING_ANNOTATION,
+)
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUOTA_RESERVED
 from shared.api.resources import Json
@@ -13,14 +19,7 @@ from shared.api.volcano.queue import LONGEST_QUEUE_NAME, VOLCANO_QUEUE_LABEL
 from workers.jobframework.decide import Step, Verb, reclaimable
 from workers.jobframework.demand import Demand, Slot
 from workers.jobframework.pod_sets import divide, pod_sets, shape_digest
-from workers.jobframework.tickets import (
-    ADOPTED_AT_ANNOTATION,
-    ADOPTED_SHAPES_ANNOTATION,
-    PODS_ANNOTATION,
-    RUNNING_ANNOTATION,
-    Ticket,
-    format_division,
-)
+from workers.jobframework.tickets import Ticket, format_division
 
 
 def asking_for(demand: Demand, wanted: Set[Slot]) -> Json:

@@ -12,29 +12,20 @@ from typing import Self
 
 import orjson
 
-from shared.api.batch import BATCH_JOB
 from shared.api.conditions import find_condition, is_true
 from shared.api.indexes import format_indexes, parse_indexes
+from shared.api.kueue.annotations import (
+    ADOPTED_SHAPES_ANNOTATION,
+    PART_ANNOTATION,
+    PODS_ANNOTATION,
+    RUNNING_ANNOTATION,
+)
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
-from shared.api.ray.cluster import RAY_CLUSTER
-from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
-from shared.api.volcano.job import JOB
 from workers.jobframework.demand import Seat, Slot, slots
-
-QUEUED_KINDS = (JOB, BATCH_JOB, RAY_CLUSTER, RAY_JOB)
-
-JOB_KIND_LABEL = "batchyard.io/job-kind"
-JOB_NAME_ANNOTATION = "batchyard.io/job-name"
-PART_ANNOTATION = "batchyard.io/part"
-PODS_ANNOTATION = "batchyard.io/pods"
-RUNNING_ANNOTATION = "batchyard.io/already-running"
-ADOPTED_AT_ANNOTATION = "batchyard.io/adopted-at"
-ADOPTED_SHAPES_ANNOTATION = "batchyard.io/adopted-shapes"
-"""Kueue words a template differently, so its Workload notes the shapes that it was found with."""
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,17 @@
 """The watch that brings a kind's Workloads to their jobs' keys."""
 
+from shared.api.kueue.annotations import (
+    JOB_KIND_LABEL,
+    JOB_NAME_ANNOTATION,
+    PART_ANNOTATION,
+    QUEUED_KINDS,
+)
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import owner_of, pick
 from shared.api.resources import Json, Resource
 from shared.store.keys import Key
 from workers.jobframework.pod_sets import reduce_template
-from workers.jobframework.tickets import (
-    JOB_KIND_LABEL,
-    JOB_NAME_ANNOTATION,
-    PART_ANNOTATION,
-    QUEUED_KINDS,
-)
 from workers.runtime.controller import Watch
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp", "finalizers")

@@ -6,6 +6,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from shared.api.conditions import find_condition, is_true
+from shared.api.kueue.annotations import (
+    ADOPTED_AT_ANNOTATION,
+    PODS_ANNOTATION,
+    QUEUED_KINDS,
+    RUNNING_ANNOTATION,
+)
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
@@ -28,12 +34,6 @@ from workers.controllers.admission.queues import NONSENSE
 from workers.controllers.admission.records import Entry, Holding, Line, Shape
 from workers.controllers.admission.requests import LARGEST_AMOUNT
 from workers.controllers.admission.tree import pair_of, total
-from workers.jobframework.tickets import (
-    ADOPTED_AT_ANNOTATION,
-    PODS_ANNOTATION,
-    QUEUED_KINDS,
-    RUNNING_ANNOTATION,
-)
 
 RESTART_REASONS = {
     "ClusterQueueStopped": "ClusterQueueRestarted",

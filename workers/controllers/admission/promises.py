@@ -9,15 +9,13 @@ import hashlib
 import orjson
 
 from shared.api.kueue.workload_status import Admission
-from shared.api.resources import CONFIG_MAP, SYSTEM_NAMESPACE, Json
+from shared.api.resources import ADMISSION_CONFIG_MAP, CONFIG_MAP, SYSTEM_NAMESPACE, Json
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from workers.controllers.admission.entries import usage_of
 from workers.controllers.admission.ledger import Ledger
 from workers.controllers.admission.records import Entry, Fence, Holding, Promise
-
-CONFIG_MAP_NAME = "batchyard-admission"
 
 
 class Overtaken(Exception):
@@ -33,7 +31,7 @@ def record(kube: Kube, ledger: Ledger, now: float) -> None:
     fence, promises = ledger.progress.fence, _dump(ledger)
     # The sequence makes each write a change, so each moves the resourceVersion.
     data = {"promises": promises, "sequence": str(fence.sequence + 1 if fence else 1)}
-    metadata = {"name": CONFIG_MAP_NAME, "namespace": SYSTEM_NAMESPACE}
+    metadata = {"name": ADMISSION_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE}
     try:
         if fence:
             subject = {"metadata": metadata | {"uid": fence.uid}}
@@ -55,7 +53,7 @@ def record(kube: Kube, ledger: Ledger, now: float) -> None:
 def adopt(kube: Kube, ledger: Ledger, now: float) -> None:
     """Replaces the ledger's promises with the recorded ones. Their writer may have seen more than
     the cache holds, so every kind must be listed again before the next decision."""
-    found = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, CONFIG_MAP_NAME)
+    found = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
     ledger.note(fence=_fence(found, now) if found else None, setup="")
     if found is None:
         return
@@ -91,7 +89,7 @@ def _parse(config_map: Json, now: float) -> dict[str, tuple[str, Promise]]:
             parsed[uid] = each["workload"], promise
     except (ValueError, LookupError, TypeError, AttributeError, Problem):
         raise Problem(
-            f"the ConfigMap {SYSTEM_NAMESPACE}/{CONFIG_MAP_NAME} cannot be read: delete it"
+            f"the ConfigMap {SYSTEM_NAMESPACE}/{ADMISSION_CONFIG_MAP} cannot be read: delete it"
         ) from None
     return parsed
 

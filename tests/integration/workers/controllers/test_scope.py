@@ -2,6 +2,7 @@
 
 import pytest
 
+from shared.api.kueue.annotations import RUNNING_ANNOTATION
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.volcano.job import JOB
@@ -12,7 +13,6 @@ from tests.support.redis_scan import mentions
 from tests.support.stepping import Stepper
 from tests.support.team import Team
 from tests.support.waiting import eventually
-from workers.jobframework.tickets import RUNNING_ANNOTATION
 from workers.registry import controllers_in
 
 

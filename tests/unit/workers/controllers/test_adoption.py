@@ -6,6 +6,7 @@ import pytest
 
 from batchyard.install.other_operators import VOLCANO, _is_in_the_way
 from batchyard.install.stored_objects import _check_object
+from shared.api.kueue.annotations import ADOPTED_AT_ANNOTATION, PODS_ANNOTATION, RUNNING_ANNOTATION
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.ray.cluster import RayCluster
 from shared.api.scope import Scope
@@ -16,7 +17,6 @@ from tests.support import jobs, queues, ray
 from tests.support.quota_world import world_of
 from workers.controllers.ray_cluster.numbering import number_pods
 from workers.controllers.ray_cluster.pod_states import REPLICA_NAME_LABEL, Pod, trim_pod
-from workers.jobframework.tickets import ADOPTED_AT_ANNOTATION, PODS_ANNOTATION, RUNNING_ANNOTATION
 
 
 def running_workload(name, **fields):

@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 
 from shared.api.batch import BATCH_JOB
+from shared.api.kueue.annotations import PART_ANNOTATION
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.resource_flavor import ResourceFlavor
 from shared.errors import Problem
@@ -10,7 +11,7 @@ from workers.jobframework.decide import Verb, grant, reclaimable, slots_to_ask_f
 from workers.jobframework.demand import Demand, Ending, slots
 from workers.jobframework.patches import asking_for
 from workers.jobframework.placement import place
-from workers.jobframework.tickets import PART_ANNOTATION, Ticket, workload_name
+from workers.jobframework.tickets import Ticket, workload_name
 
 
 def template(cpu=1, name="app", **spec):

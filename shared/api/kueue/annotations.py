@@ -1,0 +1,17 @@
+"""The labels and annotations that tie a Workload to its job. They are stored, so never renamed."""
+
+from shared.api.batch import BATCH_JOB
+from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.ray.job import RAY_JOB
+from shared.api.volcano.job import JOB
+
+QUEUED_KINDS = (JOB, BATCH_JOB, RAY_CLUSTER, RAY_JOB)
+
+JOB_KIND_LABEL = "batchyard.io/job-kind"
+JOB_NAME_ANNOTATION = "batchyard.io/job-name"
+PART_ANNOTATION = "batchyard.io/part"
+PODS_ANNOTATION = "batchyard.io/pods"
+RUNNING_ANNOTATION = "batchyard.io/already-running"
+ADOPTED_AT_ANNOTATION = "batchyard.io/adopted-at"
+ADOPTED_SHAPES_ANNOTATION = "batchyard.io/adopted-shapes"
+"""Kueue words a template differently, so its Workload notes the shapes that it was found with."""
