@@ -4,7 +4,16 @@ READY := .venv/.ready
 TORCH := .venv/torch
 TORCHX := .venv/torchx
 
-.PHONY: setup demo test test-training unit simulate chaos lint bench
+# `make test-slow` runs these folders, the longest first, and `make test` runs all the others.
+SLOW := tests/simulation tests/chaos tests/e2e tests/moving tests/integration/deploy
+
+# Much of a test is waiting, so two run at once, each with a control plane of its own.
+PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+
+# Tests start hundreds of processes, and each would compile the source again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: setup demo test test-slow test-training unit simulate chaos lint bench
 
 setup: $(READY)
 
@@ -16,9 +25,11 @@ $(READY): pyproject.toml constraints.txt
 demo: $(READY)
 	$(BIN)/batchyard demo
 
-# Much of a test is waiting, so two run at once, each with a control plane of its own.
 test: $(READY)
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder
+	$(PYTEST) $(addprefix --ignore=,$(SLOW))
+
+test-slow: $(READY)
+	$(PYTEST) $(SLOW)
 
 # PyTorch is large and TorchX's pins clash with ours, so each has an environment of its own.
 test-training: $(READY) $(TORCH)/.ready $(TORCHX)/.ready
