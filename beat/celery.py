@@ -13,12 +13,12 @@ from celery.beat import Scheduler
 
 from shared.broker import make_app, send_tick
 from shared.errors import Problem, Unreachable
-from shared.health import Pulse, serve_health
-from shared.logs import complain
+from shared.health import Heartbeat, serve_health
+from shared.logs import log_retry
 from shared.store.presence import announce
 from shared.store.scripts import Scripts
 
-_PULSE = Pulse()
+_HEARTBEAT = Heartbeat()
 _scripts = cache(Scripts.connect)
 
 
@@ -29,10 +29,10 @@ class TickScheduler(Scheduler):  # type: ignore[misc]
         try:
             send_tick(self.app)
         except Unreachable as problem:
-            complain(problem)
-            _PULSE.beat(str(problem))
+            log_retry(problem)
+            _HEARTBEAT.beat(str(problem))
         else:
-            _PULSE.beat()
+            _HEARTBEAT.beat()
             announce(_scripts(), "beat")
 
     # The base class would block here, with a connection of its own, until Redis is back.
@@ -51,6 +51,6 @@ app.conf.update(
 def _prepare_beat(**_: Any) -> None:
     try:
         _scripts().refuse_an_evicting_server()
-        serve_health({"ticks": _PULSE})
+        serve_health({"ticks": _HEARTBEAT})
     except Problem as problem:
         sys.exit(f"error: {problem}")

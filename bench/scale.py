@@ -11,8 +11,8 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from shared.counters import API_REQUESTS, take_counts
+from shared.store.metrics import read_totals
 from shared.store.scripts import Scripts
-from shared.store.totals import read_totals
 from tests.support.jobs import job, task
 from tests.support.kubelet import exited, running
 from tests.support.namespace import Namespace

@@ -17,7 +17,7 @@ from shared.settings import settings
 _QUIET_SECONDS = 15
 
 
-class Pulse:
+class Heartbeat:
     """One loop's signs of life."""
 
     def __init__(self) -> None:
@@ -38,20 +38,23 @@ class Pulse:
         return f"no progress for {now - self._at:.0f} s" if now - self._at > allowed else ""
 
 
-_CHECKS = {"/livez": Pulse.why_dead, "/readyz": Pulse.why_unready}
+_CHECKS = {"/livez": Heartbeat.why_dead, "/readyz": Heartbeat.why_unready}
 
 
 class _Handler(BaseHTTPRequestHandler):
     timeout = 5
 
-    def __init__(self, pulses: Mapping[str, Pulse], *arguments: Any) -> None:
-        self._pulses = pulses
+    def __init__(self, heartbeats: Mapping[str, Heartbeat], *arguments: Any) -> None:
+        self._heartbeats = heartbeats
         super().__init__(*arguments)
 
     def do_GET(self) -> None:
         if (check := _CHECKS.get(self.path)) is None:
             return self._answer(404, "ask for /livez or /readyz\n")
-        reasons = ((name, check(pulse, time.monotonic())) for name, pulse in self._pulses.items())
+        reasons = (
+            (name, check(heartbeat, time.monotonic()))
+            for name, heartbeat in self._heartbeats.items()
+        )
         failed = "".join(f"{name}: {reason}\n" for name, reason in reasons if reason)
         return self._answer(503 if failed else 200, failed or "ok\n")
 
@@ -70,12 +73,12 @@ class _Server(ThreadingHTTPServer):
         """A probe that hangs up early is not worth a traceback."""
 
 
-def serve_health(pulses: Mapping[str, Pulse]) -> None:
+def serve_health(heartbeats: Mapping[str, Heartbeat]) -> None:
     """Does nothing unless a port is set."""
     if (port := settings().health_port) is None:
         return
     try:
-        server = _Server(("", port), partial(_Handler, pulses))
+        server = _Server(("", port), partial(_Handler, heartbeats))
     except OSError as error:
         raise Problem(
             f"cannot serve health on port {port} ({error.strerror}): change BATCHYARD_HEALTH_PORT"

@@ -21,7 +21,7 @@ _complained_at: dict[str, float] = {}
 _complaining = threading.Lock()
 
 
-def complain(error: Exception) -> None:
+def log_retry(error: Exception) -> None:
     """For a step that is retried. An outage hits it again and again, and deserves one line."""
     now = time.monotonic()
     with _complaining:

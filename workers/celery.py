@@ -13,14 +13,14 @@ from shared.broker import PROBE_TASK, TICK_QUEUE, TICK_TASK, TURN_TASK, make_app
 from shared.errors import Problem
 from shared.health import serve_health
 from shared.kube.client import Kube
-from shared.logs import complain, current_key, log
+from shared.logs import current_key, log, log_retry
 from shared.store.keys import Key, WakeUp, queue_of
+from shared.store.metrics import keep_flushing_counts
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
-from shared.store.totals import keep_flushing_counts
-from shared.store.upkeep import ring_alarms
+from shared.store.sweep import wake_due_keys
 from workers.registry import CONTROLLERS
-from workers.runtime.consumer import PULSE, SolitaryConsumer
+from workers.runtime.consumer import HEARTBEAT, WorkerConsumer
 from workers.runtime.flower import set_safe_defaults
 from workers.runtime.python_gc import collect_less_often
 from workers.runtime.runner import Runner
@@ -33,7 +33,7 @@ app.conf.update(
     task_default_queue=TICK_QUEUE,
     # A turn renews its lease for as long as it lives, so a hung one has to be killed.
     task_time_limit=300,
-    worker_consumer=SolitaryConsumer,
+    worker_consumer=WorkerConsumer,
     worker_concurrency=4,
     worker_prefetch_multiplier=1,
     worker_send_task_events=True,
@@ -65,7 +65,7 @@ def turn(key: str, woken_at: str) -> str:
     try:
         report = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
     except Problem as problem:  # The sweep will wake the key again.
-        complain(problem)
+        log_retry(problem)
         raise TurnFailed(f"failed: {problem}") from None
     if report.result == "failed":
         raise TurnFailed(report.summary)
@@ -77,9 +77,9 @@ def tick() -> None:
     """Beat's tick posts mail and decides nothing, so a second beat does no harm."""
     current_key.set("")
     try:
-        publish(app, ring_alarms(_runner().scripts, "tick"))
+        publish(app, wake_due_keys(_runner().scripts, "tick"))
     except Problem as problem:
-        complain(problem)
+        log_retry(problem)
 
 
 @app.task(name=PROBE_TASK, send_events=False)  # type: ignore[untyped-decorator]
@@ -99,7 +99,7 @@ def _prepare_worker(instance: Any, **_: Any) -> None:
     try:
         Kube.connect()
         Scripts.connect().refuse_an_evicting_server()
-        serve_health({"consumer": PULSE})
+        serve_health({"consumer": HEARTBEAT})
     except Problem as problem:
         raise SystemExit(f"error: {problem}") from None
     collect_less_often()

@@ -16,7 +16,7 @@ KEY_LEASE_SECONDS = 6
 FAILING_AFTER = 5
 """This many failed turns in a row make a key a failing one."""
 REPLY = "reply"
-_MEMBERS_READ_AT_CLAIM = 32
+_MOST_PREFETCHED_MEMBERS = 32
 
 
 class Change(NamedTuple):
@@ -42,29 +42,29 @@ class KeyLease:
     scripts: Scripts
     key: Key
     token: str
-    claimed_at: float
+    acquired_at: float
     failures: int
     memo: Json
     mail: list[Change]
-    read_at_claim: dict[str, str | None]
+    prefetched: dict[str, str | None]
 
     @classmethod
-    def claim(cls, scripts: Scripts, wake_up: WakeUp, streams: Sequence[str]) -> Self | None:
+    def acquire(cls, scripts: Scripts, wake_up: WakeUp, streams: Sequence[str]) -> Self | None:
         """None if the key has nothing to do, is leased, or must wait for one of `streams`."""
         token = secrets.token_hex(8)
-        claimed = scripts.run(
-            "claim",
+        acquired = scripts.run(
+            "acquire_key",
             key=str(wake_up.key),
             woken_at=wake_up.woken_at,
             token=token,
             streams=streams,
             scope=scripts.scope,
             seconds=KEY_LEASE_SECONDS,
-            small=_MEMBERS_READ_AT_CLAIM,
+            small=_MOST_PREFETCHED_MEMBERS,
         )
-        if not claimed:
+        if not acquired:
             return None
-        now, failures, memo, flat_mail, members = claimed
+        now, failures, memo, flat_mail, members = acquired
         mail = [
             Change(int(sequence), *change.split(" "))
             for change, sequence in zip(flat_mail[::2], flat_mail[1::2], strict=True)
@@ -74,10 +74,10 @@ class KeyLease:
         return cls(scripts, wake_up.key, token, float(now), failures, memo, mail, read)
 
     def renew(self) -> None:
-        self.scripts.run("renew", **self._fence, seconds=KEY_LEASE_SECONDS)
+        self.scripts.run("renew_key", **self._fence, seconds=KEY_LEASE_SECONDS)
 
     def members(self, stream: str) -> Members:
-        text = self.read_at_claim.get(stream) or self.scripts.run(
+        text = self.prefetched.get(stream) or self.scripts.run(
             "read_members", **self._fence, stream=stream
         )
         return Members(*orjson.loads(text))
@@ -113,7 +113,7 @@ class KeyLease:
         alarms = {"timer": timer, "tick": tick, "overdue": overdue}
         return self._end(memo, 0, handled=True, again=again, **alarms, **changes)
 
-    def put_back(self, *, retry_at: float, failed: bool) -> list[WakeUp]:
+    def requeue(self, *, retry_at: float, failed: bool) -> list[WakeUp]:
         """Keeps the mail and the memo for a turn at `retry_at`, or as soon as more mail comes."""
         return self._end(self.memo, self.failures + failed, handled=False, timer=retry_at)
 

@@ -23,7 +23,7 @@ class Process(NamedTuple):
     """It was given the controllers and namespaces that the cache is kept for."""
 
 
-class RollCall(NamedTuple):
+class Presence(NamedTuple):
     scope: str
     unheld: Sequence[str]
     unlisted: Sequence[str]
@@ -36,7 +36,7 @@ def announce(scripts: Scripts, role: Role, queues: Sequence[str] = ()) -> None:
         scripts.run("announce", **about, seconds=ALIVE_SECONDS)
 
 
-def call_roll(scripts: Scripts, streams: Sequence[str]) -> RollCall:
-    scope, unheld, unlisted, found = scripts.run("roll_call", streams=streams)
+def read_presence(scripts: Scripts, streams: Sequence[str]) -> Presence:
+    scope, unheld, unlisted, found = scripts.run("read_presence", streams=streams)
     processes = [Process(role, queues, bool(in_scope)) for in_scope, role, *queues in found]
-    return RollCall(scope, unheld, unlisted, processes)
+    return Presence(scope, unheld, unlisted, processes)

@@ -10,7 +10,7 @@ import redis
 from redis.commands.core import Script
 
 from shared.errors import Problem, Unreachable
-from shared.logs import complain
+from shared.logs import log_retry
 from shared.redis_client import address, connect
 from shared.settings import settings
 from shared.store.keys import Key, WakeUp
@@ -55,7 +55,7 @@ class Scripts:
         except MayEvict:
             raise
         except Problem as problem:
-            complain(problem)
+            log_retry(problem)
 
     def run(self, script: str, /, **arguments: Any) -> Any:
         if self._clock:

@@ -11,7 +11,7 @@ from typing import Self
 import orjson
 
 from shared.api.resources import Json
-from shared.logs import complain
+from shared.logs import log_retry
 from shared.store.keys import Key, WakeUp
 from shared.store.scripts import OtherScope, Scripts
 
@@ -39,13 +39,13 @@ class StreamLease:
         self._resume = resume
 
     @classmethod
-    def take(cls, scripts: Scripts, stream: str) -> Self | None:
+    def acquire(cls, scripts: Scripts, stream: str) -> Self | None:
         token = secrets.token_hex(8)
         lease = {"stream": stream, "token": token, "seconds": STREAM_LEASE_SECONDS}
         try:
-            resume = scripts.run("hold_stream", **lease, scope=scripts.scope)
+            resume = scripts.run("acquire_stream", **lease, scope=scripts.scope)
         except OtherScope as problem:  # As in a rolling update, which needs this one to be ready.
-            complain(problem)
+            log_retry(problem)
             return None
         return None if resume is None else cls(scripts, stream, token, resume)
 

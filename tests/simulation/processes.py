@@ -13,12 +13,12 @@ from types import SimpleNamespace
 from unittest.mock import patch
 
 from shared.errors import Problem, Unreachable
-from shared.health import Pulse
+from shared.health import Heartbeat
 from shared.kube.client import Kube
-from shared.store import upkeep
 from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp, backlog_of
 from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
+from shared.store.sweep import wake_due_keys
 from tests.simulation.clock import Process
 from workers.controllers.ray_job import asking
 from workers.runtime.runner import Runner
@@ -111,7 +111,7 @@ class Processes:
             spawn(self._repeat, _SWEEP_SECONDS, lambda: self._publish(sweep(self._scripts)))
             for controller in self._controllers.values():
                 for watch in controller.watches:
-                    given = (watch, self._scripts, self._kube, self._publish, Event(), Pulse())
+                    given = (watch, self._scripts, self._kube, self._publish, Event(), Heartbeat())
                     spawn(self._repeat, _STANDBY_SECONDS, partial(serve_stream, *given))
 
     @contextmanager
@@ -122,7 +122,7 @@ class Processes:
             "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
                 self._in_any_order(*given)
             ),
-            "workers.watch.stream.Pump": self._pump,
+            "workers.watch.stream.UpdateBatcher": self._pump,
             "workers.watch.stream.require_our_crd": lambda *_: None,
             "workers.watch.process.CONTROLLERS": self._controllers,
             "shared.kube.listwatch.time": self._clock,
@@ -163,7 +163,7 @@ class Processes:
                 self._clock.send("wake-up")
 
     def _ring(self, alarm):
-        self._publish(upkeep.ring_alarms(self._scripts, alarm))
+        self._publish(wake_due_keys(self._scripts, alarm))
 
     def _repeat(self, pause, step):
         while True:

@@ -35,7 +35,7 @@ class _TurnJudge(Judge):
 
     def script_ran(self, script, arguments, reply):
         key = self._world.faults.redis_losses, arguments.get("key")
-        if script == "claim" and reply:
+        if script == "acquire_key" and reply:
             self._claims[key] = arguments["token"], [int(number) for number in reply[3][1::2]]
         elif script == "commit" and key in self._claims:
             token, mail = self._claims[key]

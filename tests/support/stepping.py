@@ -1,14 +1,14 @@
-"""The real poster and runner, moved one step at a time, so a test can force an interleaving."""
+"""The real writer and runner, moved one step at a time, so a test can force an interleaving."""
 
 import time
 
 from shared.kube.listwatch import Changes, ListEnded, list_and_watch
-from shared.store import upkeep
+from shared.store import sweep
 from shared.store.scripts import Scripts
 from shared.store.streams import StreamLease
 from workers.registry import CONTROLLERS
 from workers.runtime.runner import Runner
-from workers.watch.poster import Poster
+from workers.watch.cache_writer import CacheWriter
 
 
 class Stepper:
@@ -19,7 +19,7 @@ class Stepper:
         self.scripts = Scripts(redis_client, lambda: time.time() + self._skipped)
         self.wake_ups = []
         self.runner = Runner(self.scripts, kube, self.wake_ups.extend)
-        self.leases = {s: StreamLease.take(self.scripts, s) for s in controller.streams}
+        self.leases = {s: StreamLease.acquire(self.scripts, s) for s in controller.streams}
         self.relist()
 
     def skip(self, seconds):
@@ -29,18 +29,18 @@ class Stepper:
         """What the watch process does when it finds that the cache is lost, or in doubt."""
         for stream, lease in self.leases.items():
             lease.release()
-            self.leases[stream] = StreamLease.take(self.scripts, stream)
+            self.leases[stream] = StreamLease.acquire(self.scripts, stream)
         self.relist()
-        self.wake_ups += upkeep.repeat_lost_wake_ups(
+        self.wake_ups += sweep.repeat_lost_wake_ups(
             self.scripts, self.controller.name, self.controller.streams
         )
 
     def relist(self, *watches):
         """Brings these streams, or all, up to date without the events in between."""
         for watch in watches or self.controller.watches:
-            poster = Poster(watch, self.leases[watch.stream], self.kube)
+            writer = CacheWriter(watch, self.leases[watch.stream], self.kube)
             for update in list_and_watch(self.kube, watch.resource, labels=watch.labels):
-                self.wake_ups += poster.post(update)
+                self.wake_ups += writer.post(update)
                 if isinstance(update, ListEnded):
                     break
 
@@ -51,7 +51,7 @@ class Stepper:
             for event in (event for event in batch if event["type"] != "BOOKMARK"):
                 metadata = event["object"]["metadata"]
                 update = Changes([event], metadata["resourceVersion"])
-                self.wake_ups += Poster(watch, lease, self.kube).post(update)
+                self.wake_ups += CacheWriter(watch, lease, self.kube).post(update)
                 if (event["type"], metadata["uid"]) == (kind, obj["metadata"]["uid"]):
                     return
         raise AssertionError(f"no {kind} event came")

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from contextvars import copy_context
 
-from shared.logs import complain
+from shared.logs import log_retry
 
 _MOST_AT_ONCE = 256
 
@@ -24,7 +24,7 @@ def in_background(call: Callable[[], None]) -> None:
         try:
             call()
         except Exception as error:
-            complain(error)
+            log_retry(error)
         finally:
             _places.release()
 

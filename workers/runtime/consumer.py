@@ -15,13 +15,13 @@ from kombu import Queue
 
 from shared.broker import send_probe
 from shared.errors import Problem
-from shared.health import Pulse
+from shared.health import Heartbeat
 from shared.settings import settings
 from shared.store.keys import queue_of
 from shared.store.presence import ANNOUNCE_SECONDS, announce
 from shared.store.scripts import Scripts
 
-PULSE = Pulse()
+HEARTBEAT = Heartbeat()
 
 _PROBE_SECONDS = 2
 _PROBE_LIFE_SECONDS = 60
@@ -32,7 +32,7 @@ _EVENT_DELAY_SECONDS = 0.25
 _probes = Queue(queue_of(f"probes.{secrets.token_hex(8)}"), no_declare=True)
 
 
-class SolitaryConsumer(Consumer):  # type: ignore[misc]
+class WorkerConsumer(Consumer):  # type: ignore[misc]
     """Workers meet in the store alone, so they need not greet or follow each other."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
@@ -50,7 +50,7 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
 
         def ensure_and_report(on_error: Any, *arguments: Any, **options: Any) -> Any:
             def report(*error: Any) -> None:
-                PULSE.beat("cannot reach Redis")
+                HEARTBEAT.beat("cannot reach Redis")
                 on_error(*error)
 
             return ensure(report, *arguments, **options)
@@ -92,9 +92,9 @@ class SolitaryConsumer(Consumer):  # type: ignore[misc]
             send_probe(self.app, _probes)
             self._scripts.run("expire_queue", queue=_probes.name, seconds=_PROBE_LIFE_SECONDS)
         except Problem as problem:
-            PULSE.beat(str(problem))
+            HEARTBEAT.beat(str(problem))
 
 
 @signals.task_received.connect  # type: ignore[untyped-decorator]
 def _note_progress(**_: Any) -> None:
-    PULSE.beat()
+    HEARTBEAT.beat()

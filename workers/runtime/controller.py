@@ -82,7 +82,7 @@ class ReconcileContext:
         self.key = lease.key
         self.mail = lease.mail
         self.ledger = lease.ledger
-        self.now = lease.claimed_at
+        self.now = lease.acquired_at
         self.memo: Json = lease.memo.get("controller", {})
 
     def members(self, watch: Watch) -> Members:
@@ -95,7 +95,7 @@ class ReconcileContext:
     def reply(self) -> Json | None:
         return self._lease.reply()
 
-    def subject(self, watch: Watch) -> Json | None:
+    def cached_object(self, watch: Watch) -> Json | None:
         """The cached object that the key names, unless we know that we have written a newer one."""
         present = self.members(watch).present
         obj = next((obj for obj in present if obj["metadata"]["uid"] == self.key.uid), None)
@@ -104,31 +104,31 @@ class ReconcileContext:
             raise Outdated
         return obj
 
-    def write_status(self, resource: Resource, subject: Json, status: Json) -> None:
+    def write_status(self, resource: Resource, obj: Json, status: Json) -> None:
         """Records a decision, and confirms that it was made on the subject's latest version."""
         try:
-            written = self.kube.replace_status(resource, subject, status)
+            written = self.kube.replace_status(resource, obj, status)
         except (Conflict, NotFound):
             raise Outdated from None
         if status.get("batchyard") and "batchyard" not in written.get("status", {}):
             raise Problem(f"the CRD {resource.name} drops our records: run `batchyard install`")
-        version = subject["metadata"]["resourceVersion"]
+        version = obj["metadata"]["resourceVersion"]
         if written["metadata"]["resourceVersion"] != version:
             self._replaced = {version: self.now + _CACHE_LAG_SECONDS}
 
-    def confirm(self, resource: Resource, subject: Json) -> None:
+    def confirm(self, resource: Resource, obj: Json) -> None:
         """For a turn that acts and has no status to write: is this the latest version?"""
-        cached = subject["metadata"]
+        cached = obj["metadata"]
         live = self.kube.get(resource, cached.get("namespace"), cached["name"])
         if not live or any(
             live["metadata"][name] != cached[name] for name in ("uid", "resourceVersion")
         ):
             raise Outdated
 
-    def send_event(self, resource: Resource, subject: Json, event: Event) -> None:
+    def send_event(self, resource: Resource, obj: Json, event: Event) -> None:
         """Events are a courtesy, so one that cannot be sent fails nothing."""
         try:
-            self.kube.create(EVENT, event.manifest(resource, subject, self.now))
+            self.kube.create(EVENT, event.manifest(resource, obj, self.now))
         except AlreadyExists:
             pass
         except Problem as problem:

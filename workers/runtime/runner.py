@@ -43,10 +43,10 @@ class Runner:
     start_in_background: Callable[[Callable[[], None]], None] = in_background
 
     def run(self, controller: Controller, wake_up: WakeUp) -> TurnReport:
-        lease = KeyLease.claim(self.scripts, wake_up, controller.streams)
+        lease = KeyLease.acquire(self.scripts, wake_up, controller.streams)
         if lease is None:
             return TurnReport("skipped", "skipped")
-        log.debug("claimed", key=str(lease.key), claimed_at=lease.claimed_at)
+        log.debug("claimed", key=str(lease.key), claimed_at=lease.acquired_at)
         began = time.perf_counter()
         try:
             with _renewing(lease):
@@ -68,13 +68,13 @@ class Runner:
             raise
         except Outdated:
             _trace(lease, handled=False)
-            wake_ups = lease.put_back(retry_at=ctx.now + _OUTDATED_RETRY_SECONDS, failed=False)
+            wake_ups = lease.requeue(retry_at=ctx.now + _OUTDATED_RETRY_SECONDS, failed=False)
             return TurnReport("outdated", "waiting for the cache", wake_ups)
         except Exception as error:
             _log_failure(controller, ctx, lease.failures + 1, error)
             _trace(lease, handled=False)
             retry_at = ctx.now + backoff_seconds(lease.failures + 1)
-            wake_ups = lease.put_back(retry_at=retry_at, failed=True)
+            wake_ups = lease.requeue(retry_at=retry_at, failed=True)
             return TurnReport("failed", f"failed: {_describe(error)}", wake_ups)
         _trace(lease, handled=True)
         wake_ups = lease.commit(
@@ -86,7 +86,7 @@ class Runner:
             ledger=result.ledger,
             relist=controller.streams if result.relist else (),
         )
-        log.debug("committed", key=str(lease.key), claimed_at=lease.claimed_at)
+        log.debug("committed", key=str(lease.key), claimed_at=lease.acquired_at)
         if result.background_call:
             self.start_in_background(
                 partial(self._deliver_reply, lease.key, result.background_call)
@@ -130,7 +130,7 @@ def _trace(lease: KeyLease, *, handled: bool) -> None:
         "turn",
         key=str(lease.key),
         worker=os.getpid(),
-        claimed_at=lease.claimed_at,
+        claimed_at=lease.acquired_at,
         mail=[change.sequence for change in lease.mail],
         handled=handled,
     )

@@ -18,14 +18,13 @@ from shared.counters import COUNTERS, HISTOGRAMS, SCHEDULED_RUNS, SUM, Histogram
 from shared.errors import Problem
 from shared.store.keys import Key
 from shared.store.ledgers import LedgerReader
+from shared.store.metrics import read_backlog, read_lateness, read_totals
 from shared.store.scripts import Scripts
-from shared.store.totals import read_totals
-from shared.store.upkeep import measure_lateness, take_census
 from workers.registry import CONTROLLERS
 
 _SCHEDULING = ("cronjobs", "raycronjobs", "rayjobs")
 _ENDINGS = set(Outcome) - {Outcome.PENDING, Outcome.RUNNING}
-_CENSUS = {
+_BACKLOG_GAUGES = {
     "synced": ("batchyard_controller_synced", "1 if the controller's kinds are all listed."),
     "waiting": ("batchyard_waiting_keys", "Keys that wait for a worker."),
     "failing": ("batchyard_failing_keys", "Keys whose turns keep failing."),
@@ -48,17 +47,17 @@ class StoreCollector(Collector):
 
     def _backlog(self) -> Iterator[Metric]:
         counts = {
-            controller.name: take_census(self._scripts, controller.name, controller.streams)
+            controller.name: read_backlog(self._scripts, controller.name, controller.streams)
             for controller in CONTROLLERS.values()
         }
-        for field, (name, meaning) in _CENSUS.items():
+        for field, (name, meaning) in _BACKLOG_GAUGES.items():
             gauge = GaugeMetricFamily(name, meaning, labels=["controller"])
-            for controller, census in counts.items():
-                gauge.add_metric([controller], getattr(census, field))
+            for controller, backlog in counts.items():
+                gauge.add_metric([controller], getattr(backlog, field))
             yield gauge
 
     def _lateness(self) -> Iterator[Metric]:
-        lateness = measure_lateness(self._scripts)
+        lateness = read_lateness(self._scripts)
         yield GaugeMetricFamily(
             "batchyard_tick_lateness_seconds",
             "How long the earliest tick has waited for beat.",

@@ -7,15 +7,15 @@ from functools import partial
 
 from shared.broker import make_app, publish
 from shared.errors import Problem
-from shared.health import Pulse, serve_health
+from shared.health import Heartbeat, serve_health
 from shared.kube.client import Kube
-from shared.logs import complain, configure_logging, log
+from shared.logs import configure_logging, log, log_retry
 from shared.settings import settings
-from shared.store import upkeep
 from shared.store.keys import WakeUp
+from shared.store.metrics import keep_flushing_counts
 from shared.store.rate_limit import throttle
 from shared.store.scripts import Scripts
-from shared.store.totals import keep_flushing_counts
+from shared.store.sweep import expire_leases, repeat_lost_wake_ups, wake_due_keys
 from workers.registry import CONTROLLERS
 from workers.runtime.python_gc import collect_less_often
 from workers.watch.metrics import serve_metrics
@@ -25,7 +25,7 @@ _TIMER_SECONDS = 0.1
 _SWEEP_SECONDS = 0.5
 _STANDBY_SECONDS = 0.5
 
-Step = Callable[[Pulse], None]
+Step = Callable[[Heartbeat], None]
 
 
 def watch_until_signalled() -> None:
@@ -43,22 +43,22 @@ def watch_until_signalled() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
 
-    def upkeep_step(find: Callable[[], Sequence[WakeUp]]) -> Step:
+    def publishing(find: Callable[[], Sequence[WakeUp]]) -> Step:
         return lambda _: send(find())
 
     steps: dict[str, tuple[float, Step]] = {
-        "timers": (_TIMER_SECONDS, upkeep_step(partial(upkeep.ring_alarms, scripts, "timer"))),
-        "sweep": (_SWEEP_SECONDS, upkeep_step(partial(sweep, scripts))),
+        "timers": (_TIMER_SECONDS, publishing(partial(wake_due_keys, scripts, "timer"))),
+        "sweep": (_SWEEP_SECONDS, publishing(partial(sweep, scripts))),
     }
     for controller in CONTROLLERS.values():
         for watch in controller.watches:
             serve = partial(serve_stream, watch, scripts, kube, send, stopping)
             steps[watch.stream] = _STANDBY_SECONDS, serve
 
-    pulses = {name: Pulse() for name in steps}
-    serve_health(pulses)
+    heartbeats = {name: Heartbeat() for name in steps}
+    serve_health(heartbeats)
     threads = [
-        threading.Thread(target=_repeat, args=(step, pause, pulses[name], stopping))
+        threading.Thread(target=_repeat, args=(step, pause, heartbeats[name], stopping))
         for name, (pause, step) in steps.items()
     ]
     log.info("watching", server=kube.transport.credentials.server)
@@ -70,19 +70,19 @@ def watch_until_signalled() -> None:
 
 def sweep(scripts: Scripts) -> Sequence[WakeUp]:
     """Finds the keys that a crash or a lost message left waiting."""
-    wake_ups = upkeep.expire_leases(scripts)
+    wake_ups = expire_leases(scripts)
     for controller in CONTROLLERS.values():
-        wake_ups += upkeep.repeat_lost_wake_ups(scripts, controller.name, controller.streams)
+        wake_ups += repeat_lost_wake_ups(scripts, controller.name, controller.streams)
     return wake_ups
 
 
-def _repeat(step: Step, pause: float, pulse: Pulse, stopping: threading.Event) -> None:
+def _repeat(step: Step, pause: float, heartbeat: Heartbeat, stopping: threading.Event) -> None:
     while not stopping.is_set():
         try:
-            step(pulse)
-            pulse.beat()
+            step(heartbeat)
+            heartbeat.beat()
         except Exception as error:
-            complain(error)
-            pulse.beat(str(error) if isinstance(error, Problem) else type(error).__name__)
+            log_retry(error)
+            heartbeat.beat(str(error) if isinstance(error, Problem) else type(error).__name__)
             stopping.wait(1)
         stopping.wait(pause)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
 
 from shared.errors import Problem
-from shared.health import Pulse
+from shared.health import Heartbeat
 from shared.kube.client import Kube
 from shared.kube.crds import require_our_crd
 from shared.kube.listwatch import ListEnded, Update
@@ -14,9 +14,9 @@ from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
 from shared.store.streams import StreamLease
 from workers.runtime.controller import Watch
-from workers.watch.bounds import updates_in_scope
-from workers.watch.poster import Poster
-from workers.watch.pump import Pump
+from workers.watch.batcher import UpdateBatcher
+from workers.watch.cache_writer import CacheWriter
+from workers.watch.namespaces import updates_in_scope
 
 _PAUSES_PER_RENEWAL = 3
 
@@ -27,25 +27,25 @@ def serve_stream(
     kube: Kube,
     publish: Callable[[Sequence[WakeUp]], None],
     stopping: threading.Event,
-    pulse: Pulse,
+    heartbeat: Heartbeat,
 ) -> None:
     """Returns when the stream is another's, or must start over. Call it again."""
-    lease = StreamLease.take(scripts, watch.stream)
+    lease = StreamLease.acquire(scripts, watch.stream)
     if lease is None:
         return
     log.debug("took a stream", stream=watch.stream)
-    poster, quiet_pauses = Poster(watch, lease, kube), 0
+    writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
     try:
-        with closing(Pump(_updates(watch, kube, lease.version)).updates()) as updates:
+        with closing(UpdateBatcher(_updates(watch, kube, lease.version)).updates()) as updates:
             for update in updates:
                 if stopping.is_set():
                     return
                 quiet_pauses = quiet_pauses + 1 if update is None else 0
                 if update is not None:
-                    publish(poster.post(update))
+                    publish(writer.post(update))
                 elif quiet_pauses % _PAUSES_PER_RENEWAL == 0:
                     lease.renew()  # It also finds data loss on a stream that is quiet.
-                pulse.beat("" if lease.version else "listing")
+                heartbeat.beat("" if lease.version else "listing")
                 if isinstance(update, ListEnded):
                     log.info("listed", stream=watch.stream)
     except LeaseLost:

@@ -9,9 +9,9 @@ from shared.broker import TICK_QUEUE
 from shared.errors import Problem
 from shared.redis_client import address
 from shared.store.keys import queue_of
-from shared.store.presence import ANNOUNCE_SECONDS, RollCall, call_roll
+from shared.store.metrics import read_backlog
+from shared.store.presence import ANNOUNCE_SECONDS, Presence, read_presence
 from shared.store.scripts import MayEvict, Scripts
-from shared.store.upkeep import take_census
 from workers.registry import controllers_in
 
 _SCOPE_SETTINGS = "BATCHYARD_DISABLED_CONTROLLERS and BATCHYARD_NAMESPACES"
@@ -39,13 +39,13 @@ def check_processes(scripts: Scripts, scope: Scope) -> Report:
     queues = [TICK_QUEUE, *(queue_of(each.name) for each in controllers)]
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while True:
-        report = judge(call_roll(scripts, streams), scope, streams, queues)
+        report = judge(read_presence(scripts, streams), scope, streams, queues)
         well = all(each.status is Status.OK for found in report.values() for each in found)
         if well or time.monotonic() > deadline:
             break
         time.sleep(0.2)
     if failing := sum(
-        take_census(scripts, each.name, each.streams).failing for each in controllers
+        read_backlog(scripts, each.name, each.streams).failing for each in controllers
     ):
         fix = "see `kubectl get events -A --field-selector reason=SyncFailed`, and their logs"
         message = f"they keep failing to handle {counted(failing, 'object')}"
@@ -53,26 +53,28 @@ def check_processes(scripts: Scripts, scope: Scope) -> Report:
     return report
 
 
-def judge(roll: RollCall, scope: Scope, streams: Sequence[str], queues: Sequence[str]) -> Report:
+def judge(
+    presence: Presence, scope: Scope, streams: Sequence[str], queues: Sequence[str]
+) -> Report:
     return {
-        "watch": [_of_watch(roll, scope, streams)],
-        "workers": _of_workers(roll, queues),
-        "beat": [_of_beat(roll)],
+        "watch": [_of_watch(presence, scope, streams)],
+        "workers": _of_workers(presence, queues),
+        "beat": [_of_beat(presence)],
     }
 
 
-def _of_watch(roll: RollCall, scope: Scope, streams: Sequence[str]) -> Finding:
-    if len(roll.unheld) == len(streams):
+def _of_watch(presence: Presence, scope: Scope, streams: Sequence[str]) -> Finding:
+    if len(presence.unheld) == len(streams):
         fix = "start `batchyard watch`, of this release. If one runs, its log says what it lacks"
         return Finding(Status.FAILED, "none is at work, so no change is noticed", fix)
-    if roll.scope != str(scope):
-        message = f"it has other settings than this command: {in_words(roll.scope)}"
+    if presence.scope != str(scope):
+        message = f"it has other settings than this command: {in_words(presence.scope)}"
         return Finding(
             Status.FAILED,
             message,
             f"give this command and every process the same {_SCOPE_SETTINGS}",
         )
-    if idle := sorted({*roll.unheld, *roll.unlisted}):
+    if idle := sorted({*presence.unheld, *presence.unlisted}):
         message = f"{len(idle)} of {len(streams)} streams are not held and listed: {some_of(idle)}"
         fix = "a large cluster takes a moment to list. Otherwise, its log names the cause"
         return Finding(Status.FAILED, message, fix, idle)
@@ -87,8 +89,8 @@ def in_words(scope: str) -> str:
     return f"{controllers}, in {some_of(namespaces) or 'all namespaces'}"
 
 
-def _of_workers(roll: RollCall, queues: Sequence[str]) -> list[Finding]:
-    workers = [each for each in roll.processes if each.role == "worker"]
+def _of_workers(presence: Presence, queues: Sequence[str]) -> list[Finding]:
+    workers = [each for each in presence.processes if each.role == "worker"]
     if not workers:
         fix = "start `celery -A workers worker`, of this release"
         return [Finding(Status.FAILED, "none is at work, so nothing is handled", fix)]
@@ -98,15 +100,15 @@ def _of_workers(roll: RollCall, queues: Sequence[str]) -> list[Finding]:
         fix = f"start `celery -A workers worker --queues {','.join(unserved)}`"
         findings.append(Finding(Status.FAILED, f"none serves {some_of(unserved)}", fix, unserved))
     # Until a watch process has begun, there is nothing to agree with.
-    if not roll.unheld and (astray := sum(not worker.in_scope for worker in workers)):
+    if not presence.unheld and (astray := sum(not worker.in_scope for worker in workers)):
         message = f"{astray} of {len(workers)} cannot work, having other settings than watch"
         findings.append(Finding(Status.FAILED, message, f"give all the same {_SCOPE_SETTINGS}"))
     summary = f"{len(workers)} at work, and all {len(queues)} queues are served"
     return findings or [Finding(Status.OK, summary)]
 
 
-def _of_beat(roll: RollCall) -> Finding:
-    if beats := sum(each.role == "beat" for each in roll.processes):
+def _of_beat(presence: Presence) -> Finding:
+    if beats := sum(each.role == "beat" for each in presence.processes):
         return Finding(Status.OK, f"{beats} at work")
     fix = "start `celery -A beat beat`, of this release"
     return Finding(Status.FAILED, "none is at work, so no schedule runs", fix)

@@ -7,7 +7,7 @@ from shared.api.events import Event
 from shared.api.kueue.workload import WORKLOAD
 from shared.errors import Problem
 from shared.kube.errors import ApiError, Conflict, NotFound
-from shared.logs import complain, log
+from shared.logs import log, log_retry
 from shared.settings import settings
 from workers.controllers.admission import promises
 from workers.controllers.admission.decide import REPORT_SECONDS, Observed, Plan, decide
@@ -119,7 +119,7 @@ def _send(ctx: ReconcileContext, write: Write) -> WriteResult:
     except (Conflict, NotFound):
         return WriteResult.UNSETTLED
     except Problem as problem:
-        complain(problem)
+        log_retry(problem)
         if not isinstance(problem, ApiError) or problem.code not in _REFUSALS:
             return WriteResult.UNSETTLED
         message = f"the API server refused batchyard's write, which is retried: {problem}"

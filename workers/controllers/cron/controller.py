@@ -27,7 +27,7 @@ from workers.runtime.run_metrics import count_runs
 
 
 def reconcile(kind: CronKind, crons: Watch, jobs: Watch, ctx: ReconcileContext) -> Result:
-    subject = ctx.subject(crons)
+    subject = ctx.cached_object(crons)
     if subject is None or is_being_deleted(subject):
         return Result("no schedule")  # The garbage collector removes its jobs.
     subject = whole_subject(ctx, kind.resource, subject)

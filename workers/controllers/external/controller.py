@@ -42,7 +42,7 @@ WORKLOAD_WATCH = workload_watch(NAME, BATCH_JOB)
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    job = ctx.subject(JOB_WATCH)
+    job = ctx.cached_object(JOB_WATCH)
     gate = Gate(ctx, WORKLOAD_WATCH, BATCH_JOB, job)
     if job is None or is_being_deleted(job):
         gate.release(set(), lambda _: not _live_pods(ctx))

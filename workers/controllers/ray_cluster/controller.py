@@ -49,7 +49,7 @@ class _Memo(PodExpectations):
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    subject = ctx.subject(CLUSTER_WATCH)
+    subject = ctx.cached_object(CLUSTER_WATCH)
     gate = Gate(ctx, WORKLOAD_WATCH, RAY_CLUSTER, subject)
     if subject is None or is_being_deleted(subject):
         # The garbage collector removes what it owns.

@@ -11,7 +11,7 @@ from shared.api.times import format_time
 from shared.dashboard import Dashboard, JobInfo, SubmissionRefused, TokenRefused
 from shared.errors import Problem
 from shared.kube.client import Kube
-from shared.logs import complain
+from shared.logs import log_retry
 from shared.store.keys import Key
 from workers.controllers.ray_job.observation import Question, Reply
 
@@ -32,7 +32,7 @@ def ask(kube: Kube, key: Key, question: Question, request: Json | None, now: flo
             _dashboard.cache_clear()
         reply.error = shorten(str(problem))
     except Exception as error:  # Deadlines and deletion wait for a reply, so there must be one.
-        complain(error)
+        log_retry(error)
         reply.error = f"batchyard failed to ask the dashboard: {type(error).__name__}"
     is_news = (
         reply.status != question.known

@@ -47,7 +47,7 @@ class _Memo(BaseModel):
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    subject = ctx.subject(JOB_WATCH)
+    subject = ctx.cached_object(JOB_WATCH)
     gate = Gate(ctx, WORKLOAD_WATCH, RAY_JOB, subject)
     finalizers = subject["metadata"].get("finalizers", []) if subject else []
     if subject is None or (is_being_deleted(subject) and FINALIZER not in finalizers):

@@ -36,7 +36,7 @@ _COUNTER_DELAY_SECONDS = 1
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    subject = ctx.subject(JOB_WATCH)
+    subject = ctx.cached_object(JOB_WATCH)
     gate = Gate(ctx, WORKLOAD_WATCH, JOB, subject)
     if subject is None or is_being_deleted(subject):
         release_quota(ctx, gate)  # The garbage collector removes its pods.

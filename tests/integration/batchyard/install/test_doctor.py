@@ -25,7 +25,7 @@ from shared.api.scope import Scope
 from shared.api.times import parse_time
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
-from shared.store.presence import Process, announce, call_roll
+from shared.store.presence import Process, announce, read_presence
 from shared.store.scripts import Scripts
 from tests.support.cli import Cli
 from tests.support.jobs import cron_job, job
@@ -54,7 +54,7 @@ def faults(findings):
 def test_each_process_that_is_missing_is_named(plane, deployment, empty_redis, tmp_path):
     scripts = Scripts(empty_redis)
     deployment.start("worker", "--queues", "batchyard.jobs,batchyard.ticks")
-    eventually(lambda: call_roll(scripts, []).processes)
+    eventually(lambda: read_presence(scripts, []).processes)
 
     empty_redis.config_set("maxmemory-policy", "allkeys-lru")
     try:
@@ -74,7 +74,7 @@ def test_a_process_is_forgotten_once_it_is_silent(empty_redis):
     announce(Scripts(empty_redis, lambda: 100), "worker", ["a", "b"])
 
     def alive_at(now):
-        return call_roll(Scripts(empty_redis, lambda: now), []).processes
+        return read_presence(Scripts(empty_redis, lambda: now), []).processes
 
     assert (alive_at(109), alive_at(110)) == ([Process("worker", ["a", "b"])], [])
     assert [0 < empty_redis.ttl(name) <= 10 for name in empty_redis.keys()] == [True]  # noqa: SIM118

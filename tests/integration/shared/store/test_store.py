@@ -4,17 +4,17 @@ import pytest
 import redis
 
 from shared.counters import TURNS, take_counts
-from shared.store import upkeep
+from shared.store import metrics, sweep
 from shared.store.keys import Key, backlog_of
 from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease
+from shared.store.metrics import flush_counts, read_totals
 from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
 from shared.store.streams import STREAM_LEASE_SECONDS, CacheUpdate, StreamLease
-from shared.store.totals import flush_counts, read_totals
 from tests.support.redis_scan import mentions
 
 A, B = Key("c", "ns", "a", "uid-a"), Key("c", "ns", "b", "uid-b")
-GRACE = upkeep.PUBLISH_GRACE_SECONDS
+GRACE = sweep.PUBLISH_GRACE_SECONDS
 
 
 def obj(name, uid=None, **fields):
@@ -29,7 +29,7 @@ class Store:
         self.stream = self.list("s")
 
     def list(self, name, *changes):
-        stream = StreamLease.take(self.scripts, name)
+        stream = StreamLease.acquire(self.scripts, name)
         self.listed = stream.post_page(changes)
         stream.end_list("1")
         return stream
@@ -37,16 +37,16 @@ class Store:
     def put(self, name, *keys, deleted=False, **fields):
         return self.stream.post([CacheUpdate(name, obj(name, **fields), keys, deleted)], "2")
 
-    def claim(self, wake_up, streams=("s",)):
-        return KeyLease.claim(self.scripts, wake_up, streams)
+    def acquire(self, wake_up, streams=("s",)):
+        return KeyLease.acquire(self.scripts, wake_up, streams)
 
     def turn(self, name, key, **fields):
         (wake_up,) = self.put(name, key, **fields)
-        return self.claim(wake_up)
+        return self.acquire(wake_up)
 
     def sweep(self):
-        expired = upkeep.expire_leases(self.scripts)
-        return expired + upkeep.repeat_lost_wake_ups(self.scripts, "c", ["s"])
+        expired = sweep.expire_leases(self.scripts)
+        return expired + sweep.repeat_lost_wake_ups(self.scripts, "c", ["s"])
 
 
 @pytest.fixture
@@ -66,7 +66,7 @@ def test_mail_is_in_order_of_arrival_with_one_change_per_object_and_one_wake_up(
     (wake_up,) = store.put("x", A)
     assert store.put("y", A) == store.put("z", A) == store.put("x", A, n=2) == []
 
-    lease = store.claim(wake_up)
+    lease = store.acquire(wake_up)
 
     assert names(lease) == ["y", "z", "x"]
     assert obj("x", n=2) in lease.members("s").present
@@ -80,12 +80,12 @@ def test_an_object_that_looks_the_same_sends_no_mail(store):
 
 def test_a_key_has_one_holder_and_keys_do_not_wait_for_each_other(store):
     (wake_up,) = store.put("x", A)
-    lease = store.claim(wake_up)
+    lease = store.acquire(wake_up)
 
-    assert store.claim(wake_up) is None
+    assert store.acquire(wake_up) is None
     assert store.turn("y", B)
     assert lease.commit() == []
-    assert store.claim(wake_up) is None
+    assert store.acquire(wake_up) is None
 
 
 def test_mail_that_comes_during_a_turn_is_kept_for_the_next(store):
@@ -94,17 +94,17 @@ def test_mail_that_comes_during_a_turn_is_kept_for_the_next(store):
 
     (again,) = lease.commit()
 
-    assert names(store.claim(again)) == ["x"]
+    assert names(store.acquire(again)) == ["x"]
 
 
 def test_a_last_state_is_kept_until_a_turn_has_handled_it(store):
     lease = store.turn("x", A)
     store.put("x", A, deleted=True, phase="Failed")
 
-    lease = store.claim(*lease.commit())
+    lease = store.acquire(*lease.commit())
     assert lease.members("s") == ([], [obj("x", phase="Failed")])
-    lease.put_back(retry_at=store.now, failed=True)
-    lease = store.claim(*upkeep.ring_alarms(store.scripts, "timer"))
+    lease.requeue(retry_at=store.now, failed=True)
+    lease = store.acquire(*sweep.wake_due_keys(store.scripts, "timer"))
     assert (names(lease), lease.failures) == (["x", "timer"], 1)
     assert lease.members("s").departed == [obj("x", phase="Failed")]
 
@@ -116,7 +116,7 @@ def test_a_last_state_is_kept_until_a_turn_has_handled_it(store):
 def test_the_keys_of_both_the_old_and_the_new_version_get_mail(store, uid):
     store.turn("x", A).commit()
 
-    old, new = map(store.claim, store.put("x", B, uid=uid, n=2))
+    old, new = map(store.acquire, store.put("x", B, uid=uid, n=2))
 
     assert old.members("s").present == []
     assert [each["metadata"]["uid"] for each in old.members("s").departed] == ["x"]
@@ -131,7 +131,7 @@ def test_a_stalled_worker_is_fenced_out_and_its_mail_goes_to_the_next(store):
     assert store.sweep() == []
 
     store.now += 2
-    successor = store.claim(*store.sweep())
+    successor = store.acquire(*store.sweep())
 
     assert names(successor) == ["x"]
     for attempt in (stalled.renew, stalled.commit, lambda: stalled.members("unread")):
@@ -143,28 +143,28 @@ def test_a_key_that_keeps_killing_its_workers_is_slowed_down_and_counted(store):
     store.turn("x", A)
     for _ in range(FAILING_AFTER - 1):
         store.now += KEY_LEASE_SECONDS
-        store.claim(*store.sweep())
+        store.acquire(*store.sweep())
 
     store.now += KEY_LEASE_SECONDS
     assert store.sweep() == []
-    assert upkeep.take_census(store.scripts, "c", ["s"]).failing == 1
+    assert metrics.read_backlog(store.scripts, "c", ["s"]).failing == 1
 
-    store.now += upkeep.CRASH_PAUSE_SECONDS
-    store.claim(*upkeep.ring_alarms(store.scripts, "timer")).commit()
-    assert upkeep.take_census(store.scripts, "c", ["s"]).failing == 0
+    store.now += sweep.CRASH_PAUSE_SECONDS
+    store.acquire(*sweep.wake_due_keys(store.scripts, "timer")).commit()
+    assert metrics.read_backlog(store.scripts, "c", ["s"]).failing == 0
 
 
 def test_each_clock_rings_its_own_alarm_once_and_a_commit_replaces_both(store):
     store.turn("x", A).commit(timer=store.now + 5, tick=store.now + 5, memo={"kept": []})
-    assert upkeep.ring_alarms(store.scripts, "tick") == []
+    assert sweep.wake_due_keys(store.scripts, "tick") == []
 
     store.now += 5
-    lease = store.claim(*upkeep.ring_alarms(store.scripts, "tick"))
-    assert upkeep.ring_alarms(store.scripts, "tick") == []
+    lease = store.acquire(*sweep.wake_due_keys(store.scripts, "tick"))
+    assert sweep.wake_due_keys(store.scripts, "tick") == []
     assert (names(lease), lease.memo) == (["tick"], {"kept": []})
 
     lease.commit()
-    assert upkeep.ring_alarms(store.scripts, "timer") == []
+    assert sweep.wake_due_keys(store.scripts, "timer") == []
 
 
 def test_a_lost_wake_up_is_repeated_when_the_queue_is_empty(store):
@@ -194,7 +194,7 @@ def test_a_key_that_passes_the_backlog_does_not_have_it_repeated(store):
     store.put("y", B)
     store.now += 3600
 
-    store.claim(*store.sweep()).commit()
+    store.acquire(*store.sweep()).commit()
 
     assert store.sweep() == []
 
@@ -203,20 +203,20 @@ def test_no_key_is_served_before_all_its_streams_are_listed(store):
     (wake_up,) = store.put("x", A)
     store.client.rpush(backlog_of("c"), "a backlog")
 
-    assert store.claim(wake_up, ["s", "other"]) is None
-    assert upkeep.repeat_lost_wake_ups(store.scripts, "c", ["s", "other"]) == []
+    assert store.acquire(wake_up, ["s", "other"]) is None
+    assert sweep.repeat_lost_wake_ups(store.scripts, "c", ["s", "other"]) == []
 
     store.list("other")
-    assert store.claim(*store.sweep(), ["s", "other"])
+    assert store.acquire(*store.sweep(), ["s", "other"])
 
 
 def test_a_standby_takes_over_from_the_resume_point_and_fences_the_holder(store):
     store.put("x", A)
-    assert StreamLease.take(store.scripts, "s") is None
+    assert StreamLease.acquire(store.scripts, "s") is None
 
     store.now += STREAM_LEASE_SECONDS
 
-    assert StreamLease.take(store.scripts, "s").version == "2"
+    assert StreamLease.acquire(store.scripts, "s").version == "2"
     with pytest.raises(LeaseLost):
         store.put("y", A)
 
@@ -225,7 +225,7 @@ def test_a_list_that_was_cut_short_is_not_resumed(store):
     store.stream.post_page([])
     store.stream.release()
 
-    assert StreamLease.take(store.scripts, "s").version is None
+    assert StreamLease.acquire(store.scripts, "s").version is None
 
 
 @pytest.mark.parametrize("loss", ["rolled back", "another server"])
@@ -245,7 +245,7 @@ def test_after_a_loss_every_stream_lists_again_and_every_key_is_mailed(store, lo
             stream.renew()
         stream.release()
 
-    assert upkeep.take_census(store.scripts, "c", ["other"]).synced == 0
+    assert metrics.read_backlog(store.scripts, "c", ["other"]).synced == 0
     store.list("s", CacheUpdate("x", obj("x"), [A]))
     assert keys(store.listed) == [A]
 
@@ -255,7 +255,7 @@ def test_an_emptied_redis_does_not_look_like_a_key_without_objects(store):
     for number in range(100):
         store.put(f"many-{number}", B)
     store.now += GRACE + 1
-    large = store.claim(*store.sweep())
+    large = store.acquire(*store.sweep())
     assert len(large.members("s").present) == 100
 
     store.client.flushall()
@@ -288,8 +288,8 @@ def test_a_lease_that_comes_back_in_a_snapshot_is_void(store):
 
 def test_the_census_counts_changes_until_they_are_handled_and_times_the_longest_wait(store):
     def backlog():
-        census = upkeep.take_census(store.scripts, "c", ["s"])
-        return census.waiting, census.changes, census.longest_wait
+        backlog = metrics.read_backlog(store.scripts, "c", ["s"])
+        return backlog.waiting, backlog.changes, backlog.longest_wait
 
     (first,) = store.put("x", A)
     store.now += 5
@@ -298,10 +298,10 @@ def test_the_census_counts_changes_until_they_are_handled_and_times_the_longest_
     store.now += 2
     assert backlog() == (2, 3, 7)
 
-    store.claim(first).put_back(retry_at=store.now, failed=True)
+    store.acquire(first).requeue(retry_at=store.now, failed=True)
     assert backlog() == (1, 3, 2)
 
-    lease = store.claim(*upkeep.ring_alarms(store.scripts, "timer"))
+    lease = store.acquire(*sweep.wake_due_keys(store.scripts, "timer"))
     store.put("x", A, n=3)
     lease.commit()
     assert backlog() == (2, 2, 2)
@@ -310,17 +310,17 @@ def test_the_census_counts_changes_until_they_are_handled_and_times_the_longest_
 def test_a_schedule_becomes_overdue_with_no_turn_and_leaves_nothing_when_it_goes(store):
     store.turn("x", A).commit(tick=store.now + 10, overdue=store.now + 20)
     store.turn("y", B).commit(overdue=store.now + 30)
-    assert upkeep.measure_lateness(store.scripts) == (0, {})
+    assert metrics.read_lateness(store.scripts) == (0, {})
 
     store.now += 25
-    assert upkeep.measure_lateness(store.scripts) == (15, {"ns": 1})
+    assert metrics.read_lateness(store.scripts) == (15, {"ns": 1})
     store.now += 5
-    store.turn("x", A, n=2).put_back(retry_at=store.now, failed=True)
-    assert upkeep.measure_lateness(store.scripts).overdue == {"ns": 2}
+    store.turn("x", A, n=2).requeue(retry_at=store.now, failed=True)
+    assert metrics.read_lateness(store.scripts).overdue == {"ns": 2}
 
     store.turn("x", A, deleted=True).commit()
     store.turn("y", B, deleted=True).commit()
-    assert upkeep.measure_lateness(store.scripts) == (0, {})
+    assert metrics.read_lateness(store.scripts) == (0, {})
     assert mentions(store.client, "uid-") == []
 
 

@@ -9,7 +9,7 @@ from shared.api.objects import full_name
 from shared.api.volcano.job import JOB
 from shared.errors import Problem
 from shared.store.leases import FAILING_AFTER
-from shared.store.upkeep import ring_alarms
+from shared.store.sweep import wake_due_keys
 from tests.support.jobs import job, task
 from tests.support.stepping import Stepper
 from workers.controllers.volcano_job.controller import JOBS
@@ -93,7 +93,7 @@ def test_a_job_that_our_model_cannot_read_is_reported_and_keeps_its_pods(ns, ste
     for _ in range(FAILING_AFTER):
         stepper.run_turns()
         stepper.skip(60)
-        stepper.wake_ups += ring_alarms(stepper.scripts, "timer")
+        stepper.wake_ups += wake_due_keys(stepper.scripts, "timer")
 
     assert "cannot read spec.maxRetry of a Job" in ns.events("SyncFailed")[0]
     assert sorted(ns.pods()) == ["other-main-0", "train-main-0"]

@@ -103,7 +103,7 @@ def test_a_dead_workers_key_goes_ahead_of_the_backlog(deployment, ns, redis_clie
     eventually(lambda: redis_client.llen(backlog_of("jobs")) >= 20)
     [last] = redis_client.zrange(f"{PREFIX}woken:jobs", -1, -1)
     scripts = Scripts(redis_client, lambda: 1)  # The lease has long run out.
-    eventually(lambda: KeyLease.claim(scripts, WakeUp(Key.parse(last), "1"), JOBS.streams))
+    eventually(lambda: KeyLease.acquire(scripts, WakeUp(Key.parse(last), "1"), JOBS.streams))
     eventually(lambda: redis_client.llen(queue_of("jobs")))
 
     worker = deployment.start("worker", "--concurrency=1", BATCHYARD_LOG_LEVEL="debug")

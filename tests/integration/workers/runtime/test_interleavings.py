@@ -36,7 +36,7 @@ def start(ns, stepper, manifest):
 
 
 def ring_timers(stepper):
-    return stepper.scripts.run_and_wake("ring_alarms", clock="timer", now=2**40)
+    return stepper.scripts.run_and_wake("wake_due_keys", clock="timer", now=2**40)
 
 
 def delete_during_a_status_write(ns, stepper, redis_client, on_reply):

@@ -3,9 +3,9 @@ import pytest
 from batchyard.install.doctor.findings import Finding, Status, exit_code
 from batchyard.install.doctor.inside import judge
 from shared.api.scope import Scope
-from shared.store.presence import Process, RollCall
+from shared.store.presence import Presence, Process
 
-WELL = RollCall("", [], [], [Process("worker", ["q"]), Process("beat")])
+WELL = Presence("", [], [], [Process("worker", ["q"]), Process("beat")])
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.errors import Unreachable
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError, Conflict
-from shared.store import upkeep
+from shared.store import metrics, sweep
 from shared.store.ledgers import LedgerReader
 from tests.support.queues import finished
 from tests.support.redis_scan import mentions
@@ -30,7 +30,7 @@ def stepper(kube, empty_redis, team):
 def settle(stepper):
     """No alarm rings. It ends when a list brings no news."""
     for _ in range(20):
-        if not upkeep.take_census(stepper.scripts, QUOTA.name, QUOTA.streams).synced:
+        if not metrics.read_backlog(stepper.scripts, QUOTA.name, QUOTA.streams).synced:
             stepper.start_over()
         if not stepper.catch_up():
             return
@@ -39,7 +39,7 @@ def settle(stepper):
 
 def ring_all(stepper, clock):
     stepper.skip(60)
-    stepper.wake_ups += upkeep.ring_alarms(stepper.scripts, clock)
+    stepper.wake_ups += sweep.wake_due_keys(stepper.scripts, clock)
     stepper.run_turns()
 
 

@@ -34,7 +34,7 @@ def _every_victim_is_needed(monkeypatch):
         return victims
 
     monkeypatch.setattr(preemption.Search, "victims", checked)
-    monkeypatch.setattr(controller, "complain", lambda problem: None)
+    monkeypatch.setattr(controller, "log_retry", lambda problem: None)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

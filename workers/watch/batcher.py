@@ -13,7 +13,7 @@ _GATHER_SECONDS = 0.02
 _MOST_EVENTS = 200
 
 
-class Pump:
+class UpdateBatcher:
     def __init__(self, updates: Iterator[Update]) -> None:
         self._updates = updates
         self._handed: queue.Queue[Update | Exception] = queue.Queue(maxsize=4 * _MOST_EVENTS)

@@ -26,7 +26,7 @@ from workers.runtime.controller import Watch
 _DELETIONS_PER_POST = 500
 
 
-class Poster:
+class CacheWriter:
     def __init__(self, watch: Watch, lease: StreamLease, kube: Kube) -> None:
         self._watch = watch
         self._lease = lease

@@ -1,9 +1,7 @@
 """What keeps keys moving when no object changes. Any number of processes may do it at once."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
-
-import orjson
+from typing import Literal
 
 from shared.store.keys import AHEAD_OF_ALL, WakeUp, backlog_of
 from shared.store.leases import FAILING_AFTER
@@ -13,23 +11,9 @@ PUBLISH_GRACE_SECONDS = 2
 CRASH_PAUSE_SECONDS = 30
 
 
-class Census(NamedTuple):
-    synced: int
-    waiting: int
-    failing: int
-    changes: int
-    longest_wait: float
-
-
-class Lateness(NamedTuple):
-    tick_seconds: float
-    overdue: dict[str, int]
-    """Schedules with no recent success, by namespace."""
-
-
-def ring_alarms(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:
+def wake_due_keys(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:
     """Watch processes ring timers, and beat rings ticks."""
-    return scripts.run_and_wake("ring_alarms", clock=clock)
+    return scripts.run_and_wake("wake_due_keys", clock=clock)
 
 
 def expire_leases(scripts: Scripts) -> list[WakeUp]:
@@ -48,15 +32,3 @@ def repeat_lost_wake_ups(scripts: Scripts, controller: str, streams: Sequence[st
         queue=backlog_of(controller),
         grace=PUBLISH_GRACE_SECONDS,
     )
-
-
-def take_census(scripts: Scripts, controller: str, streams: Sequence[str]) -> Census:
-    synced, waiting, failing, changes, wait = scripts.run(
-        "census", controller=controller, streams=streams
-    )
-    return Census(synced, waiting, failing, changes, float(wait))
-
-
-def measure_lateness(scripts: Scripts) -> Lateness:
-    seconds, overdue = scripts.run("lateness")
-    return Lateness(float(seconds), orjson.loads(overdue))

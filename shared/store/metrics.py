@@ -3,6 +3,10 @@
 import threading
 import time
 from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import orjson
 
 from shared.counters import give_back, take_counts
 from shared.errors import Problem
@@ -12,6 +16,20 @@ _FLUSH_SECONDS = 1
 
 Totals = defaultdict[str, dict[tuple[str, ...], float]]
 """By a metric's name, and then by the rest of the series."""
+
+
+class Backlog(NamedTuple):
+    synced: int
+    waiting: int
+    failing: int
+    changes: int
+    longest_wait: float
+
+
+class Lateness(NamedTuple):
+    tick_seconds: float
+    overdue: dict[str, int]
+    """Schedules with no recent success, by namespace."""
 
 
 def flush_counts(scripts: Scripts) -> None:
@@ -41,3 +59,15 @@ def read_totals(scripts: Scripts) -> Totals:
         name, *rest = field.split(" ")
         totals[name][tuple(rest)] = float(amount)
     return totals
+
+
+def read_backlog(scripts: Scripts, controller: str, streams: Sequence[str]) -> Backlog:
+    synced, waiting, failing, changes, wait = scripts.run(
+        "read_backlog", controller=controller, streams=streams
+    )
+    return Backlog(synced, waiting, failing, changes, float(wait))
+
+
+def read_lateness(scripts: Scripts) -> Lateness:
+    seconds, overdue = scripts.run("read_lateness")
+    return Lateness(float(seconds), orjson.loads(overdue))
