@@ -11,7 +11,7 @@ import typer
 import yaml
 from pydantic import TypeAdapter
 
-from batchyard.cli import app
+from batchyard.cli.app import app
 from shared.settings import Settings
 from tests.support.chart import CHART, helm
 from tests.support.cli import Cli
