@@ -1,4 +1,8 @@
-"""Reads a schedule in the dialect of Kubernetes' CronJob, which KubeRay and Volcano share."""
+"""Translates the dialect of Kubernetes' CronJob, which KubeRay and Volcano share, for croniter.
+
+croniter accepts more (`L`, `1#2`, seconds) and reads some forms differently (`5-5`, `*/1`), so it
+is given only lists of numbers.
+"""
 
 import calendar
 import re
@@ -79,14 +83,21 @@ def _parse(text: str, zone: ZoneInfo) -> Schedule:
     if len(parts) != len(_FIELDS):
         raise Problem(f"it needs 5 fields (minute hour day month weekday), and has {len(parts)}")
 
-    minutes, hours, days, months, weekdays = map(_values, _FIELDS, parts)
+    minutes, hours, days, months, weekdays = values = list(map(_values, _FIELDS, parts))
     either_day = not (days.wildcard or weekdays.wildcard)
     longest_month = max(calendar.monthrange(_LEAP_YEAR, month)[1] for month in months.listed)
     if not either_day and min(days.listed) > longest_month:
         raise Problem(f"it would never run, as none of its months has a day {min(days.listed)}")
-    return Cron(
-        minutes.listed, hours.listed, days.listed, months.listed, weekdays.listed, either_day, zone
-    )
+    lists = list(map(_for_croniter, _FIELDS, values))
+    if either_day and "*" in (lists[2], lists[4]):  # Such as 1-31, which matches on any weekday.
+        lists[2] = lists[4] = "*"
+    times = sorted(hour * 3600 + minute * 60 for hour in hours.listed for minute in minutes.listed)
+    return Cron(" ".join(lists), times, zone)
+
+
+def _for_croniter(field: _Field, values: _Values) -> str:
+    is_all = len(values.listed) > field.highest - field.lowest
+    return "*" if is_all else ",".join(map(str, sorted(values.listed)))
 
 
 def _every(duration: str) -> Every:

@@ -19,9 +19,9 @@ from shared.errors import Problem
 
 ENDED_RUNS_KEPT = 10
 MAX_ACTIVE_RUNS = 500
-"""Beyond it, Allow acts as Forbid, so that jobs that never end cannot fill the status."""
+"""With this many, Allow acts as Forbid, so that jobs that never end cannot fill the status."""
 
-_LAST_TIME = 2**32
+_MAX_TIMESTAMP = 2**32
 
 
 @dataclass
@@ -45,8 +45,8 @@ class RunHistory:
         cls, metadata: Metadata, spec: ScheduleSpec, status: ScheduleStatus, now: float
     ) -> Self:
         records = status.batchyard
-        marks = (status.last_schedule_time, records.last_missed_time, records.last_trigger_time)
-        return cls(metadata, spec, status, int(now), list(records.runs), *marks)
+        times = (status.last_schedule_time, records.last_missed_time, records.last_trigger_time)
+        return cls(metadata, spec, status, int(now), list(records.runs), *times)
 
     @property
     def pending(self) -> Run | None:
@@ -69,24 +69,24 @@ class RunHistory:
         try:
             schedule = parse_schedule(self.spec.schedule, self.spec.time_zone)
         except Problem as problem:
-            return self._report("InvalidSchedule", str(problem))
+            return self._report_problem("InvalidSchedule", str(problem))
         if template_problem:
-            return self._report("ValidationFailed", template_problem)
+            return self._report_problem("ValidationFailed", template_problem)
 
         if not self.spec.suspend:
             self.next_tick = schedule.next_tick(self._previous_tick(), self.now)
         elapsed = None if self.spec.suspend else schedule.elapsed(self._previous_tick(), self.now)
-        self._give_up_on_pending(overtaken=elapsed is not None)
+        self._give_up_on_pending(superseded=elapsed is not None)
         if elapsed and self._is_too_late(elapsed.latest):
-            self._miss(elapsed)
+            self._record_missed(elapsed)
             elapsed = None
         if self.pending or self._must_wait():
             return None
         if trigger := self._new_trigger():
             self.last_trigger = format_time(trigger)
-            self._add(triggered_run_name(self.metadata.name, trigger), trigger, triggered=True)
+            self._add_run(triggered_run_name(self.metadata.name, trigger), trigger, triggered=True)
         elif elapsed:
-            self._take(schedule, elapsed)
+            self._add_scheduled_run(schedule, elapsed)
         return None
 
     def status_fields(self) -> Json:
@@ -107,14 +107,14 @@ class RunHistory:
         updated = self.runs[self.runs.index(run)] = run.model_copy(update=changes)
         return updated
 
-    def _report(self, reason: str, problem: str) -> None:
+    def _report_problem(self, reason: str, problem: str) -> None:
         self.problem = shorten(problem)
         if self.problem != self.stored.batchyard.problem:
             self.events.append(Event(reason, self.problem, warning=True))
 
     def _previous_tick(self) -> int:
-        marks = [mark for mark in (self.last_tick, self.last_missed) if mark]
-        return int(max(map(parse_time, marks or [self.metadata.creation_timestamp])))
+        times = [each for each in (self.last_tick, self.last_missed) if each]
+        return int(max(map(parse_time, times or [self.metadata.creation_timestamp])))
 
     def _is_too_late(self, tick: float) -> bool:
         deadline = self.spec.starting_deadline_seconds
@@ -125,7 +125,7 @@ class RunHistory:
         limit = limits.get(self.spec.concurrency_policy)
         return limit is not None and len(self.active) >= limit
 
-    def _give_up_on_pending(self, *, overtaken: bool) -> None:
+    def _give_up_on_pending(self, *, superseded: bool) -> None:
         run = self.pending
         if run is None or run.triggered:
             return
@@ -133,7 +133,7 @@ class RunHistory:
             why = "the schedule was suspended"
         elif self._is_too_late(parse_time(run.scheduled_time)):
             why = "startingDeadlineSeconds passed"
-        elif overtaken:
+        elif superseded:
             why = "a later tick came"
         else:
             return
@@ -141,7 +141,7 @@ class RunHistory:
         self.end(run, Outcome.MISSED, message)
         self.events.append(Event("MissedSchedule", message, warning=True))
 
-    def _miss(self, elapsed: Elapsed) -> None:
+    def _record_missed(self, elapsed: Elapsed) -> None:
         self.last_missed = format_time(elapsed.latest)
         message = (
             f"skipped {_ticks(elapsed.ticks)}: the latest, {self.last_missed}, was past"
@@ -149,7 +149,7 @@ class RunHistory:
         )
         self.events.append(Event("MissedSchedule", message, warning=True))
 
-    def _take(self, schedule: Schedule, elapsed: Elapsed) -> None:
+    def _add_scheduled_run(self, schedule: Schedule, elapsed: Elapsed) -> None:
         tick = elapsed.latest
         self.last_tick = format_time(tick)
         if elapsed.ticks > 1:
@@ -157,9 +157,9 @@ class RunHistory:
             message = f"skipped {skipped}: only the latest, {self.last_tick}, runs"
             self.events.append(Event("SkippedTicks", message, warning=True))
         shares_minutes = isinstance(schedule, Every) and schedule.seconds < 60
-        self._add(f"{self.metadata.name}-{tick if shares_minutes else tick // 60}", tick)
+        self._add_run(f"{self.metadata.name}-{tick if shares_minutes else tick // 60}", tick)
 
-    def _add(self, name: str, time: int, *, triggered: bool = False) -> None:
+    def _add_run(self, name: str, time: int, *, triggered: bool = False) -> None:
         if self.spec.concurrency_policy == "Replace":
             for run in self.active:
                 self.end(run, Outcome.REPLACED, f"replaced by {name}")
@@ -168,15 +168,15 @@ class RunHistory:
         self.runs.append(run)
 
     def _new_trigger(self) -> int | None:
-        """One from before the object's creation was copied with it, and has had its run."""
+        """A trigger older than the object came with a copied manifest, and so is ignored."""
         text = self.metadata.annotations.get(TRIGGER_ANNOTATION)
         if text is None:
             return None
         try:
             time = int(parse_time(text))
         except (ValueError, OverflowError):
-            time = _LAST_TIME
-        if time >= _LAST_TIME:
+            time = _MAX_TIMESTAMP
+        if time >= _MAX_TIMESTAMP:
             message = f"write {TRIGGER_ANNOTATION} as a time, such as 2027-01-31T09:00:00Z"
             self.events.append(Event("InvalidTrigger", message, warning=True))
             return None
@@ -189,7 +189,7 @@ def earliest_trigger(created: str, last_trigger: str | None) -> int:
 
 
 def triggered_run_name(schedule_name: str, time: int) -> str:
-    """In hexadecimal, so that it is no longer than a tick's."""
+    """The time is in hexadecimal, so that the name is no longer than a scheduled run's."""
     return f"{schedule_name}-t{time:x}"
 
 

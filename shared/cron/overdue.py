@@ -20,14 +20,14 @@ def overdue_at(created: str, spec: ScheduleSpec, status: ScheduleStatus) -> floa
     except Problem:
         return since
     first = schedule.next_tick(since, since)
-    second = first and schedule.next_tick(first, first)
-    failures = [end for _, end in _spans(status, Outcome.FAILED) if end > since]
-    return min([*failures, second + took] if second else failures, default=None)
+    second = schedule.next_tick(first, first)
+    failures = [end for _, end in _starts_and_ends(status, Outcome.FAILED) if end > since]
+    return min([*failures, second + took])
 
 
 def _last_success(created: str, status: ScheduleStatus) -> tuple[int, int]:
-    """When it ended and how long it took. Without one, when the record begins."""
-    if successes := _spans(status, Outcome.SUCCEEDED):
+    """Returns its end and duration. If no run has succeeded, the history's start stands in."""
+    if successes := _starts_and_ends(status, Outcome.SUCCEEDED):
         start, end = max(successes, key=lambda span: span[1])
         return end, end - start
     if isinstance(status, CronStatus) and status.last_successful_time:
@@ -37,7 +37,7 @@ def _last_success(created: str, status: ScheduleStatus) -> tuple[int, int]:
     return int(parse_time(status.last_schedule_time or created)), 0
 
 
-def _spans(status: ScheduleStatus, outcome: Outcome) -> list[tuple[int, int]]:
+def _starts_and_ends(status: ScheduleStatus, outcome: Outcome) -> list[tuple[int, int]]:
     return [
         (int(parse_time(run.start_time or run.end_time)), int(parse_time(run.end_time)))
         for run in status.batchyard.runs

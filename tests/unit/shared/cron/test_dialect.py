@@ -1,4 +1,5 @@
 from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 import pytest
 from croniter import croniter
@@ -61,6 +62,29 @@ def test_an_interval_is_whole_seconds_and_at_least_one():
 )
 def test_a_gap_has_no_tick_and_a_fold_has_two(text, zone, after, expected):
     assert ticks(text, f"{after}T00:00:00Z", 2, zone) == expected
+
+
+@pytest.mark.parametrize(
+    ("zone", "change"),
+    [
+        ("America/New_York", "2026-03-08T07:00:00Z"),
+        ("America/New_York", "2026-11-01T06:00:00Z"),
+        ("America/Santiago", "2026-04-05T03:00:00Z"),
+        ("America/Santiago", "2026-09-06T04:00:00Z"),
+        ("Australia/Lord_Howe", "2026-04-04T15:00:00Z"),
+        ("Australia/Lord_Howe", "2026-10-03T15:30:00Z"),
+    ],
+)
+@pytest.mark.parametrize("hours", [[0], [1], [2], [23], [1, 2, 3], range(24)], ids=str)
+def test_each_tick_comes_once_while_the_clocks_change(zone, change, hours):
+    start, end = (int(parse_time(change)) + days * 86400 for days in (-1, 2))
+    quarters = range(start + 900, end + 1, 900)
+    clocks = {at: datetime.fromtimestamp(at, ZoneInfo(zone)) for at in quarters}
+    expected = [at for at, clock in clocks.items() if clock.hour in hours and clock.minute != 30]
+    schedule = parse_schedule(f"0,15,45 {','.join(map(str, hours))} * * *", zone)
+
+    assert [schedule.next_tick(at, at) for at in [start, *expected[:-1]]] == expected
+    assert schedule.elapsed(start, end) == (len(expected), expected[-1])
 
 
 @pytest.mark.parametrize(
