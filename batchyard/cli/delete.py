@@ -1,4 +1,4 @@
-"""Deletes jobs, and never a successor of the same name."""
+"""Deletes jobs by uid, so that a newer job of the same name is left alone."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ def delete_jobs(connection: Connection, references: Sequence[str]) -> bool:
     complete = len(jobs) == len(references)
     for job in {job.uid: job for job in jobs}.values():
         try:
-            # Named, since the default for some kinds is to leave their pods running.
+            # By default, deleting some kinds would orphan their pods.
             deleted = connection.kube.delete(job.kind.resource, job.obj, propagation="Background")
             show(f"{job.title} {'deleted' if deleted else 'was already gone'}")
         except ApiError as error:

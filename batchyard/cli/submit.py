@@ -16,7 +16,7 @@ from shared.kube.errors import AlreadyExists, NotFound
 
 # As in kubectl, a misspelt field is refused and not dropped.
 _WRITE = {"fieldManager": "batchyard-submit", "fieldValidation": "Strict"}
-# What an exported manifest carries of the object that it was exported from.
+# The server sets these, and an exported manifest still has those of its original.
 _SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
 _NEW_CRD_SECONDS = 10
 
@@ -33,7 +33,7 @@ class Submission:
 
 
 def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
-    """In order. One that is refused is reported, and does not stop the others."""
+    """Sends the objects in order. A refused one is reported, and does not stop the others."""
     submission = Submission()
     discovery = _Discovery(connection)
     for position, manifest in enumerate(manifests):
@@ -55,7 +55,7 @@ def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
 
 def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Json:
     """A job is only ever created. Any other object is brought up to date."""
-    obj = _placed(connection, resource, manifest.obj)
+    obj = _with_namespace(connection, resource, manifest.obj)
     name, namespace = obj["metadata"].get("name"), obj["metadata"].get("namespace")
     kind = kind_of(obj)
     known = kind or next((each for each in CRON_KINDS if each.resource == resource), None)
@@ -86,18 +86,24 @@ def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Jso
                 f" `batchyard delete -n {namespace} {spelling}/{name}`, or use"
                 " metadata.generateName"
             ) from None
-    verb = "created" if old is None else "unchanged" if _gist(old) == _gist(new) else "configured"
+    verb = (
+        "created"
+        if old is None
+        else "unchanged"
+        if _user_fields(old) == _user_fields(new)
+        else "configured"
+    )
     show(f"{spelling}/{new['metadata']['name']} {verb}")
     return new
 
 
-def _gist(obj: Json) -> Json:
-    """Without what changes by itself, or by the mere act of applying."""
+def _user_fields(obj: Json) -> Json:
+    """Leaves out what the server changes even when an apply has no effect."""
     metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}
     return obj | {"metadata": metadata, "status": None}
 
 
-def _placed(connection: Connection, resource: Resource, obj: Json) -> Json:
+def _with_namespace(connection: Connection, resource: Resource, obj: Json) -> Json:
     metadata = {key: value for key, value in obj["metadata"].items() if key not in _SERVER_SET}
     own = metadata.pop("namespace", None)
     if resource.namespaced:
@@ -114,16 +120,16 @@ class _Discovery:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._resources: dict[tuple[str, str], Resource] = {}
-        self._patient_until = 0.0
+        self._retry_until = 0.0
 
     def expect_new_kinds(self) -> None:
-        self._patient_until = time.monotonic() + _NEW_CRD_SECONDS
+        self._retry_until = time.monotonic() + _NEW_CRD_SECONDS
 
     def resource_of(self, obj: Json) -> Resource:
         wanted = api_version, kind = obj["apiVersion"], obj["kind"]
         while wanted not in self._resources:
-            self._ask_about(api_version)
-            if wanted in self._resources or time.monotonic() > self._patient_until:
+            self._discover(api_version)
+            if wanted in self._resources or time.monotonic() > self._retry_until:
                 break
             time.sleep(0.1)
         if resource := self._resources.get(wanted):
@@ -132,7 +138,7 @@ class _Discovery:
         fix = "run `batchyard install`" if ours else "check the spelling, or install its CRD"
         raise Problem(f"the cluster has no kind {kind} in {api_version}: {fix}")
 
-    def _ask_about(self, api_version: str) -> None:
+    def _discover(self, api_version: str) -> None:
         path = f"/{'apis' if '/' in api_version else 'api'}/{quote(api_version)}"
         try:
             served = self._connection.kube.transport.request("GET", path)

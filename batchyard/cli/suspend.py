@@ -21,7 +21,7 @@ from shared.api.volcano.policy import Action
 from shared.errors import Problem, Unreachable
 from shared.kube.errors import ApiError
 
-_PATIENCE_SECONDS = 10
+_WORKLOAD_WAIT_SECONDS = 10
 
 
 def change_all(
@@ -44,7 +44,7 @@ def change_all(
 def suspend(connection: Connection, job: Job) -> str:
     _refuse_if_ended(job)
     if _admission_owns_suspend(job):
-        changed = _set_active(connection, _awaited_workloads(connection, job), False)
+        changed = _set_active(connection, _wait_for_workloads(connection, job), False)
     else:
         changed = _set_suspend(connection, job, True)
     return "suspended" if changed else "was already suspended"
@@ -75,7 +75,7 @@ def _is_aborted(job: Job) -> bool:
 
 
 def _admission_owns_suspend(job: Job) -> bool:
-    """It does for a queued RayJob that is first seen suspended, until that is admitted."""
+    """True for a batch/v1 Job, and for a RayJob created suspended in a queue, until admitted."""
     if job.kind.resource != RAY_JOB or job.obj["spec"].get("schedule"):
         return job.kind.resource == BATCH_JOB
     if status := job.obj.get("status"):
@@ -101,9 +101,9 @@ def _workloads(connection: Connection, job: Job) -> list[Json]:
     return connection.kube.list(WORKLOAD, job.namespace, labels=f"{JOB_UID_LABEL}={job.uid}")
 
 
-def _awaited_workloads(connection: Connection, job: Job) -> list[Json]:
-    """A job that has just been submitted gets one in a moment."""
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+def _wait_for_workloads(connection: Connection, job: Job) -> list[Json]:
+    """A job that has just been submitted may not have its Workload yet."""
+    deadline = time.monotonic() + _WORKLOAD_WAIT_SECONDS
     while not (found := _workloads(connection, job)):
         if time.monotonic() > deadline:
             raise Problem(

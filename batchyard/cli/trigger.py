@@ -10,20 +10,20 @@ from shared.api.times import format_time
 from shared.cron.history import earliest_trigger, triggered_run_name
 from shared.errors import Problem
 
-_PATIENCE_SECONDS = 15
+_START_WAIT_SECONDS = 15
 
 
 def trigger_run(connection: Connection, reference: str) -> None:
     scheduled = find_schedule(connection, reference)
-    _refuse_if_stuck(scheduled)
+    _refuse_if_invalid(scheduled)
     created = scheduled.obj["metadata"]["creationTimestamp"]
     earliest = earliest_trigger(created, scheduled.status.batchyard.last_trigger_time)
     when = max(int(time.time()), earliest)
     name = triggered_run_name(scheduled.name, when)
-    asking = {"metadata": {"annotations": {TRIGGER_ANNOTATION: format_time(when)}}}
-    connection.kube.patch(scheduled.kind.resource, scheduled.obj, asking)
+    patch = {"metadata": {"annotations": {TRIGGER_ANNOTATION: format_time(when)}}}
+    connection.kube.patch(scheduled.kind.resource, scheduled.obj, patch)
 
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _START_WAIT_SECONDS
     while time.monotonic() < deadline:
         scheduled = find_schedule(connection, scheduled.title)
         runs = scheduled.status.batchyard.runs
@@ -34,11 +34,11 @@ def trigger_run(connection: Connection, reference: str) -> None:
         if others and scheduled.spec.concurrency_policy == "Forbid":
             show(f"{scheduled.title} will start run {name} when {others[0]} has ended")
             return
-        _refuse_if_stuck(scheduled)
+        _refuse_if_invalid(scheduled)
         time.sleep(0.2)
     show(f"{scheduled.title} is asked for run {name}, which has not started yet")
 
 
-def _refuse_if_stuck(scheduled: Scheduled) -> None:
+def _refuse_if_invalid(scheduled: Scheduled) -> None:
     if problem := scheduled.status.batchyard.problem:
         raise Problem(f"{scheduled.title} can start no run: {problem}")

@@ -47,7 +47,7 @@ def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[
     for job, standing in _changes(connection, jobs):
         if job.uid not in waiting or not standing.phase:
             continue
-        if _is_news(standing, waiting[job.uid]):
+        if _is_worth_showing(standing, waiting[job.uid]):
             yield job, standing
         waiting[job.uid] = standing
         if standing.outcome is not None:
@@ -56,14 +56,14 @@ def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[
             return
 
 
-def _is_news(new: Standing, old: Standing | None) -> bool:
-    """A message alone is news when it says more than new counts, such as why a pod is stuck."""
+def _is_worth_showing(new: Standing, old: Standing | None) -> bool:
+    """A message in which only the numbers have changed is not shown again."""
 
-    def gist(standing: Standing) -> tuple[str, str, int, str]:
+    def without_counts(standing: Standing) -> tuple[str, str, int, str]:
         words = "".join(each for each in standing.message if not each.isdigit())
         return standing.phase, standing.reason, standing.retries, words
 
-    return old is None or new.outcome is not None or gist(new) != gist(old)
+    return old is None or new.outcome is not None or without_counts(new) != without_counts(old)
 
 
 def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:

@@ -10,7 +10,7 @@ from batchyard.local.state import running_kubeconfig
 from shared.errors import Problem, Unreachable
 from shared.kube.client import Kube
 
-_PATIENCE_SECONDS = 5
+_RETRY_SECONDS = 5
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Connection:
         return f"{chosen} at {credentials.server}"
 
     def close(self) -> None:
-        """From now on, what still follows the cluster in the background does not retry."""
+        """Stops background watches and log streams from retrying."""
         self.closed = True
 
     def reconnect(self) -> None:
@@ -68,8 +68,8 @@ def _wait_for_answer(kube: Kube) -> None:
             return
         except Unreachable as error:
             if deadline is None:
-                deadline = time.monotonic() + _PATIENCE_SECONDS
-                warn(f"{error}; retrying for {_PATIENCE_SECONDS} s")
+                deadline = time.monotonic() + _RETRY_SECONDS
+                warn(f"{error}; retrying for {_RETRY_SECONDS} s")
             elif time.monotonic() > deadline:
                 raise
         time.sleep(0.5)

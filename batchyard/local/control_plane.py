@@ -217,7 +217,7 @@ class ControlPlane:
 
     def _serves(self, path: str) -> bool:
         try:
-            return any(list(self.kube.transport.stream(path, {}, silence=5)))
+            return any(list(self.kube.transport.stream(path, {}, read_timeout=5)))
         except Problem:
             return False
 

@@ -75,7 +75,7 @@ class Kube:
             "labelSelector": labels,
             "fieldSelector": fields,
         }
-        chunks = self.transport.stream(resource.path(namespace), query, silence=seconds + 5)
+        chunks = self.transport.stream(resource.path(namespace), query, read_timeout=seconds + 5)
         return parse_events(chunks)
 
     def create(

@@ -1,32 +1,25 @@
-"""Kept-alive HTTP/1.1 connections to one server.
+"""Keep-alive HTTP/1.1 connections straight to the API server, with replies parsed by httptools.
 
-urllib3 opens them, with TLS and through any proxy, and httptools parses the replies. urllib3's own
-request path costs several times the CPU, which would be most of what a worker spends.
+A request through urllib3 costs six times the CPU, so urllib3 is used only to reach a proxy.
 """
 
-import re
 import select
 import socket
 from collections import deque
 from collections.abc import Generator, Mapping
-from contextlib import closing, suppress
-from typing import Any
+from contextlib import suppress
 
 import httptools
-from urllib3.connection import HTTPConnection, HTTPSConnection, ProxyConfig
 from urllib3.util import parse_url
 
-from shared.errors import Problem
 from shared.kube.credentials import Credentials
 
-_CONNECT_SECONDS = 5
-_MOST_IDLE = 64
-_LONGEST_HEAD = 1 << 20
-_PATH = re.compile(r"[!-~]+")
-_HEADER_VALUE = re.compile(r"[ -~]*")
+CONNECT_SECONDS = 5
+MAX_IDLE = 64
+_MAX_HEADER_BYTES = 1 << 20
 
-# A peer that vanished is noticed in 20 s, even on a watch that has nothing to say.
-_SOCKET_OPTIONS = [
+# A peer that vanished is noticed in 20 s, even on a watch with no events.
+SOCKET_OPTIONS = [
     (socket.IPPROTO_TCP, socket.TCP_NODELAY, 1),
     (socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1),
     *(
@@ -37,8 +30,8 @@ _SOCKET_OPTIONS = [
 ]
 
 
-class _Parsed:
-    """What the parser has found so far. It calls these methods by name."""
+class _ParserCallbacks:
+    """Collects what the parser finds. httptools calls these methods by name."""
 
     def __init__(self) -> None:
         self.headers: dict[bytes, bytes] = {}
@@ -64,11 +57,11 @@ class Reply:
 
     def __init__(self, connection: socket.socket, idle: deque[socket.socket]) -> None:
         self._connection, self._idle = connection, idle
-        self._parsed = _Parsed()
+        self._parsed = _ParserCallbacks()
         self._parser = httptools.HttpResponseParser(self._parsed)
         received = 0
         while not self._parsed.has_head:
-            if (received := received + self._receive()) > _LONGEST_HEAD:
+            if (received := received + self._receive()) > _MAX_HEADER_BYTES:
                 raise ConnectionError("its reply's headers are too long")
         self.status = self._parser.get_status_code()
 
@@ -87,23 +80,14 @@ class Reply:
                 self._receive()
             is_reusable = self._has_length and self.header("Connection").lower() != "close"
         finally:
-            if is_reusable and len(self._idle) < _MOST_IDLE:
+            if is_reusable and len(self._idle) < MAX_IDLE:
                 self._idle.append(self._connection)
             else:
                 self._connection.close()
 
-    def read(self, most: int | None = None) -> bytes:
-        data = bytearray()
-        with closing(self.chunks()) as chunks:
-            for chunk in chunks:
-                data += chunk
-                if most and len(data) >= most:
-                    break
-        return bytes(data[:most])
-
     @property
     def _has_length(self) -> bool:
-        """If not, the reply ends when its connection does."""
+        """Without a length, the reply ends when its connection does."""
         headers = self._parsed.headers
         return b"content-length" in headers or b"transfer-encoding" in headers
 
@@ -120,7 +104,7 @@ class Reply:
         return len(data)
 
 
-class Connections:
+class DirectConnections:
     """Safe to share between threads, but not across a fork."""
 
     def __init__(self, credentials: Credentials) -> None:
@@ -134,11 +118,9 @@ class Connections:
         path: str,
         headers: Mapping[str, str],
         payload: bytes,
-        silence: float | None,
+        read_timeout: float | None,
     ) -> Reply:
-        """Sends it once, and never again: a request whose reply is lost may have been acted on."""
-        if not (_PATH.fullmatch(path) and _HEADER_VALUE.fullmatch("".join(headers.values()))):
-            raise Problem("a request's path or token has characters that HTTP cannot carry")
+        """Never retries, since a request whose reply is lost may have been acted on."""
         lines = [
             f"{method} {(self._server.path or '').rstrip('/')}{path} HTTP/1.1",
             f"Host: {self._server.netloc}",
@@ -148,8 +130,8 @@ class Connections:
         ]
         connection = self._take_idle() or self._open()
         try:
-            if connection.gettimeout() != silence:
-                connection.settimeout(silence)
+            if connection.gettimeout() != read_timeout:
+                connection.settimeout(read_timeout)
             # A server may refuse a large request, and say why, before it has read all of it.
             with suppress(BrokenPipeError, ConnectionResetError):
                 connection.sendall("\r\n".join(lines).encode() + payload)
@@ -159,7 +141,7 @@ class Connections:
             raise
 
     def _take_idle(self) -> socket.socket | None:
-        """One that has something to say has been closed by the server."""
+        """An idle connection that is readable has been closed by the server, and is dropped."""
         with suppress(IndexError):
             while True:
                 connection, poll = self._idle.pop(), select.poll()
@@ -171,19 +153,12 @@ class Connections:
 
     def _open(self) -> socket.socket:
         credentials, server = self._credentials, self._server
-        proxy = parse_url(credentials.proxy) if credentials.proxy else None
-        first = proxy or server
-        options: dict[str, Any] = {"timeout": _CONNECT_SECONDS, "socket_options": _SOCKET_OPTIONS}
-        if proxy:
-            options |= {"proxy": proxy, "proxy_config": ProxyConfig(None, False, None, None)}
-        if server.scheme == "https":
-            options["ssl_context"] = credentials.tls
-            options["server_hostname"] = credentials.tls_server_name
-        kind = HTTPSConnection if server.scheme == "https" else HTTPConnection
-        port = first.port or (443 if first.scheme == "https" else 80)
-        opener = kind(str(first.host).strip("[]"), port, **options)
-        if proxy:
-            opener.set_tunnel(str(server.host), server.port, scheme=str(proxy.scheme))
-        opener.connect()
-        connection: socket.socket = opener.sock
-        return connection
+        host, is_tls = str(server.host).strip("[]"), server.scheme == "https"
+        address = host, server.port or (443 if is_tls else 80)
+        connection = socket.create_connection(address, CONNECT_SECONDS)
+        for option in SOCKET_OPTIONS:
+            connection.setsockopt(*option)
+        if not is_tls:
+            return connection
+        name = credentials.tls_server_name or host
+        return credentials.tls.wrap_socket(connection, server_hostname=name)

@@ -46,7 +46,7 @@ def list_and_watch(
     labels: str | None = None,
     fields: str | None = None,
 ) -> Iterator[Update]:
-    """Yields updates for ever, after `version` or else from a list. Raises what it cannot cure."""
+    """Yields updates for ever, after `version` or else from a list. Any error but 410 is raised."""
     while True:
         started = time.monotonic()
         try:

@@ -3,7 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 from urllib.parse import urlencode
 
@@ -13,18 +13,21 @@ import urllib3
 from shared.api.nesting import parse_json
 from shared.api.resources import Json
 from shared.counters import API_REQUESTS
-from shared.errors import Unreachable
-from shared.kube.connections import Connections, Reply
+from shared.errors import Problem, Unreachable
+from shared.kube.connections import DirectConnections, Reply
 from shared.kube.credentials import Credentials
 from shared.kube.errors import ApiError, RelayError, error_from_status
+from shared.kube.proxy import ProxiedConnections, ProxiedReply
 
 Query = Mapping[str, str | int | None]
 Throttle = Callable[[], None] | None
 """Called before each request, and returns when it may go."""
 
 _REPLY_SECONDS = 35
-_PATIENCE_SECONDS = 10
-_LONGEST_ERROR = 1 << 16
+_MAX_RETRY_SECONDS = 10
+_MAX_ERROR_BYTES = 1 << 20
+_PATH = re.compile(r"[!-~]+")
+_HEADER_VALUE = re.compile(r"[ -~]*")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
@@ -49,9 +52,9 @@ class Transport:
         on_warning: Callable[[str], None] | None = None,
     ) -> Json:
         payload = None if body is None else orjson.dumps(body)
-        with self._one_line_errors():
+        with self._network_errors():
             response = self._send(method, path, query, payload, content_type, _REPLY_SECONDS)
-            data = response.read()
+            data = b"".join(response.chunks())
         if on_warning:
             for text in _WARNING.findall(response.header("Warning")):
                 on_warning(re.sub(r"\\(.)", r"\1", text))
@@ -61,29 +64,31 @@ class Transport:
             raise Unreachable(f"{self.credentials.server} did not answer in JSON") from None
         return reply
 
-    def stream(self, path: str, query: Query, silence: float | None = None) -> Iterator[bytes]:
-        """Yields a reply as it arrives. `silence` seconds without a byte mean a dead connection."""
-        with self._one_line_errors():
-            yield from self._send("GET", path, query, None, "application/json", silence).chunks()
+    def stream(self, path: str, query: Query, read_timeout: float | None = None) -> Iterator[bytes]:
+        """Yields a reply as it arrives. It gives up after `read_timeout` idle seconds."""
+        with self._network_errors():
+            response = self._send("GET", path, query, None, "application/json", read_timeout)
+            yield from response.chunks()
 
     def relay(
         self, method: str, path: str, body: Any, headers: Mapping[str, str], seconds: float
     ) -> Iterator[bytes]:
-        """For what the API server passes on to another server, whose reply may be anything.
+        """Sends a request through the API server's service proxy, so the reply may be anything.
 
         Yields a successful reply as it arrives. Any other raises RelayError, or ApiError if it is
         the API server's own.
         """
         payload = None if body is None else orjson.dumps(body)
-        with self._one_line_errors():
+        with self._network_errors():
             response = self._open(method, path, payload, dict(headers), seconds, "PROXY")
             if response.status >= 300:
-                raise _relayed_error(response.status, response.read(_LONGEST_ERROR))
+                raise _relayed_error(response.status, _error_body(response))
             yield from response.chunks()
 
     def _connect(self) -> None:
         self.credentials = self._load_credentials()
-        self._connections = Connections(self.credentials)
+        kind = ProxiedConnections if self.credentials.proxy else DirectConnections
+        self._connections = kind(self.credentials)
 
     def _send(
         self,
@@ -92,18 +97,18 @@ class Transport:
         query: Query | None,
         payload: bytes | None,
         content_type: str,
-        silence: float | None,
-    ) -> Reply:
+        read_timeout: float | None,
+    ) -> Reply | ProxiedReply:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
-        counted_as, patience = "WATCH" if "watch" in given else method, _PATIENCE_SECONDS
+        verb, time_left = "WATCH" if "watch" in given else method, _MAX_RETRY_SECONDS
         while True:
             headers = {"Content-Type": content_type}
-            response = self._open(method, path, payload, headers, silence, counted_as)
+            response = self._open(method, path, payload, headers, read_timeout, verb)
             if response.status < 300:
                 return response
-            error = _error_from_reply(response.status, response.read())
-            if (delay := _retry_after(response)) is None or (patience := patience - delay) < 0:
+            error = _error_from_reply(response.status, _error_body(response))
+            if (delay := _retry_after(response)) is None or (time_left := time_left - delay) < 0:
                 break
             time.sleep(delay)
         if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
@@ -117,24 +122,26 @@ class Transport:
         path: str,
         payload: bytes | None,
         headers: dict[str, str],
-        silence: float | None,
-        counted_as: str,
-    ) -> Reply:
+        read_timeout: float | None,
+        verb: str,
+    ) -> Reply | ProxiedReply:
         if self._throttle:
             self._throttle()
         headers["User-Agent"] = "batchyard"
         if authorization := self.credentials.authorization():
             headers["Authorization"] = authorization
+        if not (_PATH.fullmatch(path) and _HEADER_VALUE.fullmatch("".join(headers.values()))):
+            raise Problem("a request's path or token has characters that HTTP cannot carry")
         try:
-            response = self._connections.send(method, path, headers, payload or b"", silence)
+            response = self._connections.send(method, path, headers, payload or b"", read_timeout)
         except Exception:
-            API_REQUESTS.add(counted_as, "none")
+            API_REQUESTS.add(verb, "none")
             raise
-        API_REQUESTS.add(counted_as, response.status)
+        API_REQUESTS.add(verb, response.status)
         return response
 
     @contextmanager
-    def _one_line_errors(self) -> Iterator[None]:
+    def _network_errors(self) -> Iterator[None]:
         try:
             yield
         except (urllib3.exceptions.HTTPError, OSError) as error:
@@ -144,7 +151,16 @@ class Transport:
             raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
 
 
-def _retry_after(response: Reply) -> int | None:
+def _error_body(response: Reply | ProxiedReply) -> bytes:
+    data = b""
+    with closing(response.chunks()) as chunks:
+        for chunk in chunks:
+            if len(data := data + chunk) > _MAX_ERROR_BYTES:
+                break
+    return data
+
+
+def _retry_after(response: Reply | ProxiedReply) -> int | None:
     """An overloaded server turns a request away before acting on it, so any can be repeated."""
     seconds = response.header("Retry-After")
     is_asked = response.status == 429 and seconds.isdecimal() and len(seconds) < 6

@@ -74,7 +74,7 @@ class ApiServer:
             self._update(kind, old, _merged(old if part else new, {"status": None}), status)
         )
 
-    def stream(self, path, query, silence=None):
+    def stream(self, path, query, read_timeout=None):
         """Ends as soon as there is nothing more to tell."""
         kind, namespace, _, part = _parse(path)
         if part:

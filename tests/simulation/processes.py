@@ -66,7 +66,7 @@ class _Transport:
         request = partial(self._world.dashboards.relay, method, path, body, headers)
         yield self._world.faults.call("API read" if method == "GET" else "API write", request)
 
-    def stream(self, path, query, silence=None):
+    def stream(self, path, query, read_timeout=None):
         api, clock, faults = self._world.api, self._world.clock, self._world.faults
         while True:
             if faults.strikes("history compacted"):

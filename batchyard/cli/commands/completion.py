@@ -16,4 +16,10 @@ def completion(shell: Annotated[Shell, Argument(help="The shell that will read i
     """Print a shell's completion script, as in `source <(batchyard completion bash)`."""
     from importlib.resources import files
 
-    print(files("batchyard.cli.completion").joinpath(f"script.{shell}").read_text(), end="")
+    from typer.completion import get_completion_script  # type: ignore[attr-defined]
+
+    if shell is Shell.BASH:  # Typer's script for bash breaks on --flag=value and on colons.
+        print(files("batchyard.cli.completion").joinpath("script.bash").read_text(), end="")
+    else:
+        variable = "_BATCHYARD_COMPLETE"
+        print(get_completion_script(prog_name="batchyard", complete_var=variable, shell=shell))

@@ -18,7 +18,7 @@ from batchyard.local.state import StateFolder, home, write_private
 from shared.errors import Problem
 
 _STOP_SECONDS = 15
-_DIRECTIONS = "directions"
+_INSTRUCTIONS = "directions"  # A running cluster of an earlier release has it under this name.
 
 
 def up(
@@ -36,12 +36,12 @@ def up(
 ) -> None:
     """Start an embedded Kubernetes cluster with batchyard in it."""
     state, amounts = home(), parse_capacity(capacity or [])
-    if state.in_use() and (state.run / _DIRECTIONS).exists():
+    if state.in_use() and (state.run / _INSTRUCTIONS).exists():
         if amounts:
             raise Problem(
                 "the cluster is already up: to change its capacity, `batchyard down` first"
             )
-        typer.echo(f"The cluster is already up.\n\n{(state.run / _DIRECTIONS).read_text()}")
+        typer.echo(f"The cluster is already up.\n\n{(state.run / _INSTRUCTIONS).read_text()}")
         return
 
     _say("Images are ignored: each container's command runs on this machine, as you.")
@@ -76,7 +76,7 @@ def _serve(
     from batchyard.local.cluster import FLOWER_USER, Cluster
 
     with Cluster(state.path, capacity=capacity, report=_say) as cluster:
-        directions = (
+        instructions = (
             f"  kubectl  export KUBECONFIG={_quoted(cluster.kubeconfig)}\n"
             f'           export PATH="$PATH":{_quoted(cluster.kubectl.parent)}\n'
             f"  Flower   {cluster.flower_url}, as {FLOWER_USER}, with the password in\n"
@@ -84,13 +84,13 @@ def _serve(
             f"  Logs     {state.log('worker').parent}\n"
         )
         if cluster.why_plain:
-            directions += (
+            instructions += (
                 f"\nThis machine does not allow user namespaces ({cluster.why_plain}), so pods run "
                 "as plain processes. One that needs volumes, ports or service names will fail.\n"
             )
-        write_private(state.run / _DIRECTIONS, directions)
+        write_private(state.run / _INSTRUCTIONS, instructions)
         stop = "`batchyard down`" if go_to_background else "Ctrl-C"
-        typer.echo(f"The cluster is up. Stop it with {stop}.\n\n{directions}")
+        typer.echo(f"The cluster is up. Stop it with {stop}.\n\n{instructions}")
         if go_to_background:
             go_to_background()
         while True:

@@ -1,1 +1,1 @@
-"""Shell completion. Typer finds the candidates, and a script for each shell offers them."""
+"""Shell completion. Typer finds the candidates, and the shell's script offers them."""

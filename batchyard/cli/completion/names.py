@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from batchyard.client.connection import Connection
     from batchyard.client.kinds import Kind
 
-_PATIENCE_SECONDS = 5
+_TIMEOUT_SECONDS = 5
 
 
 def jobs(ctx: Context, incomplete: str) -> list[str]:
@@ -82,6 +82,6 @@ def _quietly(find: Callable[[], list[str]]) -> list[str]:
 
     logging.disable()
     try:
-        return [name for name in start(find).result(_PATIENCE_SECONDS) if name.isprintable()]
+        return [name for name in start(find).result(_TIMEOUT_SECONDS) if name.isprintable()]
     except Exception:
         return []

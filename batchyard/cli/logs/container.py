@@ -18,11 +18,11 @@ from shared.kube.errors import ApiError
 _STAMPED = re.compile(r"(\d{4}-\d\d-\d\dT[\d:.]+(?:Z|[-+]\d\d:\d\d)) ?(.*)", re.DOTALL)
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
 _LONGEST_LINE = 1 << 20
-_SILENCE_SECONDS = 35
+_READ_TIMEOUT_SECONDS = 35
 
 
 @dataclass(frozen=True)
-class Run:
+class ContainerRun:
     """One start of one container."""
 
     pod: Json
@@ -44,21 +44,21 @@ class Run:
 
 @dataclass(frozen=True)
 class Line:
-    run: Run
+    run: ContainerRun
     text: str
 
 
-def latest_runs(pod: Json) -> list[Run]:
-    """Of the containers that have ever started, init containers first."""
+def latest_runs(pod: Json) -> list[ContainerRun]:
+    """Returns one for each container that has ever started, init containers first."""
     status = pod.get("status", {})
     return [
-        Run(pod, each["name"], each["restartCount"], "running" in each.get("state", {}))
+        ContainerRun(pod, each["name"], each["restartCount"], "running" in each.get("state", {}))
         for each in (*status.get("initContainerStatuses", ()), *status.get("containerStatuses", ()))
         if each.get("lastState") or each.get("state", {}).keys() & {"running", "terminated"}
     ]
 
 
-class Bookmark:
+class LogPosition:
     """How far a log has been read. A request can only go back to a whole second."""
 
     def __init__(self) -> None:
@@ -81,15 +81,17 @@ class Bookmark:
 
 
 class ContainerLog:
-    """The server finds logs by name, so one of these also serves a pod's replacements."""
+    """The server finds logs by name, so this also reads those of a pod's replacements."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._bookmark = Bookmark()
+        self._position = LogPosition()
         self._one_run_at_a_time = threading.Lock()
 
-    def read(self, run: Run, *, follow: bool = False, previous: bool = False) -> Iterator[Line]:
-        metadata, since = run.pod["metadata"], self._bookmark.time
+    def read(
+        self, run: ContainerRun, *, follow: bool = False, previous: bool = False
+    ) -> Iterator[Line]:
+        metadata, since = run.pod["metadata"], self._position.time
         chunks = self._connection.kube.transport.stream(
             POD.path(metadata["namespace"], metadata["name"]) + "/log",
             {
@@ -99,14 +101,14 @@ class ContainerLog:
                 "previous": str(previous).lower(),
                 "sinceTime": format_time(since) if since else None,
             },
-            silence=None if follow else _SILENCE_SECONDS,
+            read_timeout=None if follow else _READ_TIMEOUT_SECONDS,
         )
-        for line in self._bookmark.unread(split_lines(chunks)):
-            for text in as_drawn(line):
+        for line in self._position.unread(split_lines(chunks)):
+            for text in terminal_lines(line):
                 yield Line(run, text)
 
-    def follow(self, run: Run, job_ended: threading.Event) -> Iterator[Line]:
-        """Until the run ends. Raises what retrying cannot cure, or has not by the job's end."""
+    def follow(self, run: ContainerRun, job_ended: threading.Event) -> Iterator[Line]:
+        """Yields lines until the container exits. It retries while the job is still running."""
         warned = False
         with self._one_run_at_a_time:
             while True:
@@ -122,24 +124,24 @@ class ContainerLog:
                         warned = True
                 time.sleep(RETRY_SECONDS)
 
-    def _follow(self, run: Run) -> Iterator[Line]:
+    def _follow(self, run: ContainerRun) -> Iterator[Line]:
         if run.restarts:  # The run before may have been too short to be seen.
-            yield from _if_kept(self.read(run, previous=True))
-        yield from _if_kept(self.read(run, follow=True))
+            yield from _unless_gone(self.read(run, previous=True))
+        yield from _unless_gone(self.read(run, follow=True))
         # A log also ends when the node or a proxy closes an idle connection.
         while run.running and (current := self._look_up(run)):
             run = current
             if run.running:
                 time.sleep(RETRY_SECONDS)
-            yield from _if_kept(self.read(run, follow=True))
+            yield from _unless_gone(self.read(run, follow=True))
 
-    def _look_up(self, run: Run) -> Run | None:
+    def _look_up(self, run: ContainerRun) -> ContainerRun | None:
         metadata = run.pod["metadata"]
         pod = self._connection.kube.get(POD, metadata["namespace"], metadata["name"]) or {}
         return next((each for each in latest_runs(pod) if each.identity == run.identity), None)
 
 
-def as_drawn(line: str) -> list[str]:
+def terminal_lines(line: str) -> list[str]:
     """Without colours. A progress bar redraws itself after a carriage return."""
     return _COLOUR.sub("", line).strip("\r").split("\r")
 
@@ -155,7 +157,7 @@ def split_lines(chunks: Iterable[bytes]) -> Iterator[str]:
         yield rest.decode(errors="backslashreplace")
 
 
-def _if_kept(lines: Iterator[Line]) -> Iterator[Line]:
+def _unless_gone(lines: Iterator[Line]) -> Iterator[Line]:
     """The pod may be gone by now, or replaced by one that has not started."""
     try:
         yield from lines

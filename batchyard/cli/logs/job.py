@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from batchyard.cli.logs.container import ContainerLog, Line, Run, latest_runs
+from batchyard.cli.logs.container import ContainerLog, ContainerRun, Line, latest_runs
 from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
 from batchyard.cli.wait import standings
 from batchyard.client.connection import Connection
@@ -28,7 +28,7 @@ _COLOURS = ("blue", "magenta", "cyan", "green", "yellow")
 
 @dataclass(frozen=True)
 class LogEnded:
-    run: Run
+    run: ContainerRun
     error: Problem | None = None
 
 
@@ -94,7 +94,7 @@ def follow_logs(
             for run in new:
                 # Timestamps from two nodes cannot be compared.
                 log = logs[run.source, run.pod["spec"].get("nodeName", "")]
-                arrivals.add(_to_the_end(run, log.follow(run, job_ended), Problem))
+                arrivals.add(_with_end_marker(run, log.follow(run, job_ended), Problem))
             if arrival.job_ended:
                 job_ended.set()
         else:
@@ -110,7 +110,7 @@ def _pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]
 
 
 def _last_pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
-    """The job's end can overtake the news of its pods, so they are listed again."""
+    """The job may be seen to end before its last pod events arrive, so the pods are relisted."""
     for _ in standings(connection, [job]):
         pass
     yield _Pods(next(_pods(connection, job, task)).pods, job_ended=True)
@@ -118,11 +118,11 @@ def _last_pods(connection: Connection, job: Job, task: str | None) -> Iterator[_
 
 def _read_logs(connection: Connection, job: Job, task: str | None) -> Iterator[Line | LogEnded]:
     for run in _runs(job, connection.kube.list(POD, job.namespace, labels=_selector(job, task))):
-        yield from _to_the_end(run, ContainerLog(connection).read(run), ApiError)
+        yield from _with_end_marker(run, ContainerLog(connection).read(run), ApiError)
 
 
-def _to_the_end(
-    run: Run, lines: Iterable[Line], tolerated: type[Problem]
+def _with_end_marker(
+    run: ContainerRun, lines: Iterable[Line], tolerated: type[Problem]
 ) -> Iterator[Line | LogEnded]:
     try:
         yield from lines
@@ -136,7 +136,7 @@ def _selector(job: Job, task: str | None) -> str:
     return selector if task is None else f"{selector},{job.kind.task_label}={task}"
 
 
-def _runs(job: Job, pods: Iterable[Json]) -> list[Run]:
+def _runs(job: Job, pods: Iterable[Json]) -> list[ContainerRun]:
     """By name, with worker-2 before worker-10."""
 
     def order(pod: Json) -> str:

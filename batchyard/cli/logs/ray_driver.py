@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from batchyard.cli.logs.container import as_drawn
+from batchyard.cli.logs.container import terminal_lines
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import Job
 from batchyard.client.text import note, show
@@ -22,7 +22,8 @@ def has_submitter_pod(job: Job) -> bool:
 
 def show_driver_log(connection: Connection, job: Job, *, following: bool) -> None:
     shown = False
-    for line in (follow_driver_log if following else _read)(connection, job):
+    lines = follow_driver_log(connection, job) if following else _lines(_fetch(connection, job))
+    for line in lines:
         show(line)
         shown = True
     if not shown:
@@ -52,10 +53,6 @@ def follow_driver_log(connection: Connection, job: Job) -> Iterator[str]:
         job = Job(job.kind, latest)
 
 
-def _read(connection: Connection, job: Job) -> Iterator[str]:
-    yield from _lines(_fetch(connection, job))
-
-
 def _fetch(connection: Connection, job: Job) -> str:
     if (source := _source(job)) is None:
         return ""
@@ -77,4 +74,4 @@ def _source(job: Job) -> tuple[str, str] | None:
 
 def _lines(text: str) -> Iterator[str]:
     for line in text.removesuffix("\n").split("\n") if text else ():
-        yield from as_drawn(line)
+        yield from terminal_lines(line)

@@ -1,4 +1,4 @@
-"""Builds the documents of a YAML or JSON text from the parser's events.
+"""Builds the documents of a YAML or JSON text from the YAML parser's events.
 
 PyYAML's own builder would guess other types than kubectl, keep the last of two equal keys, and
 expand any alias.
@@ -7,8 +7,7 @@ expand any alias.
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
@@ -19,12 +18,14 @@ MAX_SIZE = MAX_MIB << 20
 MAX_DEPTH = 100
 
 _PARSER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_JSON_TOKEN = re.compile(r'"(?:[^"\\]+|\\.)*"|[][{}\n]|[^][{}\s,:]+')
-_JSON_SPACE = re.compile(r"\s*")
+_NOT_SPACE = re.compile(r"\S")
+_NOT_YAML = re.compile(
+    r"(?i)\\ud[89ab]..\\ud[c-f]..|\\ud[89a-f]..|[\x7f-\x9f\u2028\u2029\ufffe\uffff]"
+)
 _FIXES = ((r" *\t", "indent with spaces, not tabs"), ("```", "remove the Markdown fence"))
 
 
-class Malformed(Exception):
+class ParseError(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
@@ -35,7 +36,7 @@ _Events = Iterator[tuple[int, yaml.Event]]
 
 def documents(text: str) -> Iterator[tuple[int, Any]]:
     """Yields each document with its first line."""
-    events = _json_events(text) if _is_json(text) else _yaml_events(text)
+    events = _events(text)
     builder = _Builder(events)
     for line, event in events:
         if isinstance(event, yaml.NodeEvent):
@@ -43,8 +44,7 @@ def documents(text: str) -> Iterator[tuple[int, Any]]:
             yield line, builder.build(line, event, depth=1)
 
 
-@dataclass(frozen=True)
-class _Anchored:
+class _Anchored(NamedTuple):
     value: Any
     size: int
     height: int
@@ -60,15 +60,15 @@ class _Builder:
     def build(self, line: int, event: Any, depth: int) -> Any:
         if isinstance(event, yaml.AliasEvent):
             if (anchored := self.anchors.get(event.anchor or "")) is None:
-                raise Malformed(line, f"*{event.anchor} follows no complete &{event.anchor}")
-            self._grow(line, anchored.size, depth + anchored.height)
+                raise ParseError(line, f"*{event.anchor} follows no complete &{event.anchor}")
+            self._check_limits(line, anchored.size, depth + anchored.height)
             return anchored.value
         size_before, deepest_before, self._deepest = self._size, self._deepest, depth
-        self._grow(line, len(getattr(event, "value", "")) + 1, depth)
+        self._check_limits(line, len(getattr(event, "value", "")) + 1, depth)
         try:
             value = self._value(event, depth)
         except ValueError as error:
-            raise Malformed(line, str(error)) from None
+            raise ParseError(line, str(error)) from None
         if event.anchor:
             size, height = self._size - size_before, self._deepest - depth
             self.anchors[event.anchor] = _Anchored(value, size, height)
@@ -95,9 +95,9 @@ class _Builder:
                 key = key_text(key)
             except ValueError as error:
                 hint = ", or fill in the template" if isinstance(key, dict) else ""
-                raise Malformed(line, f"{error}{hint}") from None
+                raise ParseError(line, f"{error}{hint}") from None
             if key in lines:
-                raise Malformed(
+                raise ParseError(
                     line,
                     f"the key {key[:80]!r} is already on line {lines[key]}: remove one,"
                     " or put --- between two objects",
@@ -111,20 +111,26 @@ class _Builder:
                 return
             yield line, event
 
-    def _grow(self, line: int, size: int, depth: int) -> None:
+    def _check_limits(self, line: int, size: int, depth: int) -> None:
         self._size += size
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            raise Malformed(line, f"values are nested more than {MAX_DEPTH} deep")
+            raise ParseError(line, f"values are nested more than {MAX_DEPTH} deep")
         if self._size > MAX_SIZE:
-            raise Malformed(line, f"aliases expand the file to more than {MAX_MIB} MiB")
+            raise ParseError(line, f"aliases expand the file to more than {MAX_MIB} MiB")
 
 
 def _merged(line: int, value: Any) -> dict[str, Any]:
     sources = value if isinstance(value, list) else [value]
     if not all(isinstance(source, dict) for source in sources):
-        raise Malformed(line, "<< takes a mapping, or a list of mappings")
+        raise ParseError(line, "<< takes a mapping, or a list of mappings")
     return {key: each for source in reversed(sources) for key, each in source.items()}
+
+
+def _events(text: str) -> _Events:
+    for lines_before, each in _split_json(text) or [(0, text)]:
+        for line, event in _yaml_events(each):
+            yield lines_before + line, event
 
 
 def _yaml_events(text: str) -> _Events:
@@ -138,45 +144,38 @@ def _yaml_events(text: str) -> _Events:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
         written = "".join(text.split("\n")[line : line + 1])
         message += "".join(f"; {fix}" for sign, fix in _FIXES if re.match(sign, written))
-        raise Malformed(line + 1, message) from None
+        raise ParseError(line + 1, message) from None
     except yaml.reader.ReaderError:
         found = yaml.reader.Reader.NON_PRINTABLE.search(text)
         position = found.start() if found else 0
         message = f"YAML does not allow the character U+{ord(text[position]):04X}: remove it"
-        raise Malformed(text.count("\n", 0, position) + 1, message) from None
+        raise ParseError(text.count("\n", 0, position) + 1, message) from None
 
 
-def _is_json(text: str) -> bool:
-    """One or more JSON objects in a row. Whatever else starts with a brace may still be YAML."""
-    decoder, position = json.JSONDecoder(), 0
-    while space := _JSON_SPACE.match(text, position):
-        if not text.startswith("{", space.end()):
-            return space.end() == len(text)
+def _split_json(text: str) -> list[tuple[int, str]]:
+    """Returns each JSON object, as YAML, with the number of lines before it. [] if not JSON."""
+    decoder, objects, start, line = json.JSONDecoder(), [], 0, 0
+    while found := _NOT_SPACE.search(text, start):
         try:
-            _, position = decoder.raw_decode(text, space.end())
+            _, end = decoder.raw_decode(text, found.start())
         except (ValueError, RecursionError):
-            break
-    return False
+            return []
+        if found[0] != "{":
+            return []
+        objects.append((line, _json_as_yaml(text[start:end])))
+        start, line = end, line + text.count("\n", start, end)
+    return objects
 
 
-def _json_events(text: str) -> _Events:
-    """YAML's parser refuses some valid JSON: a leading tab, an escaped emoji, a second object."""
-    brackets: dict[str, yaml.Event] = {
-        "{": yaml.MappingStartEvent(None, None, True),
-        "}": yaml.MappingEndEvent(),
-        "[": yaml.SequenceStartEvent(None, None, True),
-        "]": yaml.SequenceEndEvent(),
-    }
-    line = 1
-    for found in _JSON_TOKEN.finditer(text):
-        token = found[0]
-        if token == "\n":
-            line += 1
-        elif token in brackets:
-            yield line, brackets[token]
-        elif token.startswith('"'):
-            # Half a surrogate pair cannot be sent, and becomes U+FFFD as in kubectl.
-            whole = re.sub(r"[\ud800-\udfff]", "\ufffd", json.loads(token))
-            yield line, yaml.ScalarEvent(None, None, (False, True), whole, style='"')
-        else:
-            yield line, yaml.ScalarEvent(None, None, (True, False), token)
+def _json_as_yaml(text: str) -> str:
+    """Respells the little of JSON that is not YAML, and keeps every value on its line."""
+    text = text.replace("\t", " ").replace("\\\\", r"\x5c").replace('\\"', r"\x22")
+    # Without the question mark, a key must be short and on the same line as its colon.
+    text = re.sub(r'"[^"]*"(\s*:)?', lambda found: f"? {found[0]}" if found[1] else found[0], text)
+    return _NOT_YAML.sub(_yaml_escapes, text)
+
+
+def _yaml_escapes(found: re.Match[str]) -> str:
+    # Half a surrogate pair cannot be sent, and becomes U+FFFD as in kubectl.
+    characters = re.sub(r"[\ud800-\udfff]", "\ufffd", json.loads(f'"{found[0]}"'))
+    return "".join(f"\\U{ord(each):08x}" for each in characters)

@@ -1,6 +1,6 @@
-"""From the files that a person names to Kubernetes objects."""
+"""Reads Kubernetes objects from files, folders and standard input."""
 
-import codecs
+import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from batchyard.client.manifests.documents import MAX_MIB, MAX_SIZE, Malformed, documents
+from batchyard.client.manifests.documents import MAX_MIB, MAX_SIZE, ParseError, documents
 from shared.api.resources import Json
 from shared.errors import Problem
 
@@ -32,10 +32,10 @@ def read_manifests(paths: Sequence[str]) -> list[Manifest]:
     manifests = []
     for path in paths:
         try:
-            found = [each for name, data in _contents(path) for each in parse_manifests(data, name)]
+            for name, data in _contents(path):
+                manifests += parse_manifests(data, name)
         except OSError as error:
             raise Problem(f"cannot read {error.filename or path}: {error.strerror}") from None
-        manifests += found
     if not manifests:
         names = ", ".join("stdin" if path == "-" else path for path in paths)
         raise Problem(f"there is no object in {names}")
@@ -54,14 +54,14 @@ def parse_manifests(data: bytes, name: str) -> list[Manifest]:
             if document is not None
             for manifest in _objects(document, f"{name}:{line}")
         ]
-    except Malformed as error:
+    except ParseError as error:
         raise Problem(f"{name}:{error.line}: {error}{_likely_cause(text)}") from None
     except Problem as problem:
         raise Problem(f"{problem}{_likely_cause(text)}") from None
 
 
 def _likely_cause(text: str) -> str:
-    """What copying from a web page leaves, and makes YAML misread the lines around it."""
+    """Text pasted from a web page can make YAML fail on another line than the faulty one."""
     for sign, cause in _PASTED:
         if found := re.search(sign, text, re.MULTILINE):
             line = text.count("\n", 0, found.start()) + 1
@@ -84,18 +84,13 @@ def _contents(path: str) -> Iterator[tuple[str, bytes]]:
 
 
 def _decode(data: bytes) -> str:
-    encoding = "utf-8"
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in data[:2]:
-        encoding = "utf-16-le" if data[0] else "utf-16-be"
+    encoding = json.detect_encoding(data)  # YAML and JSON tell their encodings apart alike.
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise Malformed(line, f"this is not {encoding.upper()}: save the file as UTF-8") from None
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        name = encoding.removesuffix("-sig").upper()
+        raise ParseError(line, f"this is not {name}: save the file as UTF-8") from None
     # Files that were joined end to end keep each one's byte order mark.
     return re.sub(r"(?m)^\ufeff", "", text)
 

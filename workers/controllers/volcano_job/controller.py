@@ -108,7 +108,7 @@ class _JobTurn:
         query: Json = {"container": container, "tailLines": 20, "limitBytes": 1 << 18}
         query["previous"] = str(previous).lower()
         with suppress(Problem):  # Its node may be gone, which must not hold up the restart.
-            log = b"".join(self.ctx.kube.transport.stream(path, query, silence=2))
+            log = b"".join(self.ctx.kube.transport.stream(path, query, read_timeout=2))
             heading = f"the log of container {container} in pod {pod} ended:\n"
             if text := log.decode(errors="replace").strip():
                 return [Event("FailedPodLog", heading + text[len(heading) - MESSAGE_LIMIT :], True)]

@@ -73,4 +73,4 @@ def test_a_connection_that_goes_silent_is_given_up(plane, tmp_path):
         transport = Transport(lambda: load_credentials(str(kubeconfig)))
 
         with pytest.raises(Unreachable, match="timed out"):
-            next(transport.stream("/", {}, silence=0.1))
+            next(transport.stream("/", {}, read_timeout=0.1))

@@ -2,6 +2,8 @@ import codecs
 import json
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from batchyard.client.manifests.documents import MAX_DEPTH, MAX_SIZE
 from batchyard.client.manifests.reading import parse_manifests, read_manifests
@@ -39,6 +41,15 @@ SPELLINGS = {
 @pytest.mark.parametrize("data", SPELLINGS.values(), ids=SPELLINGS)
 def test_every_spelling_gives_the_same_object(data):
     assert [each.obj for each in parse(data)] == [THING]
+
+
+@settings(max_examples=100)
+@given(st.dictionaries(st.text(), st.text()), st.booleans(), st.sampled_from([": ", "\r\n\t:"]))
+@example({"k" * 2000: '\\ud83d\\", ":', "\x7f\x85": "\u2028 \ufeff\uffff"}, False, ":")
+def test_json_means_what_it_means_to_a_json_parser(data, ascii_only, colon):
+    thing = THING | {"data": data}
+    text = json.dumps(thing, ensure_ascii=ascii_only, separators=(",", colon))
+    assert [each.obj for each in parse(text + text)] == [thing, thing]
 
 
 def test_each_object_knows_its_place():

@@ -1,6 +1,6 @@
 import pytest
 
-from batchyard.cli.logs.container import Bookmark, split_lines
+from batchyard.cli.logs.container import LogPosition, split_lines
 from batchyard.client.kinds import KINDS, Outcome, kind_of, parse_reference
 from batchyard.client.text import Styled, Table, plain
 from shared.errors import Problem
@@ -27,8 +27,8 @@ def test_a_resumed_log_repeats_no_line_and_loses_none():
     moments = ("1.1", "1.5", "1.5", "1.4", "1.5", "2")
     log = [f"2026-01-01T00:00:0{at}Z line {number}" for number, at in enumerate(moments)]
     for cut in (0, 1, 2, 4, 5, 6):
-        bookmark = Bookmark()
-        lines = [*bookmark.unread(log[:cut]), *bookmark.unread(log), *bookmark.unread(log)]
+        position = LogPosition()
+        lines = [*position.unread(log[:cut]), *position.unread(log), *position.unread(log)]
         assert lines == [f"line {number}" for number in range(6)], cut
 
 

@@ -98,7 +98,7 @@ def test_text_cannot_become_a_header(path, token):
     assert "hush" not in str(raised.value)
 
 
-def test_a_proxy_is_asked_for_a_tunnel():
-    with served([OK + b"\r\n", EMPTY], is_proxy=True) as (client, heads, _):
-        assert client.request("GET", "/a") == {}
-    assert [head.split()[:2] for head in heads] == [["CONNECT", "localhost:1"], ["GET", "/a"]]
+def test_a_proxy_is_asked_to_forward_plain_http():
+    with served([EMPTY, EMPTY], is_proxy=True) as (client, heads, _):
+        assert client.request("GET", "/a") == client.request("GET", "/a") == {}
+    assert [head.split()[:2] for head in heads] == [["GET", "http://localhost:1/a"]] * 2
