@@ -21,7 +21,7 @@ from shared.store.scripts import Scripts
 from shared.store.sweep import wake_due_keys
 from workers.registry import CONTROLLERS
 from workers.runtime.consumer import HEARTBEAT, WorkerConsumer
-from workers.runtime.flower import set_safe_defaults
+from workers.runtime.flower import TurnRequest, set_safe_defaults
 from workers.runtime.python_gc import collect_less_often
 from workers.runtime.runner import Runner
 
@@ -52,24 +52,17 @@ def _runner() -> Runner:
     return Runner(scripts, kube, partial(publish, app))
 
 
-class TurnFailed(Exception):
-    """Only marks the task as failed in Flower. The failure is logged already, and is retried."""
-
-
-@app.task(name=TURN_TASK, throws=(TurnFailed,))  # type: ignore[untyped-decorator]
+@app.task(name=TURN_TASK, send_events=False, Request=TurnRequest)  # type: ignore[untyped-decorator]
 def turn(key: str, woken_at: str) -> str:
     current_key.set(key)  # It stays set, for what Celery logs of a task that has raised.
     wake_up = WakeUp(Key.parse(key), woken_at)
     if wake_up.key.controller not in CONTROLLERS:
-        return "its controller is disabled"
+        return ""
     try:
-        report = _runner().run(CONTROLLERS[wake_up.key.controller], wake_up)
+        return _runner().run(CONTROLLERS[wake_up.key.controller], wake_up).summary
     except Problem as problem:  # The sweep will wake the key again.
         log_retry(problem)
-        raise TurnFailed(f"failed: {problem}") from None
-    if report.result == "failed":
-        raise TurnFailed(report.summary)
-    return report.summary
+        return f"SyncFailed: {problem}"
 
 
 @app.task(name=TICK_TASK, send_events=False)  # type: ignore[untyped-decorator]

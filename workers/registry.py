@@ -29,7 +29,7 @@ def _bounded(controller: Controller, scope: Scope) -> Controller:
     def reconcile(ctx: ReconcileContext) -> Result:
         # Objects that leave the scope leave the cache, and must not be taken for deleted.
         if not scope.covers(ctx.key.namespace):
-            return Result("outside BATCHYARD_NAMESPACES")
+            return Result()
         return controller.reconcile(ctx)
 
     # Without quota, Workloads are another's or their CRD is absent.

@@ -145,7 +145,7 @@ class Processes:
             self._clock.begin_turn()
             with suppress(Problem):
                 ending = runner.run(self._controllers[wake_up.key.controller], wake_up)
-                self._world.note(f"turn of {key}: {ending.summary}")
+                self._world.note(f"turn of {key}: {ending.result} {ending.summary}")
 
     def _start_in_background(self, background_call):
         def run():

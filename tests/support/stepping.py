@@ -57,12 +57,12 @@ class Stepper:
         raise AssertionError(f"no {kind} event came")
 
     def run_turns(self):
-        """Returns each turn's summary."""
+        """Returns each turn's summary, or how it ended if it has none."""
         summaries = []
         while self.wake_ups:
             wake_up = self.wake_ups.pop(0)
             ending = self.runner.run(CONTROLLERS[wake_up.key.controller], wake_up)
-            summaries.append(ending.summary)
+            summaries.append(ending.summary or ending.result)
         return summaries
 
     def catch_up(self):

@@ -17,6 +17,7 @@ from shared.logs import log
 from shared.store.keys import Key
 from shared.store.leases import KeyLease, Members
 from shared.store.ledgers import LedgerChanges, LedgerReader
+from workers.runtime.summary import State
 
 _PARALLEL_REQUESTS = 16
 _CACHE_LAG_SECONDS = 10
@@ -48,7 +49,8 @@ class Watch:
 class Result:
     """What a turn leaves for the next. Each field replaces what the last turn left."""
 
-    summary: str
+    summary: str = ""
+    """For Flower: what the turn did, besides writing a status. Empty if it did nothing."""
     memo: Json = field(default_factory=dict)
     """Only ever saves requests. It may be lost at any moment."""
     timer: float | None = None
@@ -84,6 +86,9 @@ class ReconcileContext:
         self.ledger = lease.ledger
         self.now = lease.acquired_at
         self.memo: Json = lease.memo.get("controller", {})
+        self.status_writes: list[tuple[Json, Json]] = []
+        """Each status before and after."""
+        self.events_sent: list[Event] = []
 
     def members(self, watch: Watch) -> Members:
         return self._lease.members(watch.stream)
@@ -104,6 +109,10 @@ class ReconcileContext:
             raise Outdated
         return obj
 
+    def deletion_summary(self, watch: Watch) -> str:
+        """Only one of the turns that follow a deletion reports it."""
+        return "Deleted" if self.members(watch).departed else ""
+
     def write_status(self, resource: Resource, obj: Json, status: Json) -> None:
         """Records a decision, and confirms that it was made on the subject's latest version."""
         try:
@@ -112,6 +121,7 @@ class ReconcileContext:
             raise Outdated from None
         if status.get("batchyard") and "batchyard" not in written.get("status", {}):
             raise Problem(f"the CRD {resource.name} drops our records: run `batchyard install`")
+        self.status_writes.append((obj.get("status", {}), status))
         version = obj["metadata"]["resourceVersion"]
         if written["metadata"]["resourceVersion"] != version:
             self._replaced = {version: self.now + _CACHE_LAG_SECONDS}
@@ -129,6 +139,7 @@ class ReconcileContext:
         """Events are a courtesy, so one that cannot be sent fails nothing."""
         try:
             self.kube.create(EVENT, event.manifest(resource, obj, self.now))
+            self.events_sent.append(event)
         except AlreadyExists:
             pass
         except Problem as problem:
@@ -162,6 +173,8 @@ class Controller:
     reconcile: Callable[[ReconcileContext], Result]
     metrics: Callable[[LedgerReader], Iterable[Metric]] | None = None
     """For a controller with one key: reads metrics from that key's ledger."""
+    states: Callable[[Json], list[State]] = lambda _: []
+    """Reads from a status the states whose changes Flower shows."""
 
     @property
     def streams(self) -> list[str]:

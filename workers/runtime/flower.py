@@ -1,19 +1,18 @@
-"""Makes a bare `celery -A workers flower` list turns, on loopback, read-only and with a password.
+"""Which turns Flower shows, and the defaults of `celery -A workers flower`."""
 
-Flower's own FLOWER_* variables, flags and configuration file all override these defaults.
-"""
-
-import ast
 import atexit
 import logging
 import secrets
 import socket
 import tempfile
-from contextlib import suppress
+import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from celery.worker.request import Request
 from flower.options import options
+from flower.views.tasks import TASK_COLUMNS
 
 from shared.logs import configure_logging
 
@@ -23,26 +22,40 @@ _USUAL_PORT = 5555
 _directions = logging.getLogger("flower.command")
 
 
+class TurnRequest(Request):  # type: ignore[misc]
+    """Sends a turn's Celery events once it has ended, and only if something happened in it."""
+
+    def send_event(self, type: str, **fields: Any) -> None:
+        result = fields.get("result", "")[1:-1].replace("\\'", "'")  # Celery has quoted it.
+        text = result or fields.get("exception")
+        if not (text and self.eventer and self.eventer.enabled):
+            return
+        send = partial(self.eventer.send, uuid=self.id)
+        send("task-received", name=self.name, args=self.argsrepr)
+        send("task-started")
+        # Flower's Failed button should find a job that failed, as well as a turn that did.
+        ending = "task-failed" if "Failed" in text else type
+        send(ending, result=text, runtime=time.time() - (self.time_start or time.time()))
+
+
 def set_safe_defaults() -> None:
+    """Flower's own FLOWER_* variables, flags and configuration file all override these."""
     options.address = "127.0.0.1"
     options.port = _ANY_PORT
     options.read_only = True
     options.max_tasks = 10_000
     options.purge_offline_workers = 300
-    options.tasks_columns = "args,state,result,runtime,received,worker"
-    options.format_task = _as_turn
+    options.tasks_columns = "received,state,args,summary,runtime"
+    options.format_task = _with_summary
+    TASK_COLUMNS.update(received="Time", args="Object", summary="What happened")
     # Only Flower's command parses these options, so a worker never gets here.
     options.add_parse_callback(_use_our_logging)
     options.add_parse_callback(_fill_in_port_and_password)
 
 
-def _as_turn(task: Any) -> Any:
-    """Celery reports a result as Python would write it, and a failure with no result or time."""
-    if task.exception:
-        task.result = task.exception.removeprefix("TurnFailed")
-        task.runtime = task.failed - task.started if task.failed and task.started else None
-    with suppress(ValueError, SyntaxError):  # It is absent, cut short, or another exception.
-        task.result = ast.literal_eval(task.result)
+def _with_summary(task: Any) -> Any:
+    """Flower cuts its Result column short, but wraps the text of a column that it does not know."""
+    task.summary, task._fields = task.result, (*task._fields, "summary")
     return task
 
 

@@ -24,6 +24,7 @@ from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease, deli
 from shared.store.scripts import LeaseLost, Scripts
 from workers.runtime.background import in_background
 from workers.runtime.controller import Controller, Outdated, ReconcileContext
+from workers.runtime.summary import describe_changes, join_parts
 
 _OUTDATED_RETRY_SECONDS = 2
 
@@ -31,7 +32,7 @@ _OUTDATED_RETRY_SECONDS = 2
 class TurnReport(NamedTuple):
     result: Literal["handled", "outdated", "failed", "lease_lost", "skipped"]
     summary: str
-    """A few words on what happened, for Flower."""
+    """What happened, for Flower. It is empty if nothing did."""
     wake_ups: Sequence[WakeUp] = ()
 
 
@@ -45,7 +46,7 @@ class Runner:
     def run(self, controller: Controller, wake_up: WakeUp) -> TurnReport:
         lease = KeyLease.acquire(self.scripts, wake_up, controller.streams)
         if lease is None:
-            return TurnReport("skipped", "skipped")
+            return TurnReport("skipped", "")
         log.debug("claimed", key=str(lease.key), claimed_at=lease.acquired_at)
         began = time.perf_counter()
         try:
@@ -69,13 +70,14 @@ class Runner:
         except Outdated:
             _trace(lease, handled=False)
             wake_ups = lease.requeue(retry_at=ctx.now + _OUTDATED_RETRY_SECONDS, failed=False)
-            return TurnReport("outdated", "waiting for the cache", wake_ups)
+            return TurnReport("outdated", _summarize(controller, ctx), wake_ups)
         except Exception as error:
             _log_failure(controller, ctx, lease.failures + 1, error)
             _trace(lease, handled=False)
             retry_at = ctx.now + backoff_seconds(lease.failures + 1)
             wake_ups = lease.requeue(retry_at=retry_at, failed=True)
-            return TurnReport("failed", f"failed: {_describe(error)}", wake_ups)
+            summary = _summarize(controller, ctx, f"SyncFailed: {_describe(error)}")
+            return TurnReport("failed", summary, wake_ups)
         _trace(lease, handled=True)
         wake_ups = lease.commit(
             memo=ctx.memo_to_store(result),
@@ -91,11 +93,22 @@ class Runner:
             self.start_in_background(
                 partial(self._deliver_reply, lease.key, result.background_call)
             )
-        return TurnReport("handled", result.summary, wake_ups)
+        return TurnReport("handled", _summarize(controller, ctx, result.summary), wake_ups)
 
     def _deliver_reply(self, key: Key, background_call: Callable[[], Json | None]) -> None:
         if (reply := background_call()) is not None:
             self.publish(deliver_reply(self.scripts, key, reply))
+
+
+def _summarize(controller: Controller, ctx: ReconcileContext, actions: str = "") -> str:
+    """Events mostly repeat the status, so they are shown only if there is nothing else to say."""
+    parts = [
+        change
+        for before, after in ctx.status_writes
+        for change in describe_changes(controller.states(before), controller.states(after))
+    ]
+    events = (f"{event.reason}: {event.message}" for event in ctx.events_sent[:3])
+    return join_parts([*parts, actions]) or join_parts(events)
 
 
 @contextmanager

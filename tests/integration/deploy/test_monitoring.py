@@ -210,9 +210,9 @@ def test_flower_lists_turns_behind_a_password_and_changes_nothing(site):
 
     failed, handled = eventually(lambda: turns("FAILURE"))[0], turns("SUCCESS")
     details = urllib3.request("GET", f"{url}/task/{failed['uuid']}", headers=signed_in)
-    assert "Pending, 7 to create" in {row["result"] for row in handled}
+    assert any(re.fullmatch("Pending: .*; created 7 pods", row["result"]) for row in handled)
     assert all(row["runtime"] > 0 for row in [failed, *handled])
-    assert failed["result"].startswith("failed: ")
+    assert failed["result"].startswith("SyncFailed: ")
     assert html.escape(MARKUP) in details.data.decode()
     assert MARKUP not in details.data.decode()
     assert urllib3.request("GET", table).status == 401

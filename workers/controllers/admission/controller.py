@@ -56,7 +56,7 @@ def reconcile(ctx: ReconcileContext, policy: Policy | None = None) -> Result:
     report_at = progress.reported_at + REPORT_SECONDS if progress.unreported else None
     times = (due, report_at, tidy_at, ctx.now + _RETRY_SECONDS if failed else None)
     return Result(
-        f"{plan.promised} admitted, {len(plan.writes) - plan.promised} other changes",
+        f"{plan.promised} admitted" if plan.promised else "",
         ledger=ledger.changes(),
         timer=min((time for time in times if time is not None), default=None),
         tick=ctx.now + _RECHECK_SECONDS if plan.holds_a_deletion else None,

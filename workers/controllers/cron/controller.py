@@ -24,12 +24,13 @@ from workers.runtime.objects import (
     whole_subject,
 )
 from workers.runtime.run_metrics import count_runs
+from workers.runtime.summary import State
 
 
 def reconcile(kind: CronKind, crons: Watch, jobs: Watch, ctx: ReconcileContext) -> Result:
     subject = ctx.cached_object(crons)
     if subject is None or is_being_deleted(subject):
-        return Result("no schedule")  # The garbage collector removes its jobs.
+        return Result(ctx.deletion_summary(crons))  # The garbage collector removes its jobs.
     subject = whole_subject(ctx, kind.resource, subject)
     cron = kind.model.read(subject)
     refusal = Refusal.model_validate(ctx.memo) if ctx.memo else None
@@ -54,7 +55,6 @@ def reconcile(kind: CronKind, crons: Watch, jobs: Watch, ctx: ReconcileContext) 
     # A job that was created comes back as mail, and the turn that reads it records its start.
     retry_at = refusal.retry_at if refusal else ctx.now + CACHE_LAG_SECONDS
     return Result(
-        f"starting {create.name}" if create else f"{len(plan.status.active)} active",
         memo=refusal.model_dump() if refusal else {},
         timer=retry_at if plan.create else None,
         tick=plan.next_tick,
@@ -102,6 +102,11 @@ def _delete(kind: CronKind, ctx: ReconcileContext, job: Job) -> None:
     delete_owned(ctx, kind.job_resource, job.name, job.uid, "Background")
 
 
+def _states(status: Json) -> list[State]:
+    runs = status.get("batchyard", {}).get("runs", ())
+    return [State(run["outcome"], run.get("message", ""), f"run {run['name']}") for run in runs]
+
+
 def _controller(kind: CronKind) -> Controller:
     crons = Watch(
         f"{kind.name}/crons",
@@ -117,7 +122,11 @@ def _controller(kind: CronKind) -> Controller:
         labels=kind.job_label,
     )
     return Controller(
-        kind.name, kind.resource, (crons, jobs), partial(reconcile, kind, crons, jobs)
+        kind.name,
+        kind.resource,
+        (crons, jobs),
+        partial(reconcile, kind, crons, jobs),
+        states=_states,
     )
 
 

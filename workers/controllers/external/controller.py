@@ -5,6 +5,7 @@ from collections.abc import Set
 from shared.api.batch import BATCH_JOB
 from shared.api.events import Event
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.kueue.workload_status import FINISHED
 from shared.api.objects import is_being_deleted, pick
 from shared.api.resources import POD, Json
 from shared.store.keys import Key
@@ -46,32 +47,33 @@ def reconcile(ctx: ReconcileContext) -> Result:
     gate = Gate(ctx, WORKLOAD_WATCH, BATCH_JOB, job)
     if job is None or is_being_deleted(job):
         gate.release(set(), lambda _: not _live_pods(ctx))
-        return Result("no job", timer=gate.recheck_at)
+        return Result(ctx.deletion_summary(JOB_WATCH), timer=gate.recheck_at)
 
     demand = decide.demand_of(job)
-    if not demand.ending and (done := _steer(ctx, job, gate, demand)):
+    if not demand.ending and (done := _steer(ctx, job, gate, demand)) is not None:
         return Result(done)
+    ending = demand.ending if any(not each.has(FINISHED) for each in gate.tickets) else None
     gate.sync(demand, lambda freed: _pods_are_gone(ctx, job, gate, demand, freed))
     if gate.obstacle:
         ctx.send_event(BATCH_JOB, job, Event("CannotQueue", gate.obstacle, warning=True))
-    state = "finished" if demand.ending else "waiting" if decide.is_suspended(job) else "running"
-    return Result(state, timer=gate.recheck_at)
+    phase = "Complete" if ending and ending.succeeded else "Failed"
+    return Result(f"Running to {phase}: {ending.message}" if ending else "", timer=gate.recheck_at)
 
 
 def _steer(ctx: ReconcileContext, job: Json, gate: Gate, demand: Demand) -> str | None:
-    """Takes the next step towards running or stopped, if there is one, and names it."""
+    """Takes the next step towards running or stopped, if there is one, and returns its summary."""
     grant, status = gate.grant(demand), job.get("status", {})
     if not decide.is_suspended(job):
         kueues = next((each for each in gate.tickets if each.is_kueues and each.reserved), None)
         if kueues and not decide.is_started(job):
             patch = decide.adoption_patch(job, kueues.workload.spec.pod_sets[0])
             patch_subject(ctx, BATCH_JOB, job, patch)
-            return "adopted"
+            return "adopted from Kueue"
         if decide.is_started(job) and (not demand.wanted or _covers(grant, job, demand)):
             return None
         patch_subject(ctx, BATCH_JOB, job, {"spec": {"suspend": True}})
         _tell(ctx, job, "Stopped", grant.waiting)
-        return "stopped"
+        return f"Running to Suspended: {grant.waiting or 'it has no quota'}"
     if status.get("active") or status.get("terminating"):
         return None
     if "startTime" in status:  # Until it is cleared, the template cannot be changed.
@@ -88,10 +90,10 @@ def _steer(ctx: ReconcileContext, job: Json, gate: Gate, demand: Demand) -> str 
             decide.start_patch(job, template, len(grant.seats), len(demand.wanted)),
         )
         _tell(ctx, job, "Started", f"admitted to queue {demand.queue}")
-        return "started"
+        return f"Suspended to Running: admitted to queue {demand.queue}"
     else:
         return None
-    return "stopping"
+    return ""
 
 
 def _covers(grant: Grant, job: Json, demand: Demand) -> bool:

@@ -37,6 +37,7 @@ from workers.jobframework.pods.memo import PodExpectations
 from workers.jobframework.pods.writer import PodWriter
 from workers.runtime.controller import Controller, Outdated, ReconcileContext, Result
 from workers.runtime.objects import Refused, create_owned, patch_subject, whole_subject
+from workers.runtime.summary import State
 
 _COUNTER_DELAY_SECONDS = 1
 """A status whose counters alone have changed is written at most this often."""
@@ -56,11 +57,11 @@ def reconcile(ctx: ReconcileContext) -> Result:
         if gate.tickets:
             held = held_by(map(Pod.from_trimmed, ctx.members(POD_WATCH).present))
             gate.release(held, partial(_no_pod_holds, ctx))
-        return Result("no cluster", timer=gate.recheck_at)
+        return Result(ctx.deletion_summary(CLUSTER_WATCH), timer=gate.recheck_at)
     subject = whole_subject(ctx, RAY_CLUSTER, subject)
     cluster, memo = RayCluster.read(subject), _Memo.model_validate(ctx.memo)
     if cluster.spec.managed_by == MULTI_KUEUE:
-        return Result("managed by another controller")
+        return Result()
     pods = PodWriter(ctx, RAY_CLUSTER, subject, memo, CLUSTER_LABEL, GROUP_LABEL)
     seen = replace(_observe(ctx, cluster, pods), tickets=gate.tickets, obstacle=memo.obstacle)
     if any(pod.unnumbered for pod in seen.pods):
@@ -79,7 +80,7 @@ def reconcile(ctx: ReconcileContext) -> Result:
         patch_subject(ctx, RAY_CLUSTER, subject, {"spec": {"suspend": False}})
     times = (write_at, memo.next_look, plan.create_at, gate.recheck_at)
     return Result(
-        plan.status.state or f"{len(plan.create)} to create, {len(plan.delete)} to delete",
+        pods.summary,
         memo=memo.model_dump(exclude_defaults=True),
         timer=min(filter(None, times), default=None),
         again=len(plan.delete) == BATCH or memo.obstacle != seen.obstacle,
@@ -182,4 +183,10 @@ def _no_pod_holds(ctx: ReconcileContext, slots: Set[Slot]) -> bool:
     return slots.isdisjoint(held_by(map(Pod.from_trimmed, pods)))
 
 
-RAY_CLUSTERS = Controller(NAME, RAY_CLUSTER, WATCHES, reconcile)
+def _states(status: Json) -> list[State]:
+    failure = status.get("batchyard", {}).get("lastFailure")
+    states = [State(status.get("state") or "not ready", status.get("reason", ""))] if status else []
+    return states + ([State("", failure["message"], of="PodFailed")] if failure else [])
+
+
+RAY_CLUSTERS = Controller(NAME, RAY_CLUSTER, WATCHES, reconcile, states=_states)

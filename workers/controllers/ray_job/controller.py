@@ -34,6 +34,7 @@ from workers.runtime.objects import (
     whole_subject,
 )
 from workers.runtime.run_metrics import count_runs
+from workers.runtime.summary import State
 
 _POLL_SECONDS = 2
 _SLOWEST_POLL_SECONDS = 10
@@ -54,11 +55,11 @@ def reconcile(ctx: ReconcileContext) -> Result:
         # The garbage collector removes what it owns.
         if gate.tickets:
             gate.release(set(), partial(nothing_holds_quota, ctx))
-        return Result("no job", timer=gate.recheck_at)
+        return Result(ctx.deletion_summary(JOB_WATCH), timer=gate.recheck_at)
     subject = whole_subject(ctx, RAY_JOB, subject)
     job, memo = RayJob.read(subject), _Memo.model_validate(ctx.memo)
     if job.spec.managed_by == MULTI_KUEUE:
-        return Result("managed by another controller")
+        return Result()
     # Only a turn that begins in one of these states lets anything be submitted.
     if FINALIZER not in finalizers and job.status.job_deployment_status in UNDER_WAY:
         subject = _set_finalizers(ctx, subject, [*finalizers, FINALIZER])
@@ -75,7 +76,7 @@ def reconcile(ctx: ReconcileContext) -> Result:
     _apply(ctx, subject, job, plan, gate, memo)
     if plan.release:
         _set_finalizers(ctx, subject, [name for name in finalizers if name != FINALIZER])
-        return Result("released")
+        return Result()
     return _outcome(ctx, job, plan, gate, memo)
 
 
@@ -175,7 +176,6 @@ def _outcome(ctx: ReconcileContext, job: RayJob, plan: Plan, gate: Gate, memo: _
         times.append(memo.asked_at + interval)
     created = job.metadata.creation_timestamp
     return Result(
-        str(plan.status.job_deployment_status) or "New",
         memo=memo.model_dump(mode="json", exclude_defaults=True),
         timer=min(filter(None, times), default=None),
         tick=plan.tick,
@@ -192,4 +192,8 @@ def _poll_interval(plan: Plan, now: float) -> int:
     return min(_POLL_SECONDS + int(silence / 10), _SLOWEST_POLL_SECONDS)
 
 
-RAY_JOBS = Controller(NAME, RAY_JOB, WATCHES, reconcile)
+def _states(status: Json) -> list[State]:
+    return [State(status.get("jobDeploymentStatus", ""), status.get("message", ""))]
+
+
+RAY_JOBS = Controller(NAME, RAY_JOB, WATCHES, reconcile, states=_states)

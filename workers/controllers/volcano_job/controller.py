@@ -30,6 +30,7 @@ from workers.jobframework.pods import BATCH
 from workers.jobframework.pods.memo import Refusal
 from workers.jobframework.pods.writer import PodWriter
 from workers.runtime.controller import Controller, ReconcileContext, Result
+from workers.runtime.summary import State
 
 _COUNTER_DELAY_SECONDS = 1
 """A status whose counters alone have changed waits this long for more changes."""
@@ -40,7 +41,7 @@ def reconcile(ctx: ReconcileContext) -> Result:
     gate = Gate(ctx, WORKLOAD_WATCH, JOB, subject)
     if subject is None or is_being_deleted(subject):
         release_quota(ctx, gate)  # The garbage collector removes its pods.
-        return Result("no job", timer=gate.recheck_at)
+        return Result(ctx.deletion_summary(JOB_WATCH), timer=gate.recheck_at)
     return _JobTurn(ctx, subject, gate).run()
 
 
@@ -60,7 +61,7 @@ class _JobTurn:
         if plan.expires_at is not None and plan.expires_at <= ctx.now:
             self._confirm()
             ctx.kube.delete(JOB, self.subject, propagation="Foreground")
-            return Result("deleted, as its time to live has passed")
+            return Result("deleting it, as its time to live has passed")
 
         if not (write_at := self._record(plan)):
             self._report(plan, seen)
@@ -69,7 +70,7 @@ class _JobTurn:
             self._sync_quota(plan, seen)
         times = (write_at, memo.next_look, plan.wake_at, plan.expires_at, self.gate.recheck_at)
         return Result(
-            _summary(plan),
+            self.pods.summary,
             memo=memo.model_dump(exclude_defaults=True),
             timer=min(filter(None, times), default=None),
             again=self.again,
@@ -176,10 +177,10 @@ def _companions_digest(plan: Plan) -> str:
     return hashlib.sha256(orjson.dumps(occasion)).hexdigest()[:16]
 
 
-def _summary(plan: Plan) -> str:
-    counts = {"to create": len(plan.create), "to delete": len(plan.delete)}
-    work = (f"{count} {verb}" for verb, count in counts.items() if count)
-    return ", ".join([str(plan.status.state.phase), *work])
+def _states(status: Json) -> list[State]:
+    state = status.get("state", {})
+    return [State(state.get("phase", ""), state.get("message", ""))]
 
 
-JOBS = Controller(NAME, JOB, (JOB_WATCH, POD_WATCH, COMMAND_WATCH, WORKLOAD_WATCH), reconcile)
+_WATCHES = (JOB_WATCH, POD_WATCH, COMMAND_WATCH, WORKLOAD_WATCH)
+JOBS = Controller(NAME, JOB, _WATCHES, reconcile, states=_states)

@@ -22,6 +22,7 @@ from workers.controllers.volcano_queue.watches import (
     WORKLOADS,
 )
 from workers.runtime.controller import Controller, ReconcileContext, Result
+from workers.runtime.summary import State
 
 _RETRY_SECONDS = 10
 
@@ -29,7 +30,7 @@ _RETRY_SECONDS = 10
 def reconcile(ctx: ReconcileContext) -> Result:
     subject = next(iter(ctx.members(QUEUES).present), None)
     if subject is None or is_being_deleted(subject):
-        return Result("no queue")
+        return Result(ctx.deletion_summary(QUEUES))
     queue, waiting = Queue.read(subject), ctx.members(WORKLOADS).present
     name = decide.cluster_queue_name(queue.metadata.name)
     served = next(
@@ -58,7 +59,6 @@ def reconcile(ctx: ReconcileContext) -> Result:
         ctx.write_status(QUEUE, subject, status.to_json())
     until = ctx.memo["until"] if tried else ctx.now + _RETRY_SECONDS
     return Result(
-        str(status.state),
         memo={"tried": sorted(lacking), "until": until} if lacking else {},
         timer=until if lacking or obstacle else None,
     )
@@ -121,6 +121,10 @@ def _includes(stored: object, wanted: object) -> bool:
     return stored == wanted
 
 
+def _states(status: Json) -> list[State]:
+    return [State(status.get("state", ""), status.get("batchyard", {}).get("message", ""))]
+
+
 VOLCANO_QUEUES = Controller(
-    NAME, QUEUE, (QUEUES, CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS), reconcile
+    NAME, QUEUE, (QUEUES, CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS), reconcile, states=_states
 )

@@ -24,6 +24,14 @@ class PodWriter:
     template_label: str
     """The label that tells which template a pod was made from."""
 
+    @property
+    def summary(self) -> str:
+        """What this turn has done so far."""
+        created = sum(each.at == self.ctx.now for each in self.memo.created.values())
+        deleted = sum(at == self.ctx.now for at in self.memo.deleted.values())
+        counts = {"created": created, "deleted": deleted}
+        return ", ".join(f"{verb} {n} pod{'s' * (n > 1)}" for verb, n in counts.items() if n)
+
     def create(self, manifests: Sequence[Json]) -> None:
         refused_templates: set[str] = set()
         warnings: set[str] = set()

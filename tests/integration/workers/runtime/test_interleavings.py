@@ -88,7 +88,7 @@ def test_pods_that_go_before_the_jobs_deletion_is_heard_of_are_not_replaced(ns, 
 
     stepper.relist(POD_WATCH)
 
-    assert stepper.run_turns() == ["waiting for the cache"]
+    assert stepper.run_turns() == ["outdated"]
     assert ns.pods() == {}
 
 
@@ -99,7 +99,7 @@ def test_a_stale_job_is_not_restarted_twice(ns, stepper):
     stepper.run_turns()
 
     stepper.relist(POD_WATCH)  # Our own deletions arrive before our own status does.
-    assert stepper.run_turns() == ["waiting for the cache"]
+    assert stepper.run_turns() == ["outdated"]
 
     eventually(lambda: stepper.catch_up() is not None and len(ns.pods()) == 2)
     assert ns.get(JOB, "train")["status"]["retryCount"] == 1

@@ -174,7 +174,8 @@ def test_flower_needs_a_password_and_shows_each_turns_job(ns, deployment):
     def shown():
         return {(turn["args"], turn["result"]) for turn in fetch("/api/tasks").values()}
 
-    eventually(lambda: (f"jobs {ns.name}/train", "'Pending, 1 to create'") in shown())
+    summary = "Pending: 0 of 1 pods have started, and minAvailable is 1; created 1 pod"
+    eventually(lambda: (f"jobs {ns.name}/train", summary) in shown())
     assert url != first
     assert url.startswith("http://127.0.0.1:")
     assert urllib3.request("GET", url + "/tasks").status == 401

@@ -92,7 +92,7 @@ def stepper(ns, kube, empty_redis):
 def fail_one_turn(stepper, kube, lands):
     healthy, faulty = stepper.runner, LosesCreates(kube, lands)
     stepper.runner = replace(healthy, kube=faulty)
-    assert "failed: no answer" in stepper.run_turns()
+    assert any(each.endswith("SyncFailed: no answer") for each in stepper.run_turns())
     stepper.runner = healthy
     return faulty.manifest
 

@@ -30,7 +30,7 @@ def test_an_attempt_waits_for_a_head_that_exists(ns, kube, empty_redis):
     stepper.runner = replace(stepper.runner, start_in_background=lambda _: None)
 
     stepper.run_turns()
-    assert "waiting for the cache" in stepper.catch_up()
+    assert "outdated" in stepper.catch_up()
     wait_for_job(ns, "Initializing", seconds=0)
 
     uid = ns.create(POD, {"metadata": {"name": "head"}} | template())["metadata"]["uid"]
