@@ -8,7 +8,6 @@ from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.dashboard import Dashboard
 from shared.kube.client import Kube
-from tests.support.examples import example
 from tests.support.namespace import Namespace
 from tests.support.ray import (
     cluster_spec,
@@ -88,13 +87,6 @@ class TestOnOneCluster(DashboardContract):
 
 
 class TestWithClustersOfTheirOwn:
-    def test_the_example_runs_on_a_head_and_a_worker(self, ns, cli):
-        run = cli("submit", "--wait", example("ray/job.yaml"))
-
-        assert run.code == 0, run.out
-        eventually(lambda: not ns.kube.list(RAY_CLUSTER, ns.name))
-        assert "the squares add up to 285" in cli("logs", run.out.split()[0]).out
-
     def test_two_runs_share_a_cluster(self, ns):
         entrypoint = "echo at $BATCHYARD_SCHEDULED_TIME"
         manifest = ray_job(entrypoint, "reuses", schedule="@every 2s", rayClusterSpec=SMALL_CLUSTER)

@@ -1,11 +1,13 @@
-"""The manifests in examples/. A unit test fails on any that no test takes from here."""
+"""The manifests in examples/."""
 
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
-PLAIN_EXAMPLES = sorted(EXAMPLES.glob("*.yaml"))
-"""Each is a job that completes by itself, and one test runs them all."""
 
-
-def example(name):
-    return EXAMPLES / name
+ALL = sorted(str(path.relative_to(EXAMPLES)) for path in EXAMPLES.rglob("*") if path.is_file())
+NEEDS_PYTORCH = "pytorch/all-reduce.yaml"
+"""tests/training runs this one."""
+ON_THE_RAY_STAND_IN = ["ray/cluster.yaml", "ray/scheduled-job.yaml", "ray/cron-job.yaml"]
+"""The integration tests of schedules run these, because real Ray is slow to start."""
+ON_REAL_PODS = [name for name in ALL if name not in (NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN)]
+"""tests/e2e/test_examples.py runs all the others, so a new example cannot go untested."""

@@ -1,12 +1,12 @@
 import pytest
 import yaml
 
-from tests.support.examples import example
+from tests.support.examples import EXAMPLES, NEEDS_PYTORCH
 
 
 @pytest.mark.usefixtures("namespaces")
 def test_an_all_reduce_is_restarted_to_the_right_sum_after_a_worker_is_killed(cli, ns, installed):
-    manifest = yaml.safe_load(example("pytorch/all-reduce.yaml").read_text())
+    manifest = yaml.safe_load((EXAMPLES / NEEDS_PYTORCH).read_text())
     for task in manifest["spec"]["tasks"]:  # This stands in for the image.
         task["template"]["spec"]["containers"][0]["command"][0] = installed("torch/bin/python")
 

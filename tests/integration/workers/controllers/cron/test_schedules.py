@@ -10,7 +10,7 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.kube.errors import ApiError
-from tests.support.examples import example
+from tests.support.examples import EXAMPLES, ON_THE_RAY_STAND_IN
 from tests.support.jobs import cron_job, job, task
 from tests.support.kubelet import exited
 from tests.support.ray import (
@@ -153,8 +153,7 @@ def test_a_job_that_the_api_server_refuses_is_named_and_made_once_corrected(ns):
 
 
 def test_the_ray_examples_do_what_they_say(ns, cli):
-    schedules = example("ray/scheduled-job.yaml"), example("ray/cron-job.yaml")
-    submitted = cli("submit", example("ray/cluster.yaml"), *schedules)
+    submitted = cli("submit", *(EXAMPLES / name for name in ON_THE_RAY_STAND_IN))
     assert submitted.code == 0, submitted.err
     edit(ns, RAY_JOB, "nightly", submissionMode="HTTPMode")  # No node here runs a submitter.
 

@@ -1,23 +1,10 @@
-"""The examples and `logs`, on real pods."""
+"""`batchyard logs`, on real pods."""
 
 import pytest
 
 from batchyard.demo.stage import Stage
 from shared.api.volcano.job import JOB
-from tests.support.examples import PLAIN_EXAMPLES
 from tests.support.jobs import job, on, script, task
-
-
-@pytest.mark.parametrize("example", PLAIN_EXAMPLES, ids=lambda path: path.stem)
-def test_an_example_completes(cli, example, request):
-    if "plugins:" in example.read_text():
-        request.getfixturevalue("namespaces")
-
-    run = cli("submit", "--wait", example)
-
-    assert run.code == 0, run.out + run.err
-    assert run.err.startswith("Using the embedded cluster")
-    assert "warning" not in run.err
 
 
 def test_logs_come_from_every_pod_or_from_one_task(cli, ns):
