@@ -31,7 +31,7 @@ def make_app() -> Celery:
         connection = broker_settings(
             priority_steps=[0, BACKLOG_PRIORITY],
             sep=":",  # Between a queue and its priority, in the name of a list.
-            # It costs two round trips a message, and can kill the worker when Redis restarts.
+            # Acks cost two round trips a message, and can kill the worker when Redis restarts.
             ack_emulation=False,
             socket_keepalive=True,
         )

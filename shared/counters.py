@@ -1,7 +1,7 @@
-"""Counts in this process's memory, which costs a turn no round trip.
+"""Counters kept in this process's memory, so that counting needs no request to Redis.
 
-`shared.store.totals` adds the counts of all processes up in Redis. No label may name an object:
-a series is never removed.
+`shared.store.metrics` adds the counts of all processes up in Redis. No label may name an object,
+because a series is never removed.
 """
 
 import threading
@@ -21,7 +21,7 @@ _lock = threading.Lock()
 @dataclass(frozen=True)
 class Counter:
     name: str
-    meaning: str
+    help: str
     labels: tuple[str, ...]
 
     def add(self, *values: str | int) -> None:
@@ -32,7 +32,7 @@ class Counter:
 @dataclass(frozen=True)
 class Histogram:
     name: str
-    meaning: str
+    help: str
     labels: tuple[str, ...]
     bounds: tuple[float, ...]
     """Buckets are stored by position, so a change here changes the layout in Redis."""
@@ -51,7 +51,7 @@ def take_counts() -> dict[Series, float]:
     return taken
 
 
-def give_back(counts: Mapping[Series, float]) -> None:
+def restore_counts(counts: Mapping[Series, float]) -> None:
     with _lock:
         for series, amount in counts.items():
             _counts[series] += amount
@@ -63,7 +63,7 @@ API_REQUESTS = Counter(
 TURNS = Counter("batchyard_turns", "Turns, by how they ended.", ("controller", "result"))
 TURN_TIME = Histogram(
     "batchyard_turn_duration_seconds",
-    "The time from a turn's claim to its commit.",
+    "The time for which a turn held its key's lease.",
     ("controller",),
     (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60),
 )

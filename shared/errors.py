@@ -2,7 +2,7 @@
 
 
 class Problem(Exception):
-    """Something that a person can put right. The message names the cause, and the fix if known."""
+    """An error that a person can fix. The message names the cause, and the fix if known."""
 
 
 class Unreachable(Problem):

@@ -1,7 +1,7 @@
 """Liveness and readiness, served as /livez and /readyz on BATCHYARD_HEALTH_PORT.
 
-A process is live while each of its loops goes round. An outage of Redis or of the API server makes
-it unready and leaves it live, since a restart would not help.
+A process is live while each of its loops makes progress. An outage of Redis or of the API server
+makes it unready and leaves it live, since a restart would not help.
 """
 
 import threading
@@ -18,21 +18,21 @@ _QUIET_SECONDS = 15
 
 
 class Heartbeat:
-    """One loop's signs of life."""
+    """When one loop last made progress, and whether it had a problem."""
 
     def __init__(self) -> None:
         self._at = time.monotonic()
-        self._trouble = "starting"
+        self._problem = "starting"
 
-    def beat(self, trouble: str = "") -> None:
-        """The loop has gone round. `trouble` says what kept it from doing its work."""
-        self._at, self._trouble = time.monotonic(), trouble
+    def beat(self, problem: str = "") -> None:
+        """Call it after each iteration. `problem` says what kept the loop from doing its work."""
+        self._at, self._problem = time.monotonic(), problem
 
     def why_dead(self, now: float) -> str:
         return self._silence(now, settings().health_stall_seconds)
 
     def why_unready(self, now: float) -> str:
-        return self.why_dead(now) or self._silence(now, _QUIET_SECONDS) or self._trouble
+        return self.why_dead(now) or self._silence(now, _QUIET_SECONDS) or self._problem
 
     def _silence(self, now: float, allowed: float) -> str:
         return f"no progress for {now - self._at:.0f} s" if now - self._at > allowed else ""

@@ -16,19 +16,19 @@ log = structlog.get_logger()
 current_key: ContextVar[str] = ContextVar("key", default="")
 """Added to every line, libraries' too. A thread that works for the turn copies the context."""
 
-_REPEAT_COMPLAINT_SECONDS = 60
-_complained_at: dict[str, float] = {}
-_complaining = threading.Lock()
+_REPEAT_SECONDS = 60
+_logged_at: dict[str, float] = {}
+_lock = threading.Lock()
 
 
 def log_retry(error: Exception) -> None:
-    """For a step that is retried. An outage hits it again and again, and deserves one line."""
+    """Logs an error that will be retried, once a minute, so an outage does not flood the log."""
     now = time.monotonic()
-    with _complaining:
-        for text, at in list(_complained_at.items()):
-            if now - at > _REPEAT_COMPLAINT_SECONDS:
-                del _complained_at[text]
-        if _complained_at.setdefault(str(error), now) == now:
+    with _lock:
+        for text, at in list(_logged_at.items()):
+            if now - at > _REPEAT_SECONDS:
+                del _logged_at[text]
+        if _logged_at.setdefault(str(error), now) == now:
             log.error(f"{error}; retrying", exc_info=not isinstance(error, Problem))
 
 
@@ -39,7 +39,7 @@ def _add_key(_logger: object, _level: str, line: EventDict) -> EventDict:
 
 
 def render_for_terminal(logger: object, level: str, line: EventDict) -> str:
-    """A message may quote an object. The renderer escapes the other fields itself."""
+    """Escapes control characters in the message. The renderer escapes the other fields itself."""
     for name in {"event", "exception"} & line.keys():
         line[name] = "".join(
             each if each.isprintable() or each == "\n" else repr(each)[1:-1]

@@ -14,7 +14,7 @@ _TIMEOUTS = {"socket_timeout": SOCKET_SECONDS, "socket_connect_timeout": SOCKET_
 
 
 def connect() -> redis.Redis:
-    """No retries: after a lost reply, each caller starts again from what Redis holds."""
+    """The client never retries, since a script whose reply was lost may already have run."""
     url = settings().redis_url.get_secret_value()
     options: dict[str, Any] = _TIMEOUTS | _tls() | {"decode_responses": True}
     if not settings().redis_sentinels:

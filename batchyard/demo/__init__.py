@@ -1,1 +1,1 @@
-"""`batchyard demo`: a few scenes on a throwaway cluster."""
+"""`batchyard demo`: a few scenarios on a throwaway cluster."""

@@ -1,4 +1,4 @@
-"""The scene in which a job waits for quota, and a deleted ClusterQueue waits for its work."""
+"""The scenario in which a job waits for quota, and a deleted ClusterQueue waits for its work."""
 
 import time
 from collections.abc import Callable
@@ -10,54 +10,54 @@ from batchyard.cli.queues.survey import require_survey
 from batchyard.cli.wait import show_standing, standings
 from batchyard.client.kinds import Job, Outcome, Standing
 from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.stage import Scene, Stage, claim, load
+from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.resources import POD, Json
 from shared.api.volcano.job import JOB_NAME_LABEL
 
 
-def _play(stage: Stage) -> None:
-    connection, kube = stage.connection, stage.connection.kube
+def _run(ctx: DemoContext) -> None:
+    connection, kube = ctx.connection, ctx.connection.kube
     *setup, manifest = load("quota.yaml")
-    stage.share_folder(manifest.obj["spec"]["tasks"][0]["template"]["spec"])
-    twin = deepcopy(manifest)
-    twin.obj["metadata"]["name"] = "second"
-    [first] = stage.submit([*setup, manifest])
-    _follow(stage, first, lambda standing: standing.phase == "Running")
-    [second] = stage.submit([twin])
-    _follow(stage, second, lambda standing: "ClusterQueue research" in standing.message)
+    ctx.share_folder(manifest.obj["spec"]["tasks"][0]["template"]["spec"])
+    copy = deepcopy(manifest)
+    copy.obj["metadata"]["name"] = "second"
+    [first] = ctx.submit([*setup, manifest])
+    _follow(ctx, first, lambda standing: standing.phase == "Running")
+    [second] = ctx.submit([copy])
+    _follow(ctx, second, lambda standing: "ClusterQueue research" in standing.message)
 
     _command("batchyard queues")
     show_queues(require_survey(kube), as_json=False)
     _command("batchyard explain second")
     facts = dict(explain(connection, second.title))
     show()
-    claim(
+    verify(
         "The second job waits with no pod, and is told that the first holds what it lacks.",
         not kube.list(POD, second.namespace, labels=f"{JOB_NAME_LABEL}=second")
         and "/first:" in facts.get("Held by", ""),
     )
 
     show()
-    ended = _finish(stage, first)
-    running = _follow(stage, second, lambda standing: standing.phase == "Running")
-    claim(
+    ended = _finish(ctx, first)
+    running = _follow(ctx, second, lambda standing: standing.phase == "Running")
+    verify(
         "Once the first job had completed, the second got its quota.",
         ended.outcome is Outcome.SUCCEEDED and running.phase == "Running",
     )
 
     _command("kubectl delete clusterqueue research --wait=false")
-    kube.delete(CLUSTER_QUEUE, _await_queue(stage, lambda queue: True) or {})
-    held = _await_queue(stage, lambda queue: "waits for" in _message(queue))
+    kube.delete(CLUSTER_QUEUE, _await_queue(ctx, lambda queue: True) or {})
+    held = _await_queue(ctx, lambda queue: "waits for" in _message(queue))
     show_wrapped("clusterqueue/research: ", text=_message(held or {}))
-    claim(
+    verify(
         "The deleted queue stayed while its job ran, and named it.",
         "second" in _message(held or {}),
     )
     show()
-    ended = _finish(stage, second)
-    _await_queue(stage, lambda queue: False)
-    claim(
+    ended = _finish(ctx, second)
+    _await_queue(ctx, lambda queue: False)
+    verify(
         "The job completed undisturbed, and then the queue went.",
         ended.outcome is Outcome.SUCCEEDED,
     )
@@ -68,29 +68,27 @@ def _command(line: str) -> None:
     show(Styled(f"$ {line}", "bold"))
 
 
-def _follow(stage: Stage, job: Job, until: Callable[[Standing], bool]) -> Standing:
+def _follow(ctx: DemoContext, job: Job, until: Callable[[Standing], bool]) -> Standing:
     """From the job's present state, until `until` holds or the job ends."""
-    latest = stage.connection.kube.get(job.kind.resource, job.namespace, job.name)
+    latest = ctx.connection.kube.get(job.kind.resource, job.namespace, job.name)
     standing = job.standing()
-    for _, standing in standings(stage.connection, [Job(job.kind, latest or job.obj)]):
+    for _, standing in standings(ctx.connection, [Job(job.kind, latest or job.obj)]):
         show_standing(job, standing)
         if until(standing):
             break
     return standing
 
 
-def _finish(stage: Stage, job: Job) -> Standing:
-    (stage.folder / f"finish-{job.name}").touch()
-    *_, (_, standing) = standings(stage.connection, [job])
+def _finish(ctx: DemoContext, job: Job) -> Standing:
+    (ctx.folder / f"finish-{job.name}").touch()
+    *_, (_, standing) = standings(ctx.connection, [job])
     show_standing(job, standing)
     return standing
 
 
-def _await_queue(stage: Stage, until: Callable[[Json], bool]) -> Json | None:
+def _await_queue(ctx: DemoContext, until: Callable[[Json], bool]) -> Json | None:
     """None once the queue is gone."""
-    while (queue := stage.connection.kube.get(CLUSTER_QUEUE, None, "research")) and not until(
-        queue
-    ):
+    while (queue := ctx.connection.kube.get(CLUSTER_QUEUE, None, "research")) and not until(queue):
         time.sleep(0.1)
     return queue
 
@@ -99,9 +97,9 @@ def _message(queue: Json) -> str:
     return " ".join(each["message"] for each in queue.get("status", {}).get("conditions", ()))
 
 
-QUOTA = Scene(
+QUOTA = Scenario(
     "A job that waits for quota, and a queue that waits for its job",
     "A ClusterQueue has 300m of cpu, and two jobs need 200m each, so they take turns. The queue is"
     " deleted while the second one runs.",
-    _play,
+    _run,
 )

@@ -1,4 +1,4 @@
-"""The scene in which a RayJob runs twice on its schedule, on real Ray."""
+"""The scenario in which a RayJob runs twice on its schedule, on real Ray."""
 
 from importlib.util import find_spec
 
@@ -6,7 +6,7 @@ from batchyard.cli.schedules import show_runs
 from batchyard.cli.wait import show_standing, standings
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.stage import Scene, Stage, claim, load
+from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.ray.job import RAY_JOB, RayJob
 from shared.api.ray.job_status import FINAL_STATES
 from shared.api.schedule import Outcome
@@ -15,53 +15,53 @@ from shared.dashboard import Dashboard
 _RUNS = 2
 
 
-def _play(stage: Stage) -> None:
-    if why_not := _obstacle(stage):
+def _run(ctx: DemoContext) -> None:
+    if why_not := _reason_to_skip(ctx):
         show_wrapped(Styled("Skipped: ", "yellow"), text=why_not)
         return
-    [job] = stage.submit(load("ray.yaml"))
+    [job] = ctx.submit(load("ray.yaml"))
     ended: list[RayJob] = []
     outputs: list[str] = []
-    for latest, standing in standings(stage.connection, [job]):
+    for latest, standing in standings(ctx.connection, [job]):
         show_standing(latest, standing)
         ray_job = RayJob.read(latest.obj)
         if standing.phase in FINAL_STATES:
             ended.append(ray_job)
-            outputs.append(_show_output(stage, ray_job))
+            outputs.append(_show_output(ctx, ray_job))
         if len(ended) == _RUNS:
             break
-    _suspend(stage, job)
+    _suspend(ctx, job)
     show()
-    show_runs(stage.connection, job.title)
+    show_runs(ctx.connection, job.title)
 
     show()
     runs = ended[-1].status.batchyard.runs[:_RUNS] if ended else []
-    claim(
+    verify(
         "Two runs succeeded, each for a tick of its own.",
         len({run.scheduled_time for run in runs if run.outcome == Outcome.SUCCEEDED}) == _RUNS,
     )
     total = sum(n * n for n in range(10))
-    claim(
+    verify(
         "Each driver was told its scheduled time, and a worker pod worked out the right sum.",
         all(
             f"run of {run.scheduled_time}: {total} from" in output and "-worker-" in output
             for run, output in zip(runs, outputs, strict=True)
         ),
     )
-    claim(
+    verify(
         "The second run reused the first one's cluster.",
         len({each.status.ray_cluster_name for each in ended}) == 1,
     )
 
 
-def _obstacle(stage: Stage) -> str:
+def _reason_to_skip(ctx: DemoContext) -> str:
     if not find_spec("ray"):
         return "Ray is not installed. In batchyard's checkout, run `pip install '.[ray]'`."
-    return "" if stage.pods_are_isolated else "Ray needs a pod network, and so user namespaces."
+    return "" if ctx.pods_are_isolated else "Ray needs a pod network, and so user namespaces."
 
 
-def _show_output(stage: Stage, job: RayJob) -> str:
-    kube, status = stage.connection.kube, job.status
+def _show_output(ctx: DemoContext, job: RayJob) -> str:
+    kube, status = ctx.connection.kube, job.status
     log = Dashboard.of(kube, job.metadata.namespace, status.ray_cluster_name).logs(status.job_id)
     lines = [line for line in (log or "").splitlines() if line.startswith("run of")]
     for line in lines:
@@ -69,13 +69,13 @@ def _show_output(stage: Stage, job: RayJob) -> str:
     return "\n".join(lines)
 
 
-def _suspend(stage: Stage, job: Job) -> None:
-    stage.connection.kube.patch(RAY_JOB, job.obj, {"spec": {"suspend": True}})
+def _suspend(ctx: DemoContext, job: Job) -> None:
+    ctx.connection.kube.patch(RAY_JOB, job.obj, {"spec": {"suspend": True}})
 
 
-RAY = Scene(
+RAY = Scenario(
     "A Ray job on a schedule",
     "A RayJob with the schedule `@every 5s` starts a real Ray head and worker at its first tick,"
     " and keeps them for the next. Ticks that come during a run wait, and only the latest runs.",
-    _play,
+    _run,
 )

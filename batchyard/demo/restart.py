@@ -1,4 +1,4 @@
-"""The scene in which a pod fails and a policy restarts its job."""
+"""The scenario in which a pod fails and a policy restarts its job."""
 
 from collections import defaultdict
 
@@ -8,28 +8,28 @@ from batchyard.cli.wait import show_standing, standings
 from batchyard.client.following import Merged
 from batchyard.client.kinds import Job, Outcome, Standing
 from batchyard.client.text import show
-from batchyard.demo.stage import Scene, Stage, claim, load
+from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.volcano.job import ATTEMPT_ANNOTATION
 
 _PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}
 
 
-def _play(stage: Stage) -> None:
+def _run(ctx: DemoContext) -> None:
     [manifest] = load("restart.yaml")
     for task in manifest.obj["spec"]["tasks"]:
-        stage.share_folder(task["template"]["spec"])
-    [job] = stage.submit([manifest])
+        ctx.share_folder(task["template"]["spec"])
+    [job] = ctx.submit([manifest])
 
     history: list[Standing] = []
     logs: dict[str, dict[str, str]] = defaultdict(dict)  # Each attempt's last line from each pod.
-    streams = [standings(stage.connection, [job]), follow_logs(stage.connection, job)]
+    streams = [standings(ctx.connection, [job]), follow_logs(ctx.connection, job)]
     for each in Merged[tuple[Job, Standing] | Line | LogEnded](streams):
         if isinstance(each, Line):
             show_line(each)
             attempt = each.run.pod["metadata"]["annotations"][ATTEMPT_ANNOTATION]
             logs[attempt][each.run.source] = each.text
             if logs["0"].keys() == _PODS:
-                (stage.folder / "watched").touch()
+                (ctx.folder / "watched").touch()
         elif isinstance(each, tuple):
             history.append(each[1])
             if history[-1].outcome is None:  # The outcome is shown after the last of the logs.
@@ -38,24 +38,24 @@ def _play(stage: Stage) -> None:
 
     show()
     cause = "pod sum-worker-1 failed: container main exited with code 42"
-    claim(
+    verify(
         "The first attempt failed, and the job's status named the pod and its exit code.",
         any(each.phase == "Restarting" and cause in each.message for each in history),
     )
-    claim(
+    verify(
         "The policy restarted all three pods, once.",
         history[-1].retries == 1 and logs["0"].keys() == logs["1"].keys() == _PODS,
     )
-    claim(
+    verify(
         "The second attempt completed, with the right total.",
         history[-1].outcome is Outcome.SUCCEEDED
         and logs["1"]["sum-leader-0"] == f"the total is {sum(range(101))}",
     )
 
 
-RESTART = Scene(
+RESTART = Scenario(
     "A job that fails, and is restarted by its policy",
     "Two workers add up 1 to 100, and a leader collects their parts. On the first attempt one"
     " worker crashes with exit code 42, for which the job's policy is RestartJob.",
-    _play,
+    _run,
 )

@@ -1,4 +1,4 @@
-"""Brings a cluster up in a temporary folder, plays the scenes, and removes it all."""
+"""Brings a cluster up in a temporary folder, runs the scenarios, and removes it all."""
 
 import signal
 import time
@@ -11,15 +11,15 @@ from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.quota import QUOTA
 from batchyard.demo.ray import RAY
 from batchyard.demo.restart import RESTART
-from batchyard.demo.stage import Scene, Stage
+from batchyard.demo.scenario import DemoContext, Scenario
 from batchyard.local.cluster import Cluster
 from batchyard.local.interrupts import interrupt_once
 from shared.errors import Problem
 from shared.kube.client import Kube
 
-SCENES = (RESTART, QUOTA, RAY)
+SCENARIOS = (RESTART, QUOTA, RAY)
 
-_SCENE_SECONDS = 180
+_SCENARIO_SECONDS = 180
 
 
 def run_demo() -> None:
@@ -42,10 +42,10 @@ def run_demo() -> None:
     ):
         reports.clear()
         try:
-            for number, scene in enumerate(SCENES):
-                stage = Stage(link, Path(folder, f"scene-{number}"), not cluster.why_plain)
-                stage.folder.mkdir()
-                _play(scene, stage, reports)
+            for number, scenario in enumerate(SCENARIOS):
+                ctx = DemoContext(link, Path(folder, f"scenario-{number}"), not cluster.why_plain)
+                ctx.folder.mkdir()
+                _run(scenario, ctx, reports)
         finally:
             show()
             _heading("Stopping the cluster, and removing its files")
@@ -53,28 +53,28 @@ def run_demo() -> None:
     show("Next: `batchyard up --detach`, then `batchyard submit FILE --wait`.")
 
 
-def _play(scene: Scene, stage: Stage, reports: list[str]) -> None:
+def _run(scenario: Scenario, ctx: DemoContext, reports: list[str]) -> None:
     """Once a cluster is up, all that it reports is that one of its processes has died."""
-    deadline = time.monotonic() + _SCENE_SECONDS
+    deadline = time.monotonic() + _SCENARIO_SECONDS
 
     def check(*_: object) -> None:
         if reports:
             raise Problem(f"the cluster is not healthy. {reports[0]}")
         if time.monotonic() > deadline:
-            raise Problem(f"the scene did not end within {_SCENE_SECONDS} s")
+            raise Problem(f"the scenario did not end within {_SCENARIO_SECONDS} s")
 
     show()
-    _heading(scene.title, scene.story)
+    _heading(scenario.title, scenario.description)
     signal.signal(signal.SIGALRM, check)
     signal.setitimer(signal.ITIMER_REAL, 1, 1)
     try:
-        scene.play(stage)
+        scenario.run(ctx)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
 
 
-def _heading(title: str, story: str = "") -> None:
+def _heading(title: str, description: str = "") -> None:
     show(Styled(f"== {title}", "bold"))
-    if story:
-        show_wrapped(text=story)
+    if description:
+        show_wrapped(text=description)
         show()

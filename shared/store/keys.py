@@ -6,12 +6,13 @@ from urllib.parse import quote, unquote
 from shared.api.resources import Json
 
 AHEAD_OF_ALL = "0"
-"""The time of a wake-up that passes the backlog. Its delivery must not make that seem lost."""
+"""The `woken_at` of a wake-up that skips the backlog. A real time would make the sweep think that
+the older wake-ups, which it has overtaken, were lost."""
 BACKLOG_PRIORITY = 1
 
 
 class Key(NamedTuple):
-    """The uid tells objects apart. Namespace and name are there for people, and for reports."""
+    """The uid tells objects apart. Namespace and name are for requests, logs and Events."""
 
     controller: str
     namespace: str = ""
@@ -33,7 +34,7 @@ class Key(NamedTuple):
 
 
 class WakeUp(NamedTuple):
-    """Asks any worker to claim a key. Losing or repeating one only changes when that happens."""
+    """Asks any worker to reconcile a key. Losing one only delays that, and repeats are harmless."""
 
     key: Key
     woken_at: str

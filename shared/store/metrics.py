@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from shared.counters import give_back, take_counts
+from shared.counters import restore_counts, take_counts
 from shared.errors import Problem
 from shared.store.scripts import Scripts
 
@@ -38,11 +38,11 @@ def flush_counts(scripts: Scripts) -> None:
         try:
             scripts.run("add_counts", counts=fields)
         except Problem:  # Whatever else needs Redis reports the outage.
-            give_back(counts)
+            restore_counts(counts)
 
 
 def keep_flushing_counts(scripts: Scripts) -> None:
-    """Call it after forking. A process that ends takes its last second's counts with it."""
+    """Call it after forking. A process that ends loses the counts of its last second."""
 
     def run() -> None:
         while True:

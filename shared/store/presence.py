@@ -1,4 +1,4 @@
-"""Who is alive, for `batchyard doctor`. Nothing else depends on it."""
+"""Which processes are running, for `batchyard doctor`. Nothing else depends on it."""
 
 import secrets
 from collections.abc import Sequence

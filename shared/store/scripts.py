@@ -49,7 +49,7 @@ class Scripts:
         return cls(connect())
 
     def refuse_an_evicting_server(self) -> None:
-        """For the start of a process. One that answers only later is checked by the watchers."""
+        """Call it at start-up. If Redis is down then, the watchers check it when it is back."""
         try:
             self.run("check_server")
         except MayEvict:
@@ -79,7 +79,7 @@ class Scripts:
             raise DataLost
         if reply == "other-scope":
             raise OtherScope(
-                "the watch process that is at work has other BATCHYARD_DISABLED_CONTROLLERS or"
+                "the watch process that is running has other BATCHYARD_DISABLED_CONTROLLERS or"
                 " BATCHYARD_NAMESPACES than this process: give all the same"
             )
         if reply == "may-evict":

@@ -44,7 +44,7 @@ class StreamLease:
         lease = {"stream": stream, "token": token, "seconds": STREAM_LEASE_SECONDS}
         try:
             resume = scripts.run("acquire_stream", **lease, scope=scripts.scope)
-        except OtherScope as problem:  # As in a rolling update, which needs this one to be ready.
+        except OtherScope as problem:  # Stand by, so that a rolling update sees this one as ready.
             log_retry(problem)
             return None
         return None if resume is None else cls(scripts, stream, token, resume)
@@ -58,7 +58,7 @@ class StreamLease:
         return self._post(updates, version)
 
     def post_page(self, updates: Sequence[CacheUpdate]) -> list[WakeUp]:
-        """Part of a list. Its resume point is unique, so a rollback within a list shows too."""
+        """Each page gets a unique resume point, so that a rollback during a list is noticed too."""
         return self._post(updates, _LISTING + secrets.token_hex(8))
 
     def end_list(self, version: str) -> None:

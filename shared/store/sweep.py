@@ -1,4 +1,4 @@
-"""What keeps keys moving when no object changes. Any number of processes may do it at once."""
+"""Wakes keys for alarms, expired leases and lost wake-ups. Many processes may do so at once."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -12,12 +12,12 @@ CRASH_PAUSE_SECONDS = 30
 
 
 def wake_due_keys(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:
-    """Watch processes ring timers, and beat rings ticks."""
+    """Watch processes call it for timers, and beat's task for ticks."""
     return scripts.run_and_wake("wake_due_keys", clock=clock)
 
 
 def expire_leases(scripts: Scripts) -> list[WakeUp]:
-    """These keys have been through the backlog once, and go ahead of it now."""
+    """These keys have already waited in the backlog once, so they now skip it."""
     expired = scripts.run_and_wake(
         "expire_leases", failing_after=FAILING_AFTER, pause=CRASH_PAUSE_SECONDS
     )

@@ -6,7 +6,7 @@ import pytest
 
 from batchyard.client.connection import Connection
 from batchyard.demo import restart
-from batchyard.demo.stage import Stage, load
+from batchyard.demo.scenario import DemoContext, load
 from shared.api.volcano.job import JOB
 from shared.errors import Problem
 from shared.kube.client import Kube
@@ -57,7 +57,7 @@ def test_ctrl_c_leaves_nothing(tmp_path, scratch):
     assert not processes_started_with(scratch)
 
 
-def test_the_scene_fails_if_the_job_is_not_restarted(cluster, tmp_path, monkeypatch):
+def test_the_scenario_fails_if_the_job_is_not_restarted(cluster, tmp_path, monkeypatch):
     [manifest] = load("restart.yaml")
     manifest.obj["spec"]["policies"][0]["action"] = "TerminateJob"
     monkeypatch.setattr(restart, "load", lambda _: [manifest])
@@ -65,7 +65,7 @@ def test_the_scene_fails_if_the_job_is_not_restarted(cluster, tmp_path, monkeypa
     connection = Connection(ns.kube, str(cluster.kubeconfig), ns.name)
 
     with pytest.raises(Problem, match="it is not so: The first attempt failed"):
-        restart.RESTART.play(Stage(connection, tmp_path, not cluster.why_plain))
+        restart.RESTART.run(DemoContext(connection, tmp_path, not cluster.why_plain))
 
     connection.close()
     ns.clear(JOB)

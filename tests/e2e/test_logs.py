@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchyard.demo.stage import Stage
+from batchyard.demo.scenario import DemoContext
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, on, script, task
 
@@ -33,7 +33,7 @@ def test_follow_shows_each_line_once_across_a_restart(cli, cluster, ns, tmp_path
         echo first; until [ -e fail ]; do sleep 0.05; done; touch failed; echo failing; exit 1
     """
     pod = script(text, restartPolicy=restart_policy)
-    Stage(None, tmp_path, not cluster.why_plain).share_folder(pod)
+    DemoContext(None, tmp_path, not cluster.why_plain).share_folder(pod)
     ns.create(JOB, job(task(pod=pod), policies=[on("PodFailed", "RestartJob")]))
     run = cli.start("logs", "-f", "train").wait_for("first")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchyard.demo.stage import Stage
+from batchyard.demo.scenario import DemoContext
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
@@ -25,7 +25,7 @@ def pod(cluster, tmp_path):
     """It ends with the code that is written to the file `code`."""
     text = "until [ -s code ]; do sleep 0.05; done; echo ending; exit $(cat code)"
     spec = script(text, restartPolicy="Never")
-    Stage(None, tmp_path, not cluster.why_plain).share_folder(spec)
+    DemoContext(None, tmp_path, not cluster.why_plain).share_folder(spec)
     spec["containers"][0]["resources"] = {"requests": {"cpu": "1"}}
     return spec
 

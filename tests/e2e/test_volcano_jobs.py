@@ -2,7 +2,7 @@
 
 import pytest
 
-from batchyard.demo.stage import Stage
+from batchyard.demo.scenario import DemoContext
 from shared.api.resources import CLAIM, POD
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, on, script, task
@@ -68,7 +68,7 @@ def test_the_files_of_svc_and_ssh_are_in_the_pod(cli, ns):
 
 def test_a_stage_starts_only_when_the_one_before_has_completed(cluster, ns, tmp_path):
     first = script("until [ -e go ]; do sleep 0.05; done")
-    Stage(None, tmp_path, not cluster.why_plain).share_folder(first)
+    DemoContext(None, tmp_path, not cluster.why_plain).share_folder(first)
     tasks = [
         task("first", pod=first),
         task("beside", dependsOn={"name": ["first"]}),

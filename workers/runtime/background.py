@@ -10,14 +10,14 @@ from contextvars import copy_context
 
 from shared.logs import log_retry
 
-_MOST_AT_ONCE = 256
+_MAX_CONCURRENT = 256
 
-_places = threading.BoundedSemaphore(_MOST_AT_ONCE)
+_slots = threading.BoundedSemaphore(_MAX_CONCURRENT)
 
 
 def in_background(call: Callable[[], None]) -> None:
     """Drops the call if too many are under way. Its key's timer will ask for it again."""
-    if not _places.acquire(blocking=False):
+    if not _slots.acquire(blocking=False):
         return
 
     def run() -> None:
@@ -26,6 +26,6 @@ def in_background(call: Callable[[], None]) -> None:
         except Exception as error:
             log_retry(error)
         finally:
-            _places.release()
+            _slots.release()
 
     threading.Thread(target=copy_context().run, args=(run,), name="background", daemon=True).start()

@@ -1,7 +1,7 @@
 """The part of a Celery worker that takes messages, and the proof that it still does.
 
 A worker can stay connected and yet take nothing. So each sends itself probes, through a queue of
-its own, and its pulse is the arrival of any message.
+its own, and counts the arrival of any message as a heartbeat.
 """
 
 import secrets
@@ -33,7 +33,7 @@ _probes = Queue(queue_of(f"probes.{secrets.token_hex(8)}"), no_declare=True)
 
 
 class WorkerConsumer(Consumer):  # type: ignore[misc]
-    """Workers meet in the store alone, so they need not greet or follow each other."""
+    """Workers coordinate only through the store, so Celery's gossip and mingle are turned off."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
@@ -72,7 +72,7 @@ class WorkerConsumer(Consumer):  # type: ignore[misc]
             self._probing = self.timer.call_repeatedly(_PROBE_SECONDS, self._probe)
 
     def on_send_event_buffered(self) -> None:
-        """Celery would publish each of Flower's events at once, ahead of the turn itself."""
+        """Batches Flower's events, which Celery would publish one by one between turns."""
         if self.hub and time.monotonic() >= self._flush_due_at:
             self._flush_due_at = time.monotonic() + _EVENT_DELAY_SECONDS
             self.hub.call_later(_EVENT_DELAY_SECONDS, self._flush_events)

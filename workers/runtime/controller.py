@@ -1,4 +1,4 @@
-"""What a controller declares: the kinds it watches, and how it handles a key's turn."""
+"""What a controller declares: the kinds it watches, and how it reconciles a key."""
 
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -52,7 +52,7 @@ class Result:
     summary: str = ""
     """For Flower: what the turn did, besides writing a status. Empty if it did nothing."""
     memo: Json = field(default_factory=dict)
-    """Only ever saves requests. It may be lost at any moment."""
+    """Kept in Redis for the next turn, only to save requests. It may be lost at any moment."""
     timer: float | None = None
     """A time at which a watch process wakes the key."""
     tick: float | None = None
@@ -64,18 +64,18 @@ class Result:
     ledger: LedgerChanges = ((), ())
     """Unlike the other fields, it changes only what it names."""
     relist: bool = False
-    """The cache is in doubt. The controller's kinds are listed again before its next turn."""
+    """The cache may be stale. The controller's kinds are listed again before its next turn."""
     background_call: Callable[[], Json | None] | None = None
     """A slow call to make once the turn is over. What it returns is a later turn's `reply`. It may
     be lost, so set a timer too."""
 
 
 class Outdated(Exception):
-    """The cache is behind the API server. The turn keeps its mail, and waits for the news."""
+    """The cache is behind the API server. The turn keeps its mail, and is retried."""
 
 
 class ReconcileContext:
-    """One worker's time with one key."""
+    """What a controller may read and do during one turn."""
 
     def __init__(self, lease: KeyLease, kube: Kube) -> None:
         self._lease = lease
@@ -114,7 +114,7 @@ class ReconcileContext:
         return "Deleted" if self.members(watch).departed else ""
 
     def write_status(self, resource: Resource, obj: Json, status: Json) -> None:
-        """Records a decision, and confirms that it was made on the subject's latest version."""
+        """Records a decision, and confirms that it was made on the object's latest version."""
         try:
             written = self.kube.replace_status(resource, obj, status)
         except (Conflict, NotFound):
@@ -136,7 +136,7 @@ class ReconcileContext:
             raise Outdated
 
     def send_event(self, resource: Resource, obj: Json, event: Event) -> None:
-        """Events are a courtesy, so one that cannot be sent fails nothing."""
+        """Events are best effort, so one that cannot be sent does not fail the turn."""
         try:
             self.kube.create(EVENT, event.manifest(resource, obj, self.now))
             self.events_sent.append(event)

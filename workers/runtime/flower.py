@@ -19,7 +19,7 @@ from shared.logs import configure_logging
 _ANY_PORT = 0
 _USUAL_PORT = 5555
 
-_directions = logging.getLogger("flower.command")
+_flower_log = logging.getLogger("flower.command")
 
 
 class TurnRequest(Request):  # type: ignore[misc]
@@ -61,7 +61,7 @@ def _with_summary(task: Any) -> Any:
 
 def _use_our_logging() -> None:
     configure_logging()
-    _directions.setLevel(logging.INFO)  # It says where Flower listens.
+    _flower_log.setLevel(logging.INFO)  # It says where Flower listens.
 
 
 def _fill_in_port_and_password() -> None:
@@ -85,7 +85,7 @@ def _new_password() -> str:
     with tempfile.NamedTemporaryFile("w", prefix="flower-password-", delete=False) as file:
         file.write(password + "\n")
     atexit.register(Path(file.name).unlink, missing_ok=True)
-    _directions.info(
+    _flower_log.info(
         f"Sign in to Flower as admin, with the password in {file.name}"
         " (or set FLOWER_BASIC_AUTH=USER:PASSWORD)"
     )

@@ -1,4 +1,4 @@
-"""Python's collector of cycles, tuned for processes that parse much JSON and make few cycles."""
+"""Python's garbage collector, tuned for processes that parse much JSON and make few cycles."""
 
 import gc
 

@@ -1,4 +1,4 @@
-"""Runs one turn: claim the key, let its controller handle the mail, commit.
+"""Runs one turn: acquire the key's lease, let its controller reconcile, commit.
 
 Whatever a controller raises, the key keeps its mail and no other key waits for it.
 """

@@ -1,1 +1,1 @@
-"""`batchyard watch`: turns changes in Kubernetes into mail, and rings timers."""
+"""`batchyard watch`: turns changes in Kubernetes into mail, and fires timers."""

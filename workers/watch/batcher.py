@@ -9,20 +9,20 @@ from contextlib import suppress
 from shared.kube.listwatch import Changes, ListPage, Update
 
 _PAUSE_SECONDS = 0.5
-_GATHER_SECONDS = 0.02
-_MOST_EVENTS = 200
+_BATCH_SECONDS = 0.02
+_MAX_EVENTS = 200
 
 
 class UpdateBatcher:
     def __init__(self, updates: Iterator[Update]) -> None:
         self._updates = updates
-        self._handed: queue.Queue[Update | Exception] = queue.Queue(maxsize=4 * _MOST_EVENTS)
-        self._abandoned = threading.Event()
+        self._queue: queue.Queue[Update | Exception] = queue.Queue(maxsize=4 * _MAX_EVENTS)
+        self._closed = threading.Event()
 
     def updates(self) -> Generator[Update | None, None, None]:
         """Yields None whenever a pause passes with no update.
 
-        A change after a lull comes at once. Those that follow it closely are gathered into one
+        The first change after a pause comes at once. Those that follow closely are merged into one
         update, since a post and a turn cost much the same for one change as for a hundred.
         """
         threading.Thread(target=self._read, name="read", daemon=True).start()
@@ -37,16 +37,16 @@ class UpdateBatcher:
                     if isinstance(item, Exception):
                         raise item
                     yield item
-                time.sleep(max(0.0, taken_at + _GATHER_SECONDS - time.monotonic()))
+                time.sleep(max(0.0, taken_at + _BATCH_SECONDS - time.monotonic()))
         finally:
-            self._abandoned.set()
+            self._closed.set()
 
     def _take(self) -> list[Update | Exception]:
         taken: list[Update | Exception] = []
         with suppress(queue.Empty):
-            taken.append(self._handed.get(timeout=_PAUSE_SECONDS))
-            while isinstance(last := taken[-1], Changes) and len(last.events) < _MOST_EVENTS:
-                item = self._handed.get_nowait()
+            taken.append(self._queue.get(timeout=_PAUSE_SECONDS))
+            while isinstance(last := taken[-1], Changes) and len(last.events) < _MAX_EVENTS:
+                item = self._queue.get_nowait()
                 if isinstance(item, Changes):
                     taken[-1] = Changes([*last.events, *item.events], item.version)
                 else:
@@ -56,18 +56,18 @@ class UpdateBatcher:
     def _read(self) -> None:
         try:
             for update in self._updates:
-                if not self._hand(update):
+                if not self._put(update):
                     return
-                # Pages are large, so they do not pile up.
-                while isinstance(update, ListPage) and not self._handed.empty():
-                    if self._abandoned.wait(_GATHER_SECONDS / 2):
+                # A page is large, so wait until it has been taken before reading the next.
+                while isinstance(update, ListPage) and not self._queue.empty():
+                    if self._closed.wait(_BATCH_SECONDS / 2):
                         return
         except Exception as error:
-            self._hand(error)
+            self._put(error)
 
-    def _hand(self, item: Update | Exception) -> bool:
-        while not self._abandoned.is_set():
+    def _put(self, item: Update | Exception) -> bool:
+        while not self._closed.is_set():
             with suppress(queue.Full):
-                self._handed.put(item, timeout=_PAUSE_SECONDS)
+                self._queue.put(item, timeout=_PAUSE_SECONDS)
                 return True
         return False

@@ -1,4 +1,4 @@
-"""Turns a list-watch's updates into posts.
+"""Writes a list-watch's updates to the cache.
 
 An object that cannot be read is reported, and stays in the cache as it was last read. It stops no
 other, and it never counts as deleted, which could free its quota or remove its pods.
@@ -63,8 +63,8 @@ class CacheWriter:
 
     def _changes(self, changed: Iterable[tuple[Json, bool]]) -> Iterator[CacheUpdate]:
         changed = list(changed)
-        dying = [full_name(obj) for obj, _ in changed if is_being_deleted(obj)]
-        earlier = self._lease.cached(dying) if self._watch.carry_over else {}
+        terminating = [full_name(obj) for obj, _ in changed if is_being_deleted(obj)]
+        earlier = self._lease.cached(terminating) if self._watch.carry_over else {}
         changes: dict[str, CacheUpdate] = {}
         for obj, deleted in changed:
             name = full_name(obj)
@@ -81,14 +81,13 @@ class CacheWriter:
             yield changes[name]
 
     def _as_last_read(self, obj: Json, unposted: CacheUpdate | None) -> CacheUpdate:
-        """It is posted again, since after a loss of data only a post mails its keys."""
+        """Posts the last readable state again, so that its keys are woken after a loss of data."""
         name = full_name(obj)
         last = unposted.obj if unposted else self._lease.cached([name]).get(name)
         if last and last["metadata"]["uid"] == obj["metadata"]["uid"]:
             return CacheUpdate(name, last, self._watch.keys(last))
-        return CacheUpdate(
-            name, None, deleted=True
-        )  # Only a predecessor of that name can be cached.
+        # Whatever is cached under this name is an earlier object, which has been deleted.
+        return CacheUpdate(name, None, deleted=True)
 
     def _report(self, obj: Json, error: Exception) -> None:
         # Any other error's text might quote a secret.

@@ -50,8 +50,8 @@ class StoreCollector(Collector):
             controller.name: read_backlog(self._scripts, controller.name, controller.streams)
             for controller in CONTROLLERS.values()
         }
-        for field, (name, meaning) in _BACKLOG_GAUGES.items():
-            gauge = GaugeMetricFamily(name, meaning, labels=["controller"])
+        for field, (name, help_text) in _BACKLOG_GAUGES.items():
+            gauge = GaugeMetricFamily(name, help_text, labels=["controller"])
             for controller, backlog in counts.items():
                 gauge.add_metric([controller], getattr(backlog, field))
             yield gauge
@@ -78,7 +78,7 @@ class StoreCollector(Collector):
         for series in product(_SCHEDULING, _ENDINGS):  # Prometheus misses a rise from no series.
             totals[SCHEDULED_RUNS.name].setdefault(series, 0)
         for counter in COUNTERS:
-            family = CounterMetricFamily(counter.name, counter.meaning, labels=counter.labels)
+            family = CounterMetricFamily(counter.name, counter.help, labels=counter.labels)
             for values, total in sorted(totals[counter.name].items()):
                 family.add_metric(values, total)
             yield family
@@ -92,7 +92,7 @@ class StoreCollector(Collector):
 
 
 def _histogram(histogram: Histogram, totals: Mapping[tuple[str, ...], float]) -> Metric:
-    family = HistogramMetricFamily(histogram.name, histogram.meaning, labels=histogram.labels)
+    family = HistogramMetricFamily(histogram.name, histogram.help, labels=histogram.labels)
     bounds = [*map(floatToGoString, histogram.bounds), "+Inf"]
     for values in sorted({series[:-1] for series in totals}):
         counts = accumulate(totals.get((*values, str(n)), 0) for n in range(len(bounds)))

@@ -25,7 +25,7 @@ from workers.runtime.controller import Watch
 _WAITING_BATCHES = 16
 
 Versions = dict[str, str]
-"""Where each namespace's watch goes on from. Together, as JSON, they are the resume point."""
+"""Each namespace's resourceVersion. Together, as JSON, they are the resume point."""
 _Arrivals = queue.Queue[tuple[str, Update | Exception]]
 
 
@@ -52,7 +52,7 @@ def updates_in_scope(watch: Watch, kube: Kube, version: str | None) -> Iterator[
 def _merged_watches(watch: Watch, kube: Kube, versions: Versions) -> Iterator[Changes]:
     """The API server watches one namespace or all, so each gets a connection and a thread.
 
-    It ends when one of them has to be listed again, since a list must be of all.
+    It ends when one of them has to be listed again, since a list has to cover them all.
     """
     arrived: _Arrivals = queue.Queue()
     ended = threading.Event()

@@ -29,7 +29,7 @@ def serve_stream(
     stopping: threading.Event,
     heartbeat: Heartbeat,
 ) -> None:
-    """Returns when the stream is another's, or must start over. Call it again."""
+    """Returns when another process has the stream, or it must start over. Call it again."""
     lease = StreamLease.acquire(scripts, watch.stream)
     if lease is None:
         return

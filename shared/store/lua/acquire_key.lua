@@ -1,4 +1,5 @@
--- Takes the lease on a woken key, and returns its mail. Any other wake-up is a repeat.
+-- Takes the lease on a woken key, and returns its mail. For a key that is not woken, the wake-up
+-- is a duplicate, and nothing happens.
 
 local key = args.key
 local controller = controller_of(key)
@@ -14,7 +15,8 @@ if not all_synced(args.streams) then
   redis.call('ZADD', woken(controller), 0, key)
   return false
 end
--- This worker would take what the cache leaves out for deleted. The sweep repeats the wake-up.
+-- This worker would treat objects outside the cache's scope as deleted.
+-- The sweep repeats the wake-up.
 if in_other_scope() then return 'other-scope' end
 
 local mail = redis.call('ZRANGE', mailbox(key), 0, -1, 'WITHSCORES')
@@ -24,7 +26,7 @@ redis.call('HSET', state(key), 'token', args.token, 'read', mail[#mail] or 0)
 -- A turn counts as failed until it commits, so one that kills its worker is counted too.
 local failures = redis.call('HINCRBY', state(key), 'failures', 1) - 1
 
--- Most turns read every stream, and this saves a round trip for each. A large one waits to be asked.
+-- Returning the key's objects now saves a round trip per stream. Large sets are read on demand.
 local read, last_states = {}, redis.call('HGETALL', gone(key))
 for i, stream in ipairs(args.streams) do
   local is_small = redis.call('SCARD', members(key, stream)) <= args.small

@@ -2,7 +2,7 @@
 
 notice_new_server()
 
--- Another scope makes the cache wrong. It changes once no watcher with the old one is at work.
+-- The cache is only valid for one scope. The scope changes once the old watchers have all stopped.
 if in_other_scope() then
   for _, stream in ipairs(redis.call('HKEYS', RESUME)) do
     local deadline = redis.call('HGET', holder(stream), 'deadline')

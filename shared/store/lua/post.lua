@@ -16,7 +16,7 @@ end
 
 redis.call('HSET', holder(stream), 'deadline', stamp(now + args.seconds))
 
--- Lost data may include mail and timers, so after a loss even an unchanged object is news.
+-- Lost data may include mail and timers, so after a loss even an unchanged object sends mail.
 local synced = all_synced({stream})
 
 local function change(name, uid) return stream .. ' ' .. name .. ' ' .. uid end

@@ -1,7 +1,7 @@
 -- Runs before every script. It is the one place that names what we keep in Redis.
 --
--- A key is idle, woken or leased, and never two of these. Mail wakes an idle key. A claim turns a
--- woken key into a leased one. A commit, or the sweep, ends the lease.
+-- A key is idle, woken or leased, and never two of these. Mail wakes an idle key. A worker that
+-- acquires a woken key holds its lease. A commit, or the sweep, ends the lease.
 --
 -- ARGV[1] is the prefix, ARGV[2] the arguments as JSON. Cached objects stay opaque strings.
 
@@ -11,7 +11,7 @@ local function at(...) return ARGV[1] .. table.concat({...}, ':') end
 
 local RUN_ID = at('run-id')        -- the Redis process that the data was gathered on
 local SCOPE = at('scope')          -- the controllers and namespaces that it was gathered for
-local RESUME = at('resume')        -- hash: stream -> where its watch goes on from
+local RESUME = at('resume')        -- hash: stream -> the resourceVersion to resume from
 local SYNCED = at('synced')        -- set: streams listed since data was last lost
 local SEQUENCE = at('sequence')    -- counter: orders all mail
 local LEASES = at('leases')        -- sorted set: leased key -> deadline
@@ -32,7 +32,7 @@ local function rows(key, name) return at('rows', key, name) end    -- hash: a le
 local function index(key, name) return at('index', key, name) end  -- sorted set: a ledger's index
 local function woken(controller) return at('woken', controller) end  -- sorted set: key -> when
 local function failing(controller) return at('failing', controller) end  -- set of keys
--- The clock 'overdue' never rings. Metrics count the schedules whose time on it has passed.
+-- The clock 'overdue' wakes no key. Metrics count the schedules whose time on it has passed.
 local function alarms(clock) return at('alarms', clock) end          -- sorted set: key -> when
 
 local now = args.now

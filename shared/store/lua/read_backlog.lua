@@ -1,4 +1,4 @@
--- For metrics: whether a controller is served, and its backlog. The cost does not grow with that.
+-- For metrics: whether a controller's streams are listed, and its backlog, however long it is.
 
 local waiting = woken(args.controller)
 -- A key that waits for its streams to be listed has no time.

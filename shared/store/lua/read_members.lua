@@ -1,5 +1,5 @@
--- Without the lease it refuses, since an emptied Redis would look like a key whose objects are all
--- gone.
+-- Reads a key's objects in one stream. It needs the lease, because an emptied Redis would otherwise
+-- look like a key whose objects have all been deleted.
 
 if not holds_lease() then return 'lease-lost' end
 return read_members(args.key, args.stream, redis.call('HGETALL', gone(args.key)))

@@ -1,4 +1,4 @@
--- Who is at work: the state of each stream, and the processes that have announced themselves.
+-- For `batchyard doctor`: the state of each stream, and the workers and beats that are running.
 
 local scope = redis.call('GET', SCOPE) or ''
 local unheld, unlisted, processes = {}, {}, {}

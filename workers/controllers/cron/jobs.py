@@ -10,7 +10,7 @@ from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.controllers.cron.kinds import CronKind, Ending
 
 _INHERITED_LABELS = (QUEUE_LABEL, f"{GROUP}/priority-class", VOLCANO_QUEUE_LABEL)
-"""Whoever puts a schedule in a queue means its runs."""
+"""A queue or priority label on a schedule is meant for its jobs."""
 
 
 class Job(NamedTuple):

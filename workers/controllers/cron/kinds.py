@@ -25,8 +25,8 @@ class Ending(NamedTuple):
     message: str = ""
 
 
-class Review(NamedTuple):
-    """Of a template."""
+class TemplateCheck(NamedTuple):
+    """What is wrong with a job template. A problem stops every run, and a warning none."""
 
     problem: str = ""
     warnings: tuple[Event, ...] = ()
@@ -45,7 +45,7 @@ class CronKind:
     """From the cron object's spec as it was written, a job's metadata and spec."""
     ending: Callable[[Json], Ending | None]
     """From a job's status."""
-    review: Callable[[Cron], Review] = lambda _: Review()
+    check_template: Callable[[Cron], TemplateCheck] = lambda _: TemplateCheck()
 
 
 def _ray_template(spec: Json, run: Run) -> Json:
@@ -63,12 +63,12 @@ def _ray_ending(status: Json) -> Ending | None:
     return Ending(Outcome.FAILED, status.get("endTime"), shorten(status.get("message", "")))
 
 
-def _ray_review(cron: Cron) -> Review:
+def _check_ray_template(cron: Cron) -> TemplateCheck:
     assert isinstance(cron, ray_cron.RayCronJob)
     template = cron.spec.job_template
     problem = job_problem(template)
     warnings = tuple(unserved_warnings(template.ray_cluster_spec))
-    return Review(problem and f"jobTemplate: {problem}", warnings)
+    return TemplateCheck(problem and f"jobTemplate: {problem}", warnings)
 
 
 def _volcano_template(spec: Json, run: Run) -> Json:
@@ -100,7 +100,7 @@ RAY = CronKind(
     ray_job.SCHEDULED_ANNOTATION,
     _ray_template,
     _ray_ending,
-    _ray_review,
+    _check_ray_template,
 )
 VOLCANO = CronKind(
     "cronjobs",

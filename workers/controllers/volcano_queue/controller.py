@@ -1,4 +1,4 @@
-"""One turn of a Queue: keep its ClusterQueue in line, and open a LocalQueue where a job waits.
+"""One turn of a Queue: update its ClusterQueue, and create a LocalQueue where a job waits.
 
 The garbage collector removes both when the Queue goes. The ClusterQueue then drains, as any does.
 """
@@ -28,59 +28,59 @@ _RETRY_SECONDS = 10
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    subject = next(iter(ctx.members(QUEUES).present), None)
-    if subject is None or is_being_deleted(subject):
+    obj = next(iter(ctx.members(QUEUES).present), None)
+    if obj is None or is_being_deleted(obj):
         return Result(ctx.deletion_summary(QUEUES))
-    queue, waiting = Queue.read(subject), ctx.members(WORKLOADS).present
+    queue, waiting = Queue.read(obj), ctx.members(WORKLOADS).present
     name = decide.cluster_queue_name(queue.metadata.name)
-    served = next(
+    cluster_queue = next(
         (q for q in ctx.members(CLUSTER_QUEUES).present if q["metadata"]["name"] == name), None
     )
 
     try:
-        obstacle = _keep_cluster_queue(ctx, subject, queue, served, waiting)
+        problem = _sync_cluster_queue(ctx, obj, queue, cluster_queue, waiting)
     except ApiError as error:
-        obstacle = f"its ClusterQueue {name} cannot be written: {error}"
+        problem = f"its ClusterQueue {name} cannot be written: {error}"
     # A LocalQueue that somebody else made under this name is left alone, and so takes the jobs.
-    opened = {each["metadata"]["namespace"] for each in ctx.members(LOCAL_QUEUES).present}
+    existing = {each["metadata"]["namespace"] for each in ctx.members(LOCAL_QUEUES).present}
     tried = set(ctx.memo.get("tried", ())) if ctx.memo.get("until", 0) > ctx.now else set()
-    lacking = {each["metadata"]["namespace"] for each in waiting} - opened
-    for namespace in sorted(lacking - tried):
-        ctx.confirm(QUEUE, subject)
+    missing = {each["metadata"]["namespace"] for each in waiting} - existing
+    for namespace in sorted(missing - tried):
+        ctx.confirm(QUEUE, obj)
         with suppress(ApiError):  # Its jobs say that it is missing, and it is tried again.
             spec = {"clusterQueue": name}
             ctx.kube.create(
                 LOCAL_QUEUE, _owned(LOCAL_QUEUE, queue, queue.metadata.name, spec, namespace)
             )
 
-    reported = served.get("status", {}) if served and not obstacle else {}
-    status = decide.status_of(queue, reported, obstacle, fair_sharing=settings().fair_sharing)
+    reported = cluster_queue.get("status", {}) if cluster_queue and not problem else {}
+    status = decide.status_of(queue, reported, problem, fair_sharing=settings().fair_sharing)
     if status != queue.status:
-        ctx.write_status(QUEUE, subject, status.to_json())
+        ctx.write_status(QUEUE, obj, status.to_json())
     until = ctx.memo["until"] if tried else ctx.now + _RETRY_SECONDS
     return Result(
-        memo={"tried": sorted(lacking), "until": until} if lacking else {},
-        timer=until if lacking or obstacle else None,
+        memo={"tried": sorted(missing), "until": until} if missing else {},
+        timer=until if missing or problem else None,
     )
 
 
-def _keep_cluster_queue(
-    ctx: ReconcileContext, subject: Json, queue: Queue, served: Json | None, waiting: list[Json]
+def _sync_cluster_queue(
+    ctx: ReconcileContext, obj: Json, queue: Queue, cluster_queue: Json | None, waiting: list[Json]
 ) -> str:
-    """Returns what stands in the way, if anything does."""
+    """Returns why the ClusterQueue cannot be used, or an empty string."""
     name = decide.cluster_queue_name(queue.metadata.name)
-    if served and owner_of(served, QUEUE).get("uid") != queue.metadata.uid:
+    if cluster_queue and owner_of(cluster_queue, QUEUE).get("uid") != queue.metadata.uid:
         return f"the ClusterQueue {name} is another Queue's, and has not gone yet"
-    groups = served["spec"].get("resourceGroups", ()) if served else ()
+    groups = cluster_queue["spec"].get("resourceGroups", ()) if cluster_queue else ()
     requested = {resource for each in waiting for resource in each["requests"]}
     requested.update(resource for group in groups for resource in group["coveredResources"])
     spec = decide.cluster_queue_spec(queue.spec, requested)
-    if served and _includes(served["spec"], spec):
+    if cluster_queue and _includes(cluster_queue["spec"], spec):
         return ""
 
-    ctx.confirm(QUEUE, subject)
-    if served:
-        ctx.kube.patch(CLUSTER_QUEUE, served, {"spec": spec})
+    ctx.confirm(QUEUE, obj)
+    if cluster_queue:
+        ctx.kube.patch(CLUSTER_QUEUE, cluster_queue, {"spec": spec})
         return ""
     with suppress(AlreadyExists):
         flavor = {"apiVersion": RESOURCE_FLAVOR.api_version, "kind": RESOURCE_FLAVOR.kind}

@@ -7,7 +7,7 @@ from shared.api.resources import Json
 from shared.api.volcano.queue import Queue, QueueRecords, QueueSpec, QueueStatus
 
 SHARED_NAME = "volcano"
-"""Of the one cohort, and of the one flavor."""
+"""The name of the cohort, and of the flavor, that all Queues share."""
 
 _ALWAYS_COVERED = ("cpu", "memory", "ephemeral-storage")
 _NO_LIMIT = "1P"
@@ -31,15 +31,16 @@ def cluster_queue_spec(spec: QueueSpec, requested: Collection[str]) -> Json:
     }
 
 
-def status_of(queue: Queue, served: Json, obstacle: str, *, fair_sharing: bool) -> QueueStatus:
-    """`served` is the status of its ClusterQueue."""
-    inactive = (each for each in served.get("conditions", ()) if each["status"] == "False")
-    message = obstacle or next((each["message"] for each in inactive), "")
-    held = (each for flavor in served.get("flavorsReservation", ()) for each in flavor["resources"])
+def status_of(queue: Queue, cq_status: Json, problem: str, *, fair_sharing: bool) -> QueueStatus:
+    inactive = (each for each in cq_status.get("conditions", ()) if each["status"] == "False")
+    message = problem or next((each["message"] for each in inactive), "")
+    held = (
+        each for flavor in cq_status.get("flavorsReservation", ()) for each in flavor["resources"]
+    )
     return QueueStatus(
         state="Unknown" if message else "Open",
-        pending=served.get("pendingWorkloads", 0),
-        running=served.get("reservingWorkloads", 0),
+        pending=cq_status.get("pendingWorkloads", 0),
+        running=cq_status.get("reservingWorkloads", 0),
         allocated={each["name"]: each["total"] for each in held if each.get("total", "0") != "0"},
         batchyard=QueueRecords(
             cluster_queue=cluster_queue_name(queue.metadata.name),

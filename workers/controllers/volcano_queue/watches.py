@@ -1,4 +1,4 @@
-"""What belongs to a Queue's key. It goes by name, since jobs name a Queue before it exists."""
+"""The objects of a Queue's key. The key has no uid, since jobs may name a Queue not yet created."""
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE

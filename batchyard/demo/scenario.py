@@ -1,4 +1,4 @@
-"""What a scene of the demo has to work with."""
+"""What a scenario of the demo has to work with."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,10 +15,10 @@ from shared.errors import Problem
 
 
 @dataclass(frozen=True)
-class Stage:
+class DemoContext:
     connection: Connection
     folder: Path
-    """Empty at the start of the scene."""
+    """Empty at the start of the scenario."""
     pods_are_isolated: bool
     """False where user namespaces are forbidden: pods then have no volumes and no network."""
 
@@ -27,8 +27,8 @@ class Stage:
         [container] = pod_spec["containers"]
         path = container["workingDir"] = str(self.folder)
         if self.pods_are_isolated:
-            pod_spec["volumes"] = [{"name": "scene", "hostPath": {"path": path}}]
-            container["volumeMounts"] = [{"name": "scene", "mountPath": path}]
+            pod_spec["volumes"] = [{"name": "scenario", "hostPath": {"path": path}}]
+            container["volumeMounts"] = [{"name": "scenario", "mountPath": path}]
 
     def submit(self, manifests: list[Manifest]) -> list[Job]:
         submission = submit(self.connection, manifests)
@@ -38,10 +38,10 @@ class Stage:
 
 
 @dataclass(frozen=True)
-class Scene:
+class Scenario:
     title: str
-    story: str
-    play: Callable[[Stage], None]
+    description: str
+    run: Callable[[DemoContext], None]
 
 
 def load(name: str) -> list[Manifest]:
@@ -49,7 +49,7 @@ def load(name: str) -> list[Manifest]:
     return parse_manifests(files("batchyard.demo").joinpath(name).read_bytes(), name)
 
 
-def claim(statement: str, holds: bool) -> None:
+def verify(statement: str, holds: bool) -> None:
     """The demo says nothing of what happened without checking it."""
     if not holds:
         raise Problem(f"the demo expected this, and it is not so: {statement}")
