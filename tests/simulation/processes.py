@@ -20,7 +20,7 @@ from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
 from shared.store.sweep import wake_due_keys
 from tests.simulation.clock import Process
-from workers.controllers.ray_job import asking
+from workers.controllers.ray_job import dashboard_calls
 from workers.runtime.runner import Runner
 from workers.watch.process import sweep
 from workers.watch.stream import serve_stream
@@ -118,7 +118,9 @@ class Processes:
     def real_threads_replaced(self):
         replacements = {
             "workers.runtime.runner._renewing": self._renewing,
-            "workers.controllers.ray_job.asking._dashboard": cache(asking._dashboard.__wrapped__),
+            "workers.controllers.ray_job.dashboard_calls._dashboard": cache(
+                dashboard_calls._dashboard.__wrapped__
+            ),
             "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
                 self._in_any_order(*given)
             ),

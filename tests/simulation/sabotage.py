@@ -9,7 +9,7 @@ import orjson
 from shared.api.objects import full_name
 from shared.store.scripts import PREFIX
 from workers.controllers.admission.writes import WriteResult, settle
-from workers.controllers.external.decide import demand_of
+from workers.controllers.external.decide import quota_request
 from workers.controllers.volcano_job.watches import JOB_WATCH
 from workers.runtime.controller import Outdated, ReconcileContext
 
@@ -57,11 +57,11 @@ def _free_quota_early(redis):
     """A batch Job gives back its quota once it is told to stop, and not once it has."""
 
     def holding_nothing(job):
-        return replace(demand_of(job), held=set())
+        return replace(quota_request(job), held=set())
 
     with (
-        patch("workers.controllers.external.decide.demand_of", holding_nothing),
-        patch("workers.controllers.external.controller._live_pods", lambda _: []),
+        patch("workers.controllers.external.decide.quota_request", holding_nothing),
+        patch("workers.controllers.external.controller._count_unfinished_pods", lambda _: 0),
     ):
         yield
 

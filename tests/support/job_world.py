@@ -73,7 +73,7 @@ class World:
             self.phases.append(status["state"]["phase"])
         for pod in plan.delete:
             self.begin_deleting(self._short(pod.name))
-        for pod in plan.create:
+        for pod in plan.create.values():
             name = self._short(pod["metadata"]["name"])
             assert name not in self.pods
             born = {"uid": str(next(self._uids)), "creationTimestamp": format_time(self.now)}

@@ -17,7 +17,7 @@ from shared.api.volcano.job import JOB
 from tests.support import jobs, queues, ray
 from tests.support.kubelet import running
 from tests.support.waiting import eventually
-from workers.jobframework.tickets import workload_name
+from workers.jobframework.job_workload import workload_name
 
 LONG_AGO = format_time(time.time() - 86400)
 ONE_CPU = {"resources": {"requests": {"cpu": "1"}}}

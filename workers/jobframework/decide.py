@@ -1,4 +1,4 @@
-"""Decides what a job's Workloads allow, and what is to happen to them. It does no I/O."""
+"""Decides which pods a job's Workloads admit, and how they must change. It does no I/O."""
 
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
@@ -6,193 +6,188 @@ from enum import Enum, auto
 
 from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PODS_READY
 from shared.api.resources import Json
-from workers.jobframework.demand import Demand, Grant, Slot
-from workers.jobframework.pod_sets import divide, shape_digest, shape_of
-from workers.jobframework.tickets import Ticket
+from workers.jobframework.job_workload import JobWorkload, pods_of
+from workers.jobframework.pod_sets import group_into_pod_sets, shape_digest, shape_of
+from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest
+
+Workloads = Sequence[JobWorkload]
 
 
-class Verb(Enum):
+class Action(Enum):
     ADOPT = auto()
-    """For one that Kueue made: note which pods it stands for."""
-    REWRITE = auto()
-    """While no quota is reserved: ask for these slots."""
-    NARROW = auto()
-    """While quota is reserved: stand for only these slots."""
-    REPORT = auto()
+    """For one that Kueue made: record which pods it covers."""
+    UPDATE_SPEC = auto()
+    """While no quota is reserved: ask for the change's pods."""
+    SHRINK = auto()
+    """While quota is reserved: cover only the change's pods."""
+    UPDATE_STATUS = auto()
     """Bring PodsReady and the reclaimable pods up to date."""
-    VACATE = auto()
-    """After an eviction: clear the admission."""
+    CLEAR_ADMISSION = auto()
     FINISH = auto()
     DELETE = auto()
-    LET_GO = auto()
-    """Remove our finalizer."""
+    REMOVE_FINALIZER = auto()
 
 
 @dataclass(frozen=True)
-class Step:
-    """One write to one Workload. Its echo brings the turn that takes the next."""
+class Change:
+    """One write to one Workload. Its watch event starts the turn that makes the next."""
 
-    verb: Verb
-    ticket: Ticket
-    slots: Set[Slot] = frozenset()
+    action: Action
+    workload: JobWorkload
+    pods: Set[PodId] = frozenset()
 
     @property
-    def frees(self) -> Set[Slot]:
-        """The slots whose quota this gives back."""
-        ticket = self.ticket
-        # Our finalizer outlasts a delete.
-        keeps = self.verb in (Verb.ADOPT, Verb.REPORT, Verb.DELETE)
-        if keeps or not ticket.reserved or ticket.has(FINISHED):
+    def frees(self) -> Set[PodId]:
+        """The pods whose quota this gives back. A delete frees none, as our finalizer stays."""
+        keeps = self.action in (Action.ADOPT, Action.UPDATE_STATUS, Action.DELETE)
+        if keeps or not self.workload.reserved or self.workload.has(FINISHED):
             return frozenset()
-        return ticket.covered - self.slots
+        return self.workload.pods - self.pods
 
 
-def grant(tickets: Sequence[Ticket], demand: Demand) -> Grant:
-    """The first ticket is the gang's. Without it, the later ones admit nothing."""
-    valid = [ticket for ticket in tickets if _admits(ticket, demand)]
-    if not valid or valid[0] is not tickets[0]:
+def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
+    """The first Workload is the gang's. Without it, the later ones admit nothing."""
+    valid = [each for each in workloads if _admits(each, request)]
+    if not valid or valid[0] is not workloads[0]:
         valid = []
-    seats = {slot: seat for ticket in valid for slot, seat in ticket.seats().items()}
-    reasons = (ticket.why_not_admitted() for ticket in tickets if not ticket.is_admitted)
-    waiting = next(filter(None, reasons), f"waiting to be admitted to queue {demand.queue}")
-    if not tickets and not _fits_a_workload(demand, demand.wanted):
+    pod_sets = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
+    reasons = (each.why_not_admitted() for each in workloads if not each.is_admitted)
+    waiting = next(filter(None, reasons), f"waiting to be admitted to queue {request.queue}")
+    if not workloads and not _fits_a_workload(request, request.wanted):
         waiting = (
             f"its pods have more than {MAX_POD_SETS} different sets of requests and node"
             " constraints, which is more than a Workload holds: make some alike"
         )
-    return Grant(seats, waiting)
+    return AdmittedPods(pod_sets, waiting)
 
 
-def is_settled(tickets: Sequence[Ticket], demand: Demand) -> bool:
-    """For a job whose pods began without quota: has admission had its say on them?"""
-    if any(t.has(EVICTED) or t.deleting or not t.workload.spec.active for t in tickets):
+def has_admission_decided(workloads: Workloads, request: QuotaRequest) -> bool:
+    """For a job whose pods began without quota: whether they are all admitted, or evicted."""
+    if any(w.has(EVICTED) or w.deleting or not w.model.spec.active for w in workloads):
         return True
-    return demand.wanted <= set().union(*(t.covered for t in tickets if t.is_admitted))
+    return request.wanted <= pods_of(each for each in workloads if each.is_admitted)
 
 
-def steps(tickets: Sequence[Ticket], demand: Demand) -> Iterator[Step]:
-    if not tickets:
+def changes(workloads: Workloads, request: QuotaRequest) -> Iterator[Change]:
+    if not workloads:
         return
-    first, *later = tickets
-    if demand.ending or _admits(first, demand):
-        spare = _spare_ticket(tickets, demand)
-        for ticket in tickets:
-            extra = _uncovered(tickets, demand) if ticket is spare else frozenset()
-            yield from _tend(ticket, demand, ticket.covered & demand.wanted | extra)
+    first, *later = workloads
+    if request.completion or _admits(first, request):
+        pending = _pending_workload(workloads, request)
+        for each in workloads:
+            added = request.wanted - pods_of(workloads) if each is pending else frozenset()
+            yield from _next_change(each, request, each.pods & request.wanted | added)
     elif later:
-        # The gang queues again as one, under its first ticket.
-        for ticket in later:
-            yield from _discard(ticket, demand)
+        # The gang queues again as a whole, under its first Workload.
+        for each in later:
+            yield from _remove(each, request)
     else:
-        yield from _tend(first, demand, demand.wanted)
+        yield from _next_change(first, request, request.wanted)
 
 
-def slots_to_ask_for(tickets: Sequence[Ticket], demand: Demand) -> Set[Slot]:
-    """The wanted slots that need a new Workload."""
-    if any(ticket.is_kueues for ticket in tickets):
+def pods_needing_a_workload(workloads: Workloads, request: QuotaRequest) -> Set[PodId]:
+    if any(each.awaits_adoption for each in workloads):
         return frozenset()
-    if tickets and (not _admits(tickets[0], demand) or _spare_ticket(tickets, demand)):
+    if workloads and (not _admits(workloads[0], request) or _pending_workload(workloads, request)):
         return frozenset()
-    uncovered = _uncovered(tickets, demand)
-    return uncovered if _fits_a_workload(demand, uncovered) else frozenset()
+    uncovered = request.wanted - pods_of(workloads)
+    return uncovered if _fits_a_workload(request, uncovered) else frozenset()
 
 
-def reclaimable(ticket: Ticket) -> dict[str, int]:
-    """By pod set, the pods that the ticket asked for and no longer stands for."""
-    pod_sets = ticket.workload.spec.pod_sets
-    counts = {each.name: each.count - len(ticket.division.get(each.name, ())) for each in pod_sets}
+def reclaimable(workload: JobWorkload) -> dict[str, int]:
+    """By pod set, the pods that the Workload asked for and no longer covers."""
+    covered = workload.pods_by_set
+    counts = {s.name: s.count - len(covered.get(s.name, ())) for s in workload.model.spec.pod_sets}
     return {name: count for name, count in counts.items() if count > 0}
 
 
-def _tend(ticket: Ticket, demand: Demand, wanted: Set[Slot]) -> Iterator[Step]:
-    if demand.ending and not ticket.deleting:
-        yield from _finish(ticket, demand)
-    elif not wanted or _is_void(ticket, demand):
-        yield from _discard(ticket, demand)
-    elif ticket.is_kueues:
-        yield Step(Verb.ADOPT, ticket)
-    elif not ticket.reserved:
-        if not _asks_for(ticket, demand, wanted):
-            yield Step(Verb.REWRITE, ticket, wanted)
-    elif ticket.has(EVICTED):
-        if not _in_use(ticket, demand):
-            yield Step(Verb.VACATE, ticket)
-    elif (needed := ticket.covered & (wanted | demand.held)) != ticket.covered:
-        yield Step(Verb.NARROW, ticket, needed)
-    elif _report_is_due(ticket, demand):
-        yield Step(Verb.REPORT, ticket)
+def _next_change(
+    workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]
+) -> Iterator[Change]:
+    if request.completion and not workload.deleting:
+        yield from _finish(workload, request)
+    elif not wanted or _is_obsolete(workload, request):
+        yield from _remove(workload, request)
+    elif workload.awaits_adoption:
+        yield Change(Action.ADOPT, workload)
+    elif not workload.reserved:
+        if not _asks_for(workload, request, wanted):
+            yield Change(Action.UPDATE_SPEC, workload, wanted)
+    elif workload.has(EVICTED):
+        if not _in_use(workload, request):
+            yield Change(Action.CLEAR_ADMISSION, workload)
+    elif (needed := workload.pods & (wanted | request.held)) != workload.pods:
+        yield Change(Action.SHRINK, workload, needed)
+    elif _status_is_stale(workload, request):
+        yield Change(Action.UPDATE_STATUS, workload)
 
 
-def _asks_for(ticket: Ticket, demand: Demand, wanted: Set[Slot]) -> bool:
-    asked = sum(each.count for each in ticket.workload.spec.pod_sets)
-    is_ours = not ticket.adopted_shapes and ticket.says_running == demand.uncharged
-    is_sized = wanted == ticket.covered and asked == len(wanted)
-    return is_ours and is_sized and _matches(ticket, demand)
+def _asks_for(workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]) -> bool:
+    asked = sum(each.count for each in workload.model.spec.pod_sets)
+    is_ours = not workload.adopted_shapes and workload.is_already_running == request.uncharged
+    is_sized = wanted == workload.pods and asked == len(wanted)
+    return is_ours and is_sized and _matches(workload, request)
 
 
-def _finish(ticket: Ticket, demand: Demand) -> Iterator[Step]:
-    if not ticket.has(FINISHED):
-        if not _in_use(ticket, demand):
-            yield Step(Verb.FINISH, ticket)
-    elif ticket.has_finalizer:
-        yield Step(Verb.LET_GO, ticket)
+def _finish(workload: JobWorkload, request: QuotaRequest) -> Iterator[Change]:
+    if not workload.has(FINISHED):
+        if not _in_use(workload, request):
+            yield Change(Action.FINISH, workload)
+    elif workload.has_finalizer:
+        yield Change(Action.REMOVE_FINALIZER, workload)
 
 
-def _discard(ticket: Ticket, demand: Demand) -> Iterator[Step]:
-    if _in_use(ticket, demand):
+def _remove(workload: JobWorkload, request: QuotaRequest) -> Iterator[Change]:
+    if _in_use(workload, request):
         return
-    if not ticket.deleting:
-        yield Step(Verb.DELETE, ticket)
-    elif ticket.has_finalizer:
-        yield Step(Verb.LET_GO, ticket)
+    if not workload.deleting:
+        yield Change(Action.DELETE, workload)
+    elif workload.has_finalizer:
+        yield Change(Action.REMOVE_FINALIZER, workload)
 
 
-def _admits(ticket: Ticket, demand: Demand) -> bool:
-    return ticket.is_admitted and not _is_void(ticket, demand)
+def _admits(workload: JobWorkload, request: QuotaRequest) -> bool:
+    return workload.is_admitted and not _is_obsolete(workload, request)
 
 
-def _is_void(ticket: Ticket, demand: Demand) -> bool:
+def _is_obsolete(workload: JobWorkload, request: QuotaRequest) -> bool:
     """It cannot serve the job any more, and cannot be changed so that it does."""
-    if ticket.deleting or ticket.has(FINISHED):
+    if workload.deleting or workload.has(FINISHED):
         return True
-    if ticket.is_kueues:
+    if workload.awaits_adoption:
         return False
-    outgrown = not demand.grows and not demand.wanted <= ticket.covered
-    return ticket.reserved and (outgrown or not _matches(ticket, demand))
+    outgrown = not request.grows and not request.wanted <= workload.pods
+    return workload.reserved and (outgrown or not _matches(workload, request))
 
 
-def _matches(ticket: Ticket, demand: Demand) -> bool:
+def _matches(workload: JobWorkload, request: QuotaRequest) -> bool:
     def is_alike(group: str, template: Json) -> bool:
-        if adopted := ticket.adopted_shapes.get(group):
-            return adopted == shape_digest(demand.templates[group])
-        return shape_of(template) == shape_of(demand.templates[group])
+        if adopted := workload.adopted_shapes.get(group):
+            return adopted == shape_digest(request.templates[group])
+        return shape_of(template) == shape_of(request.templates[group])
 
-    spec = ticket.workload.spec
-    return spec.queue_name == demand.queue and all(
-        group in demand.templates and is_alike(group, each.template)
+    spec = workload.model.spec
+    return spec.queue_name == request.queue and all(
+        group in request.templates and is_alike(group, each.template)
         for each in spec.pod_sets
-        for group in {group for group, _ in ticket.division.get(each.name, ())}
+        for group in {group for group, _ in workload.pods_by_set.get(each.name, ())}
     )
 
 
-def _in_use(ticket: Ticket, demand: Demand) -> bool:
-    return ticket.reserved and not ticket.covered.isdisjoint(demand.held)
+def _in_use(workload: JobWorkload, request: QuotaRequest) -> bool:
+    return workload.reserved and not workload.pods.isdisjoint(request.held)
 
 
-def _uncovered(tickets: Sequence[Ticket], demand: Demand) -> Set[Slot]:
-    return demand.wanted - set().union(*(ticket.covered for ticket in tickets))
+def _pending_workload(workloads: Workloads, request: QuotaRequest) -> JobWorkload | None:
+    """One that has no quota yet, and so can still ask for more pods."""
+    return next((w for w in workloads if not w.reserved and not _is_obsolete(w, request)), None)
 
 
-def _spare_ticket(tickets: Sequence[Ticket], demand: Demand) -> Ticket | None:
-    """One that is still waiting, and so can ask for more."""
-    return next((t for t in tickets if not t.reserved and not _is_void(t, demand)), None)
+def _fits_a_workload(request: QuotaRequest, pods: Set[PodId]) -> bool:
+    return len(group_into_pod_sets(request, pods)) <= MAX_POD_SETS
 
 
-def _fits_a_workload(demand: Demand, wanted: Set[Slot]) -> bool:
-    return len(divide(demand, wanted)) <= MAX_POD_SETS
-
-
-def _report_is_due(ticket: Ticket, demand: Demand) -> bool:
-    reported = {each.name: each.count for each in ticket.workload.status.reclaimable_pods}
-    ready_is_stale = ticket.is_admitted and ticket.has(PODS_READY) != demand.ready
-    return ready_is_stale or reported != reclaimable(ticket)
+def _status_is_stale(workload: JobWorkload, request: QuotaRequest) -> bool:
+    reported = {each.name: each.count for each in workload.model.status.reclaimable_pods}
+    ready_is_stale = workload.is_admitted and workload.has(PODS_READY) != request.ready
+    return ready_is_stale or reported != reclaimable(workload)

@@ -1,4 +1,4 @@
-"""What each step writes to a Workload."""
+"""The patch for each change to a Workload."""
 
 from collections.abc import Set
 
@@ -16,95 +16,97 @@ from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUO
 from shared.api.resources import Json
 from shared.api.times import format_time
 from shared.api.volcano.queue import LONGEST_QUEUE_NAME, VOLCANO_QUEUE_LABEL
-from workers.jobframework.decide import Step, Verb, reclaimable
-from workers.jobframework.demand import Demand, Slot
-from workers.jobframework.pod_sets import divide, pod_sets, shape_digest
-from workers.jobframework.tickets import Ticket, format_division
+from workers.jobframework.decide import Action, Change, reclaimable
+from workers.jobframework.job_workload import JobWorkload, format_pods
+from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
+from workers.jobframework.request import PodId, QuotaRequest
 
 
-def asking_for(demand: Demand, wanted: Set[Slot]) -> Json:
-    division = divide(demand, wanted)
-    named = demand.volcano_queue and len(demand.queue) <= LONGEST_QUEUE_NAME
-    running = {RUNNING_ANNOTATION: "true"} if demand.uncharged else {}
+def workload_fields(request: QuotaRequest, wanted: Set[PodId]) -> Json:
+    pods_by_set = group_into_pod_sets(request, wanted)
+    named = request.volcano_queue and len(request.queue) <= LONGEST_QUEUE_NAME
+    running = {RUNNING_ANNOTATION: "true"} if request.uncharged else {}
     return {
         "metadata": {
-            "labels": {VOLCANO_QUEUE_LABEL: demand.queue} if named else {},
-            "annotations": {PODS_ANNOTATION: format_division(division)} | running,
+            "labels": {VOLCANO_QUEUE_LABEL: request.queue} if named else {},
+            "annotations": {PODS_ANNOTATION: format_pods(pods_by_set)} | running,
         },
-        "spec": {"queueName": demand.queue, "podSets": pod_sets(demand, division)},
+        "spec": {"queueName": request.queue, "podSets": pod_sets(request, pods_by_set)},
     }
 
 
-def patch_for(step: Step, demand: Demand, now: float) -> Json:
-    ticket = step.ticket
-    match step.verb:
-        case Verb.ADOPT:
-            return {"metadata": {"annotations": _adopted(ticket, demand, now)}}
-        case Verb.REWRITE:
-            patch = asking_for(demand, step.slots)
+def patch_for(change: Change, request: QuotaRequest, now: float) -> Json:
+    workload = change.workload
+    match change.action:
+        case Action.ADOPT:
+            return {"metadata": {"annotations": _adopted(workload, request, now)}}
+        case Action.UPDATE_SPEC:
+            patch = workload_fields(request, change.pods)
             patch["metadata"]["labels"].setdefault(VOLCANO_QUEUE_LABEL, None)
             for name in (RUNNING_ANNOTATION, ADOPTED_SHAPES_ANNOTATION):
                 patch["metadata"]["annotations"].setdefault(name, None)
             return patch
-        case Verb.NARROW:
-            division = {name: members & step.slots for name, members in ticket.division.items()}
-            return {"metadata": {"annotations": {PODS_ANNOTATION: format_division(division)}}}
-        case Verb.LET_GO:
-            finalizers = ticket.obj["metadata"]["finalizers"]
+        case Action.SHRINK:
+            pods_by_set = {
+                name: members & change.pods for name, members in workload.pods_by_set.items()
+            }
+            return {"metadata": {"annotations": {PODS_ANNOTATION: format_pods(pods_by_set)}}}
+        case Action.REMOVE_FINALIZER:
+            finalizers = workload.obj["metadata"]["finalizers"]
             return {"metadata": {"finalizers": [f for f in finalizers if f != IN_USE_FINALIZER]}}
-        case Verb.REPORT:
-            return {"status": _report(ticket, demand, now)}
-        case Verb.VACATE:
-            return {"status": _vacated(ticket, now)}
+        case Action.UPDATE_STATUS:
+            return {"status": _status(workload, request, now)}
+        case Action.CLEAR_ADMISSION:
+            return {"status": _without_admission(workload, now)}
         case _:
-            return {"status": _finished(ticket, demand, now)}
+            return {"status": _finished(workload, request, now)}
 
 
-def _adopted(ticket: Ticket, demand: Demand, now: float) -> dict[str, str]:
-    division = dict(ticket.division)
-    if not demand.grows:  # An older Kueue leaves out a RayJob's submitter, which stops no job.
-        for group in demand.templates.keys() - division.keys():
-            division[group] = {slot for slot in demand.wanted if slot[0] == group}
-    shapes = {group: shape_digest(template) for group, template in demand.templates.items()}
+def _adopted(workload: JobWorkload, request: QuotaRequest, now: float) -> dict[str, str]:
+    pods_by_set = dict(workload.pods_by_set)
+    if not request.grows:  # An older Kueue leaves out a RayJob's submitter, yet it may run.
+        for group in request.templates.keys() - pods_by_set.keys():
+            pods_by_set[group] = {pod_id for pod_id in request.wanted if pod_id[0] == group}
+    shapes = {group: shape_digest(template) for group, template in request.templates.items()}
     return {
-        PODS_ANNOTATION: format_division(division),
+        PODS_ANNOTATION: format_pods(pods_by_set),
         ADOPTED_SHAPES_ANNOTATION: orjson.dumps(shapes).decode(),
         ADOPTED_AT_ANNOTATION: format_time(now),
     }
 
 
-def _finished(ticket: Ticket, demand: Demand, now: float) -> Json:
-    assert demand.ending
-    reason = "Succeeded" if demand.ending.succeeded else "Failed"
-    return _conditions(ticket, now, (FINISHED, True, reason, demand.ending.message))
+def _finished(workload: JobWorkload, request: QuotaRequest, now: float) -> Json:
+    assert request.completion
+    reason = "Succeeded" if request.completion.succeeded else "Failed"
+    return _conditions(workload, now, (FINISHED, True, reason, request.completion.message))
 
 
-def _report(ticket: Ticket, demand: Demand, now: float) -> Json:
-    pods = [{"name": name, "count": count} for name, count in reclaimable(ticket).items()]
+def _status(workload: JobWorkload, request: QuotaRequest, now: float) -> Json:
+    pods = [{"name": name, "count": count} for name, count in reclaimable(workload).items()]
     status: Json = {"reclaimablePods": pods or None}
-    if demand.ready and not ticket.has(PODS_READY):
-        conditions = ticket.workload.status.conditions
+    if request.ready and not workload.has(PODS_READY):
+        conditions = workload.model.status.conditions
         recovered = any(each.reason == "WaitForRecovery" for each in conditions)
         reason = "Recovered" if recovered else "Started"
-        status |= _conditions(ticket, now, (PODS_READY, True, reason, "the job's pods are up"))
-    elif ticket.has(PODS_READY) and not demand.ready:
-        change = (PODS_READY, False, "WaitForRecovery", "too few of the job's pods are up")
-        status |= _conditions(ticket, now, change)
+        status |= _conditions(workload, now, (PODS_READY, True, reason, "the job's pods are up"))
+    elif workload.has(PODS_READY) and not request.ready:
+        lost = (PODS_READY, False, "WaitForRecovery", "too few of the job's pods are up")
+        status |= _conditions(workload, now, lost)
     return status
 
 
-def _vacated(ticket: Ticket, now: float) -> Json:
+def _without_admission(workload: JobWorkload, now: float) -> Json:
     return {"admission": None, "reclaimablePods": None} | _conditions(
-        ticket,
+        workload,
         now,
-        (QUOTA_RESERVED, False, "PendingEvaluation", ticket.why_not_admitted()),
+        (QUOTA_RESERVED, False, "PendingEvaluation", workload.why_not_admitted()),
         (ADMITTED, False, "NoReservation", "the Workload holds no quota"),
         (PODS_READY, False, "WaitForStart", "the job's pods are gone"),
     )
 
 
-def _conditions(ticket: Ticket, now: float, *changes: tuple[str, bool, str, str]) -> Json:
-    conditions = ticket.workload.status.conditions
+def _conditions(workload: JobWorkload, now: float, *changes: tuple[str, bool, str, str]) -> Json:
+    conditions = workload.model.status.conditions
     for change in changes:
         conditions = set_condition(conditions, *change, now)
     return {"conditions": [condition.to_json() for condition in conditions]}

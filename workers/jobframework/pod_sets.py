@@ -8,7 +8,7 @@ import orjson
 
 from shared.api.objects import objects_in, pick
 from shared.api.resources import Json
-from workers.jobframework.demand import Demand, Slot
+from workers.jobframework.request import PodId, QuotaRequest
 
 _SCHEDULING = (
     "nodeSelector",
@@ -35,33 +35,33 @@ def shape_digest(template: Json) -> str:
     return hashlib.sha256(shape_of(template)).hexdigest()[:16]
 
 
-def divide(demand: Demand, wanted: Set[Slot]) -> dict[str, set[Slot]]:
-    """The slots of each pod set, which takes the name of its first group."""
+def group_into_pod_sets(request: QuotaRequest, wanted: Set[PodId]) -> dict[str, set[PodId]]:
+    """The pods of each pod set, which takes the name of its first group."""
     by_group = defaultdict(set)
-    for slot in wanted:
-        by_group[slot[0]].add(slot)
+    for pod_id in wanted:
+        by_group[pod_id[0]].add(pod_id)
     names: dict[bytes, str] = {}
-    division: dict[str, set[Slot]] = defaultdict(set)
-    for group, template in demand.templates.items():
+    pods_by_set: dict[str, set[PodId]] = defaultdict(set)
+    for group, template in request.templates.items():
         if group in by_group:
-            division[names.setdefault(shape_of(template), group)] |= by_group[group]
-    return dict(division)
+            pods_by_set[names.setdefault(shape_of(template), group)] |= by_group[group]
+    return dict(pods_by_set)
 
 
-def pod_sets(demand: Demand, division: Mapping[str, Set[Slot]]) -> list[Json]:
-    return [_pod_set(demand, name, len(members)) for name, members in division.items()]
+def pod_sets(request: QuotaRequest, pods_by_set: Mapping[str, Set[PodId]]) -> list[Json]:
+    return [_pod_set(request, name, len(members)) for name, members in pods_by_set.items()]
 
 
-def _pod_set(demand: Demand, name: str, count: int) -> Json:
-    template = demand.templates[name]
+def _pod_set(request: QuotaRequest, name: str, count: int) -> Json:
+    template = request.templates[name]
     pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
-    if demand.min_count and demand.min_count < count:
-        pod_set["minCount"] = demand.min_count
+    if request.min_count and request.min_count < count:
+        pod_set["minCount"] = request.min_count
     annotations = template.get("metadata", {}).get("annotations", {})
-    if request := {
+    if topology := {
         field: annotations[key] for key, field in _TOPOLOGY.items() if key in annotations
     }:
-        pod_set["topologyRequest"] = request
+        pod_set["topologyRequest"] = topology
     return pod_set
 
 

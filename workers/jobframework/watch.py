@@ -22,7 +22,7 @@ def workload_watch(controller: str, resource: Resource) -> Watch:
     def trim(workload: Json) -> Json:
         metadata, spec = workload["metadata"], workload.get("spec", {})
         annotations = metadata.get("annotations", {})
-        # Not by owner reference alone: an orphaned Workload would keep its finalizer for ever.
+        # An orphaned Workload has no owner reference, and must still lose its finalizer.
         if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:
             job = annotations[JOB_NAME_ANNOTATION]
         elif not (job := owner_of(workload, resource).get("name")):
@@ -42,7 +42,7 @@ def workload_watch(controller: str, resource: Resource) -> Watch:
         job, uid = workload.get("job"), metadata.get("labels", {}).get(JOB_UID_LABEL)
         return [Key(controller, metadata["namespace"], job, uid)] if job and uid else []
 
-    # This kind's, and those with no kind: Kueue's, which are adopted without leaving the stream.
+    # This also selects Kueue's Workloads, which have no kind label until they are adopted.
     others = ",".join(each.name for each in QUEUED_KINDS if each != resource)
     labels = f"{JOB_UID_LABEL},{JOB_KIND_LABEL} notin ({others})"
     return Watch(f"{controller}/workloads", WORKLOAD, trim, keys, labels=labels)

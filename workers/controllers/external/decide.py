@@ -1,6 +1,6 @@
 """What a batch/v1 Job asks of quota, and the patches that start and stop it. It does no I/O.
 
-Kubernetes' Job controller makes the pods, so the only lever is the Job's own spec. What starting
+Kubernetes' Job controller makes the pods, so we can only change the Job's own spec. What starting
 changes there is saved in an annotation, and put back after a stop.
 """
 
@@ -10,7 +10,7 @@ from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.kueue.workload import PodSet
 from shared.api.objects import pick
 from shared.api.resources import Json
-from workers.jobframework.demand import Demand, Ending, slots
+from workers.jobframework.request import Completion, QuotaRequest, pod_ids
 
 GROUP_NAME = "main"
 BEFORE_START_ANNOTATION = "batchyard.io/before-start"
@@ -21,7 +21,7 @@ _COMPLETIONS_FOLLOW = f"{GROUP}/job-completions-equal-parallelism"
 _ADDED_BY_KUEUE = tuple(
     f"{GROUP}/{name}" for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
 )
-_MOST_PODS = 100_000
+_MAX_PODS = 100_000
 
 
 def is_started(job: Json) -> bool:
@@ -47,23 +47,22 @@ def original_spec(job: Json) -> Json:
     return spec | restored | (saved["counts"] if untouched else {})
 
 
-def demand_of(job: Json) -> Demand:
+def quota_request(job: Json) -> QuotaRequest:
     spec, status = original_spec(job), job.get("status", {})
-    ending = _ending(status)
-    wanted = 0 if ending else _pods_to_come(spec, status)
-    running = 0 if ending or is_suspended(job) else _pods_to_come(job["spec"], status)
+    completion = _completion(status)
+    wanted = 0 if completion else _pods_left(spec, status)
+    running = 0 if completion or is_suspended(job) else _pods_left(job["spec"], status)
     live = status.get("active", 0) + status.get("terminating", 0)
     minimum = _annotations(job).get(_MIN_PARALLELISM, "")
-    return Demand(
+    return QuotaRequest(
         queue=job["metadata"]["labels"][QUEUE_LABEL],
         templates={GROUP_NAME: spec["template"]},
-        priority_class=spec["template"]["spec"].get("priorityClassName", ""),
         min_count=int(minimum) if minimum.isascii() and minimum.isdigit() else None,
         grows=False,
-        wanted=slots(GROUP_NAME, wanted),
-        held=slots(GROUP_NAME, max(running, live)),
-        ready=not is_suspended(job) and _up_or_done(status) >= running,
-        ending=ending,
+        wanted=pod_ids({GROUP_NAME: wanted}),
+        held=pod_ids({GROUP_NAME: max(running, live)}),
+        ready=not is_suspended(job) and _ready_or_succeeded(status) >= running,
+        completion=completion,
     )
 
 
@@ -75,7 +74,7 @@ def start_patch(job: Json, placed_template: Json, admitted: int, wanted: int) ->
         if _completions_follow(job):
             counts["completions"] = admitted
     parallelism = counts.get("parallelism", spec["parallelism"])
-    return _saving(spec["template"], pick(spec, *counts), parallelism) | {
+    return _saving_original(spec["template"], pick(spec, *counts), parallelism) | {
         "spec": {"suspend": False, "template": _placement(placed_template), **counts},
     }
 
@@ -91,10 +90,10 @@ def adoption_patch(job: Json, pod_set: PodSet) -> Json:
         field: {key: value for key, value in marks.items() if key not in _ADDED_BY_KUEUE}
         for field, marks in _placement(spec["template"])["metadata"].items()
     }
-    return _saving(pod_set.template | {"metadata": metadata}, counts, spec["parallelism"])
+    return _saving_original(pod_set.template | {"metadata": metadata}, counts, spec["parallelism"])
 
 
-def _saving(template: Json, counts: Json, admitted_parallelism: int) -> Json:
+def _saving_original(template: Json, counts: Json, admitted_parallelism: int) -> Json:
     saved = _placement(template) | {"counts": counts, "admittedParallelism": admitted_parallelism}
     return {"metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(saved).decode()}}}
 
@@ -129,8 +128,8 @@ def _undo(now: Json, before: Json) -> Json:
     return patch
 
 
-def _pods_to_come(spec: Json, status: Json) -> int:
-    count: int = min(spec["parallelism"], _MOST_PODS)
+def _pods_left(spec: Json, status: Json) -> int:
+    count: int = min(spec["parallelism"], _MAX_PODS)
     if (completions := spec.get("completions")) is None:
         return count
     done = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes", ""))
@@ -143,16 +142,16 @@ def _count_indexes(text: str) -> int:
     return sum(int(ends[-1]) - int(ends[0]) + 1 for ends in ranges)
 
 
-def _up_or_done(status: Json) -> int:
+def _ready_or_succeeded(status: Json) -> int:
     uncounted = status.get("uncountedTerminatedPods", {}).get("succeeded", ())
     return int(status.get("ready", 0) + status.get("succeeded", 0)) + len(uncounted)
 
 
-def _ending(status: Json) -> Ending | None:
+def _completion(status: Json) -> Completion | None:
     for condition in status.get("conditions", ()):
         if condition["type"] in ("Complete", "Failed") and condition["status"] == "True":
             message = condition.get("message") or f"the Job is {condition['type']}"
-            return Ending(condition["type"] == "Complete", message)
+            return Completion(condition["type"] == "Complete", message)
     return None
 
 

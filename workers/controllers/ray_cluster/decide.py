@@ -22,39 +22,39 @@ from shared.api.resources import SERVICE, Json, Resource
 from shared.api.times import format_time, parse_time
 from shared.backoff import backoff_seconds
 from workers.controllers.ray_cluster.manifests import (
-    Place,
+    PodPosition,
     missing_services,
-    needs_of_head,
     pod_manifests,
     pod_name,
+    resources_of_head,
 )
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.quota import (
-    HEAD_SLOT,
-    PREPAID_ANNOTATION,
-    Allowance,
-    allowance_of,
-    held_by,
+    ADMITTED_PODS_ANNOTATION,
+    HEAD_ID,
+    QuotaDecision,
+    decide_quota,
     pod_counts,
 )
-from workers.controllers.ray_cluster.scaling import missing_places, replicas_to_keep
+from workers.controllers.ray_cluster.scaling import missing_positions, replicas_to_keep
 from workers.controllers.ray_cluster.services import has_submitter
-from workers.controllers.ray_cluster.status import Picture, summarise
-from workers.jobframework.pods import BATCH
+from workers.controllers.ray_cluster.status import Decision, summarise
+from workers.jobframework.pod_status import unfinished_ids
+from workers.jobframework.request import MAX_PODS_PER_TURN, PodId
 
 
 @dataclass(frozen=True)
 class Plan:
     status: RayClusterStatus
-    supports: list[tuple[Resource, Json]] = field(default_factory=list)
+    owned_resources: list[tuple[Resource, Json]] = field(default_factory=list)
     """What must exist before the pods are created."""
-    create: list[Json] = field(default_factory=list)
+    create: dict[PodId, Json] = field(default_factory=dict)
     delete: list[Pod] = field(default_factory=list)
     events: list[Event] = field(default_factory=list)
     create_at: float | None = None
     """When failed pods may be replaced."""
-    allowance: Allowance = field(default_factory=Allowance)
+    quota: QuotaDecision = field(default_factory=QuotaDecision)
     unsuspend: bool = False
 
 
@@ -63,48 +63,48 @@ def decide(seen: Observation, now: float) -> Plan:
     living = [pod for pod in seen.pods if not (pod.deleting or pod.uid in seen.being_deleted)]
     records = _record_head(cluster, _first_records(seen), living)
     is_wanted = not cluster.spec.suspend or records.suspended_for_quota
-    kept, missing = (living, []) if problem else _lay_out(seen, records, living)
+    kept, missing = (living, []) if problem else _kept_and_missing(seen, records, living)
 
-    wanted = {pod.slot for pod in kept} | {place.slot for place in missing}
-    allowance = allowance_of(seen, records, wanted if is_wanted else set(), is_valid=not problem)
-    records = records.model_copy(update={"uncharged": allowance.uncharged})
-    is_admitted = allowance.permits(HEAD_SLOT)
-    lacks_quota = is_wanted and not all(map(allowance.permits, wanted))
+    wanted = {pod.pod_id for pod in kept} | {position.pod_id for position in missing}
+    quota = decide_quota(seen, records, wanted if is_wanted else set(), is_valid=not problem)
+    records = records.model_copy(update={"uncharged": quota.uncharged})
+    is_admitted = quota.permits(HEAD_ID)
+    lacks_quota = is_wanted and not all(map(quota.permits, wanted))
     # A suspension that has begun is finished, so that no pod outlives the head it had joined.
     halted = cluster.spec.suspend or is_true(cluster.status.conditions, SUSPENDING)
     if halted := bool(halted or not is_admitted):
         kept, missing = [], []
         records = records.model_copy(update={"head": None, "head_lost": False, "failures": 0})
-    kept, missing = _within_quota(seen, allowance, kept, missing)
+    kept, missing = _within_quota(seen, quota, kept, missing)
 
     kept_uids = {pod.uid for pod in kept}
-    doomed = [pod for pod in living if pod.uid not in kept_uids]
-    records = _record_failures(records, [] if halted else living, doomed, now)
-    if _series_is_spent(seen, records.pod_series, kept_uids, missing):
+    unwanted = [pod for pod in living if pod.uid not in kept_uids]
+    records = _record_failures(records, [] if halted else living, unwanted, now)
+    if _needs_new_series(seen, records.pod_series, kept_uids, missing):
         # The next turn sees which replicas that leaves incomplete, and only then creates.
         records, missing = records.model_copy(update={"pod_series": records.pod_series + 1}), []
     create_at = _replacement_time(records, now) if missing else None
     if seen.being_created or create_at or records.head_lost:
         missing = []
 
-    supports: list[tuple[Resource, Json]] = []
-    create: list[Json] = []
+    owned_resources: list[tuple[Resource, Json]] = []
+    create: dict[PodId, Json] = {}
     if not problem:
         auth = auth_of(cluster, records.default_auth_mode)
         records = records.model_copy(update={"token_secret": auth.secret.get("name", "")})
-        supports = _supports(seen, auth, missing)
+        owned_resources = _owned_resources(seen, auth, missing)
         create = pod_manifests(cluster, missing, records.pod_series, auth)
-    refusal = seen.refusal if supports or create else ""
-    waiting = (seen.obstacle or allowance.grant.waiting) if lacks_quota else ""
-    status = summarise(seen, Picture(records, kept, halted, problem, refusal, waiting), now)
+    create_error = seen.create_error if owned_resources or create else ""
+    waiting = (seen.queue_error or quota.admitted.waiting) if lacks_quota else ""
+    status = summarise(seen, Decision(records, kept, halted, problem, create_error, waiting), now)
     return Plan(
         status,
-        supports,
+        owned_resources,
         create,
-        doomed[:BATCH],
+        unwanted[:MAX_PODS_PER_TURN],
         _events(cluster, status, problem),
         create_at,
-        allowance,
+        quota,
         unsuspend=records.suspended_for_quota and is_admitted,
     )
 
@@ -118,30 +118,34 @@ def _first_records(seen: Observation) -> ClusterRecords:
             suspended_for_quota=bool(seen.queue.name),
             uncharged=bool(seen.pods),
         )
-    is_unnoted = PREPAID_ANNOTATION not in cluster.metadata.annotations and not records.pods_of_job
-    if seen.belongs_to_job and seen.queue.name and is_unnoted:
+    is_unrecorded = (
+        ADMITTED_PODS_ANNOTATION not in cluster.metadata.annotations and not records.pods_of_job
+    )
+    if seen.belongs_to_job and seen.queue.name and is_unrecorded:
         records = records.model_copy(update={"pods_of_job": pod_counts(cluster.spec)})
     still_held = records.suspended_for_quota and bool(cluster.spec.suspend)
     return records.model_copy(update={"suspended_for_quota": still_held})
 
 
 def _within_quota(
-    seen: Observation, allowance: Allowance, kept: list[Pod], missing: list[Place]
-) -> tuple[list[Pod], list[Place]]:
-    """A pod that is on its way out still has its quota, or as the head, its Service."""
-    occupied = {pod.slot for pod in seen.pods if pod.group == HEAD_GROUP}
-    if allowance.permitted is not None:
-        occupied |= held_by(seen.pods)
-    free = (p for p in missing if allowance.permits(p.slot) and p.slot not in occupied)
-    return [pod for pod in kept if allowance.permits(pod.slot)], list(islice(free, BATCH))
+    seen: Observation, quota: QuotaDecision, kept: list[Pod], missing: list[PodPosition]
+) -> tuple[list[Pod], list[PodPosition]]:
+    """A terminating pod is not replaced yet if it holds quota, or is the head of the Service."""
+    occupied = {pod.pod_id for pod in seen.pods if pod.group == HEAD_GROUP}
+    if quota.permitted is not None:
+        occupied |= unfinished_ids(seen.pods)
+    free = (p for p in missing if quota.permits(p.pod_id) and p.pod_id not in occupied)
+    return [pod for pod in kept if quota.permits(pod.pod_id)], list(islice(free, MAX_PODS_PER_TURN))
 
 
-def _supports(seen: Observation, auth: Auth, missing: list[Place]) -> list[tuple[Resource, Json]]:
+def _owned_resources(
+    seen: Observation, auth: Auth, missing: list[PodPosition]
+) -> list[tuple[Resource, Json]]:
     cluster = seen.cluster
-    supports = [(SERVICE, each) for each in missing_services(cluster, list(seen.services))]
-    if any(place.slot == HEAD_SLOT for place in missing):
-        supports += needs_of_head(cluster, auth)
-    return supports
+    owned_resources = [(SERVICE, each) for each in missing_services(cluster, list(seen.services))]
+    if any(position.pod_id == HEAD_ID for position in missing):
+        owned_resources += resources_of_head(cluster, auth)
+    return owned_resources
 
 
 def _head_among(living: Sequence[Pod], records: ClusterRecords) -> Pod | None:
@@ -164,35 +168,35 @@ def _record_head(
     return records.model_copy(update={"head": process, "head_lost": is_irreplaceable and is_lost})
 
 
-def _lay_out(
+def _kept_and_missing(
     seen: Observation, records: ClusterRecords, living: Sequence[Pod]
-) -> tuple[list[Pod], list[Place]]:
+) -> tuple[list[Pod], list[PodPosition]]:
     """The pods that stay, and those that are missing. Groups take turns, so none starves."""
     spec = seen.cluster.spec
     head = _head_among(living, records)
     kept = [head] if head and (records.head_lost or not head.ended) else []
-    wanted: list[Iterator[Place]] = []
+    wanted: list[Iterator[PodPosition]] = []
     if not kept:
-        wanted.append(iter([Place(spec.head_group_spec)]))
+        wanted.append(iter([PodPosition(spec.head_group_spec)]))
     for group in spec.worker_group_specs:
         pods = [pod for pod in living if pod.group == group.group_name]
         # Only the autoscaler knows which workers are idle.
         most = MAX_WORKERS if spec.enable_in_tree_autoscaling else group.desired_replicas
         replicas = replicas_to_keep(group, pods, most, records.pod_series)
         kept += chain.from_iterable(replicas.values())
-        wanted.append(missing_places(group, replicas, group.desired_replicas))
+        wanted.append(missing_positions(group, replicas, group.desired_replicas))
     rounds = chain.from_iterable(zip_longest(*wanted))
     return kept, list(filter(None, rounds))
 
 
 def _record_failures(
-    records: ClusterRecords, living: Sequence[Pod], doomed: Sequence[Pod], now: float
+    records: ClusterRecords, living: Sequence[Pod], unwanted: Sequence[Pod], now: float
 ) -> ClusterRecords:
     known = records.last_failure.time if records.last_failure else ""
-    ended = [pod for pod in doomed if pod.ended] if living else []
+    ended = [pod for pod in unwanted if pod.ended] if living else []
     crashed = max(living, key=lambda pod: pod.crashed_at, default=None)
     if ended:
-        message = f"pod {ended[0].name} ended: {ended[0].trouble or 'Ray exited'}"
+        message = f"pod {ended[0].name} ended: {ended[0].problem or 'Ray exited'}"
         failure = PodFailure(message=shorten(message), time=format_time(now))
     elif crashed and crashed.crashed_at > known:
         message = f"pod {crashed.name}: {crashed.crash}"
@@ -203,15 +207,17 @@ def _record_failures(
     return records.model_copy(update={"last_failure": failure, "failures": failures})
 
 
-def _series_is_spent(seen: Observation, series: int, kept: set[str], missing: list[Place]) -> bool:
-    """Whether a name made from it might be one that a pod has had."""
+def _needs_new_series(
+    seen: Observation, series: int, kept: set[str], missing: list[PodPosition]
+) -> bool:
+    """Whether a pod name of this series might repeat one that has been used."""
     cluster = seen.cluster
     leaving = [pod for pod in (*seen.pods, *seen.gone) if pod.uid not in kept]
     taken = {pod.name for pod in seen.pods}.union(
         *(group.scale_strategy.workers_to_delete for group in cluster.spec.worker_group_specs)
     )
     return any(pod.series == series for pod in leaving) or any(
-        pod_name(cluster, place, series) in taken for place in missing
+        pod_name(cluster, position, series) in taken for position in missing
     )
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from shared.api.objects import controller_reference
 from shared.api.ray.access import Auth, head_service_name, short_name
-from shared.api.ray.cluster import CLUSTER_LABEL, GROUP_LABEL, RAY_CLUSTER, RayCluster
+from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER, RayCluster
 from shared.api.ray.groups import Group, WorkerGroup, pod_set_name
 from shared.api.resources import SECRET, Json, Resource
 from workers.controllers.ray_cluster.autoscaler import autoscaler_permissions
@@ -19,56 +19,48 @@ from workers.controllers.ray_cluster.pod_states import (
     SERIES_ANNOTATION,
 )
 from workers.controllers.ray_cluster.services import head_service, workers_service
-from workers.jobframework.demand import Slot
+from workers.jobframework.request import PodId
 
 
-class Place(NamedTuple):
-    """A place for one pod."""
-
+class PodPosition(NamedTuple):
     group: Group
     replica: int = 0
     host: int = 0
 
     @property
-    def slot(self) -> Slot:
+    def pod_id(self) -> PodId:
         hosts = self.group.num_of_hosts if isinstance(self.group, WorkerGroup) else 1
         return pod_set_name(group_name(self.group)), self.replica * hosts + self.host
 
 
-def pod_name(cluster: RayCluster, place: Place, series: int) -> str:
-    name, group = cluster.metadata.name, group_name(place.group)
-    ending = suffix(cluster.metadata.uid, group, place.replica, place.host, series)
-    if not isinstance(place.group, WorkerGroup):
+def pod_name(cluster: RayCluster, position: PodPosition, series: int) -> str:
+    name, group = cluster.metadata.name, group_name(position.group)
+    ending = suffix(cluster.metadata.uid, group, position.replica, position.host, series)
+    if not isinstance(position.group, WorkerGroup):
         return f"{name[:50]}-head-{ending}"
     prefix = f"{name}-{group}"[:50].lower().replace("_", "-").replace(".", "-")
     return f"{prefix}-worker-{ending}"
 
 
 def pod_manifests(
-    cluster: RayCluster, places: Sequence[Place], series: int, auth: Auth
-) -> list[Json]:
-    groups = {group_name(place.group): place.group for place in places}
+    cluster: RayCluster, positions: Sequence[PodPosition], series: int, auth: Auth
+) -> dict[PodId, Json]:
+    groups = {group_name(position.group): position.group for position in positions}
     specs = {name: pod_spec(cluster, group, auth.env) for name, group in groups.items()}
-    return [
-        {
+    return {
+        position.pod_id: {
             "apiVersion": "v1",
             "kind": "Pod",
-            "metadata": _metadata(cluster, pod_name(cluster, place, series))
+            "metadata": _metadata(cluster, pod_name(cluster, position, series))
             | {
-                "labels": _labels(cluster, place, series),
-                "annotations": place.group.template.metadata.annotations
-                | {SERIES_ANNOTATION: str(series), INDEX_ANNOTATION: str(place.slot[1])},
+                "labels": _labels(cluster, position, series),
+                "annotations": position.group.template.metadata.annotations
+                | {SERIES_ANNOTATION: str(series), INDEX_ANNOTATION: str(position.pod_id[1])},
             },
-            "spec": specs[group_name(place.group)],
+            "spec": specs[group_name(position.group)],
         }
-        for place in places
-    ]
-
-
-def slot_of(manifest: Json) -> Slot:
-    metadata = manifest["metadata"]
-    group, index = metadata["labels"][GROUP_LABEL], metadata["annotations"][INDEX_ANNOTATION]
-    return pod_set_name(group), int(index)
+        for position in positions
+    }
 
 
 def missing_services(cluster: RayCluster, existing: Sequence[str]) -> list[Json]:
@@ -82,7 +74,7 @@ def missing_services(cluster: RayCluster, existing: Sequence[str]) -> list[Json]
     return services
 
 
-def needs_of_head(cluster: RayCluster, auth: Auth) -> list[tuple[Resource, Json]]:
+def resources_of_head(cluster: RayCluster, auth: Auth) -> list[tuple[Resource, Json]]:
     """The Secret comes without its token, which is drawn only when it is created."""
     name = cluster.metadata.name
     metadata = _metadata(cluster, short_name(name)) | {"labels": MADE_BY | {CLUSTER_LABEL: name}}
@@ -98,12 +90,12 @@ def _metadata(cluster: RayCluster, name: str) -> Json:
     return {"name": name, "namespace": own.namespace, "ownerReferences": [owner]}
 
 
-def _labels(cluster: RayCluster, place: Place, series: int) -> dict[str, str]:
-    group, labels = place.group, pod_labels(cluster.metadata.name, place.group)
+def _labels(cluster: RayCluster, position: PodPosition, series: int) -> dict[str, str]:
+    group, labels = position.group, pod_labels(cluster.metadata.name, position.group)
     if isinstance(group, WorkerGroup):
-        labels[REPLICA_LABEL] = str(place.replica)
+        labels[REPLICA_LABEL] = str(position.replica)
         if group.num_of_hosts > 1:
-            ending = suffix(cluster.metadata.uid, group.group_name, place.replica, series)
+            ending = suffix(cluster.metadata.uid, group.group_name, position.replica, series)
             labels[REPLICA_NAME_LABEL] = f"{group.group_name[:57]}-{ending}"
-            labels[HOST_LABEL] = str(place.host)
+            labels[HOST_LABEL] = str(position.host)
     return labels

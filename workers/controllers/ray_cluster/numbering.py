@@ -1,4 +1,4 @@
-"""Gives the pods that KubeRay made the places that our own are made with. It does no I/O."""
+"""Numbers the pods that KubeRay made, as our own are numbered. It does no I/O."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,9 +18,9 @@ from workers.controllers.ray_cluster.pod_states import (
 
 
 def number_pods(cluster: RayCluster, pods: Sequence[Json]) -> Iterator[tuple[Json, Json]]:
-    """Each pod that lacks a place, with the metadata that gives it one.
+    """Each pod that lacks a position, with the metadata that gives it one.
 
-    Quota is for the first so many places, so there are no gaps. Given the result of any part of
+    Quota is for the first so many positions, so there are no gaps. Given the result of any part of
     these changes, it yields the rest.
     """
     sizes = {group.group_name: group.num_of_hosts for group in cluster.spec.worker_group_specs}
@@ -29,14 +29,14 @@ def number_pods(cluster: RayCluster, pods: Sequence[Json]) -> Iterator[tuple[Jso
         groups[state.group].append((state, pod))
     for group, members in groups.items():
         size = max(sizes.get(group, 1), 1)
-        for pod, replica, host in _places(members, size):
-            place = {SERIES_ANNOTATION: "0", INDEX_ANNOTATION: str(replica * size + host)}
+        for pod, replica, host in _positions(members, size):
+            position = {SERIES_ANNOTATION: "0", INDEX_ANNOTATION: str(replica * size + host)}
             labels = {REPLICA_LABEL: str(replica)} if group in sizes else {}
             labels |= {HOST_LABEL: str(host)} if size > 1 else {}
-            yield pod, {"labels": labels, "annotations": place}
+            yield pod, {"labels": labels, "annotations": position}
 
 
-def _places(members: Sequence[tuple[Pod, Json]], size: int) -> Iterator[tuple[Json, int, int]]:
+def _positions(members: Sequence[tuple[Pod, Json]], size: int) -> Iterator[tuple[Json, int, int]]:
     """Hosts with one replica name go together. An older KubeRay gives none, and then any do."""
     hosts: dict[int, set[int]] = defaultdict(set)
     incomplete: dict[str, set[int]] = defaultdict(set)

@@ -7,7 +7,7 @@ from shared.api.ray.cluster import RayCluster
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
-from workers.jobframework.tickets import Ticket
+from workers.jobframework.job_workload import JobWorkload
 
 
 @dataclass(frozen=True)
@@ -22,12 +22,12 @@ class Observation:
     """The names of pods that we created, and that the cache does not show yet."""
     being_deleted: Collection[str] = ()
     """The uids of pods that we deleted, and that the cache still shows as they were."""
-    refusal: str = ""
+    create_error: str = ""
     """Why the last attempt to create something failed."""
     default_auth_mode: str = "token"
-    tickets: Sequence[Ticket] = ()
-    obstacle: str = ""
-    """Why the cluster cannot be put in line for quota."""
+    workloads: Sequence[JobWorkload] = ()
+    queue_error: str = ""
+    """Why the cluster cannot be queued."""
     belongs_to_job: bool = False
     queue: Queue = NO_QUEUE
     quota_is_served: bool = True

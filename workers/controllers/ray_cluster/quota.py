@@ -3,7 +3,7 @@
 The cluster of a RayJob starts on that job's quota, and asks only for what it grows by.
 """
 
-from collections.abc import Iterable, Set
+from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -17,25 +17,26 @@ from shared.api.resources import Json
 from workers.controllers.ray_cluster.names import group_name
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_specs import pod_spec
-from workers.controllers.ray_cluster.pod_states import Pod
-from workers.jobframework.decide import grant, is_settled
-from workers.jobframework.demand import Demand, Grant, Slot, slots
+from workers.jobframework.decide import admitted_pods, has_admission_decided
+from workers.jobframework.job_workload import pods_of
+from workers.jobframework.pod_status import unfinished_ids
+from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest, pod_ids
 
-PREPAID_ANNOTATION = "batchyard.io/admitted-pods"
+ADMITTED_PODS_ANNOTATION = "batchyard.io/admitted-pods"
 """On a RayJob's cluster: for each group, how many pods the job was admitted with."""
-HEAD_SLOT = (pod_set_name(HEAD_GROUP), 0)
+HEAD_ID = (pod_set_name(HEAD_GROUP), 0)
 
 
-class Allowance(NamedTuple):
-    demand: Demand | None = None
+class QuotaDecision(NamedTuple):
+    request: QuotaRequest | None = None
     """None leaves the cluster's Workloads as they are."""
-    grant: Grant = Grant()
-    permitted: Set[Slot] | None = None
+    admitted: AdmittedPods = AdmittedPods()
+    permitted: Set[PodId] | None = None
     """None if quota does not limit the cluster."""
     uncharged: bool = False
 
-    def permits(self, slot: Slot) -> bool:
-        return self.permitted is None or slot in self.permitted
+    def permits(self, pod_id: PodId) -> bool:
+        return self.permitted is None or pod_id in self.permitted
 
 
 def templates_of(cluster: RayCluster) -> dict[str, Json]:
@@ -56,49 +57,38 @@ def pod_counts(spec: RayClusterSpec) -> dict[str, int]:
     return {pod_set_name(HEAD_GROUP): 1} | counts
 
 
-def priority_class_of(templates: dict[str, Json]) -> str:
-    names = (template["spec"].get("priorityClassName") for template in templates.values())
-    return str(next(filter(None, names), ""))
-
-
-def held_by(pods: Iterable[Pod]) -> set[Slot]:
-    return {pod.slot for pod in pods if not pod.finished}
-
-
-def allowance_of(
-    seen: Observation, records: ClusterRecords, wanted: Set[Slot], *, is_valid: bool
-) -> Allowance:
-    cluster, held = seen.cluster, held_by(seen.pods)
+def decide_quota(
+    seen: Observation, records: ClusterRecords, wanted: Set[PodId], *, is_valid: bool
+) -> QuotaDecision:
+    cluster, held = seen.cluster, unfinished_ids(seen.pods)
     if seen.being_created:
-        held = held.union(*(ticket.covered for ticket in seen.tickets))
+        held = held | pods_of(seen.workloads)
     if not seen.queue.name:
-        leftover = Demand("", {}, held=held) if seen.tickets else None
-        return Allowance(leftover, uncharged=not seen.quota_is_served)
-    reserved = [ticket for ticket in seen.tickets if ticket.reserved]
-    if not is_valid and wanted and all(ticket.is_admitted for ticket in reserved):
-        return Allowance(uncharged=records.uncharged)  # A bad edit stops nothing.
+        return QuotaDecision(QuotaRequest(held=held), uncharged=not seen.quota_is_served)
+    reserved = [workload for workload in seen.workloads if workload.reserved]
+    if not is_valid and wanted and all(workload.is_admitted for workload in reserved):
+        return QuotaDecision(uncharged=records.uncharged)  # An invalid edit stops no pod.
 
-    prepaid = _prepaid(cluster, records) if seen.belongs_to_job else set()
+    admitted_with_job = _admitted_with_job(cluster, records) if seen.belongs_to_job else set()
     templates = templates_of(cluster) if is_valid else {}
-    demand = Demand(
+    request = QuotaRequest(
         seen.queue.name,
         templates,
-        priority_class_of(templates),
         volcano_queue=seen.queue.is_volcanos,
-        wanted=wanted - prepaid if is_valid else set(),
-        held=held - prepaid,
+        wanted=wanted - admitted_with_job if is_valid else set(),
+        held=held - admitted_with_job,
         ready=is_true(cluster.status.conditions, PROVISIONED),
     )
-    if records.uncharged and held and not is_settled(seen.tickets, demand):
-        return Allowance(replace(demand, uncharged=True), uncharged=True)
-    granted = grant(seen.tickets, demand)
-    return Allowance(demand, granted, prepaid | granted.seats.keys())
+    if records.uncharged and held and not has_admission_decided(seen.workloads, request):
+        return QuotaDecision(replace(request, uncharged=True), uncharged=True)
+    admitted = admitted_pods(seen.workloads, request)
+    return QuotaDecision(request, admitted, admitted_with_job | admitted.pod_sets.keys())
 
 
-def _prepaid(cluster: RayCluster, records: ClusterRecords) -> set[Slot]:
+def _admitted_with_job(cluster: RayCluster, records: ClusterRecords) -> set[PodId]:
     try:
-        written = cluster.metadata.annotations.get(PREPAID_ANNOTATION)
+        written = cluster.metadata.annotations.get(ADMITTED_PODS_ANNOTATION)
         counts = records.pods_of_job if written is None else orjson.loads(written)
-        return set().union(*(slots(name, min(n, MAX_WORKERS)) for name, n in counts.items()))
+        return pod_ids({name: min(count, MAX_WORKERS) for name, count in counts.items()})
     except (ValueError, TypeError, AttributeError):  # Without it, the cluster queues for itself.
         return set()

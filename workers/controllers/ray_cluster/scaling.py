@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import count, islice
 
 from shared.api.ray.groups import WorkerGroup
-from workers.controllers.ray_cluster.manifests import Place
+from workers.controllers.ray_cluster.manifests import PodPosition
 from workers.controllers.ray_cluster.pod_states import Pod
 
 Replicas = dict[int, list[Pod]]
@@ -17,23 +17,23 @@ def replicas_to_keep(group: WorkerGroup, pods: Sequence[Pod], most: int, series:
     made_together: dict[tuple[int, int], list[Pod]] = defaultdict(list)
     for pod in pods:
         made_together[pod.replica, pod.series].append(pod)
-    doomed = set(group.scale_strategy.workers_to_delete)
+    unwanted = set(group.scale_strategy.workers_to_delete)
 
-    sound: Replicas = {}
+    healthy: Replicas = {}
     for (replica, its_series), members in sorted(made_together.items()):
         missing = group.num_of_hosts - len(members)
         is_whole = missing == 0 or (missing > 0 and its_series == series)
-        if is_whole and not any(pod.ended or pod.name in doomed for pod in members):
-            sound.setdefault(replica, members)
+        if is_whole and not any(pod.ended or pod.name in unwanted for pod in members):
+            healthy.setdefault(replica, members)
     # Those that are not ready have the least work to lose.
-    ranked = sorted(sound, key=lambda replica: not all(pod.ready for pod in sound[replica]))
-    return {replica: sound[replica] for replica in ranked[:most]}
+    ranked = sorted(healthy, key=lambda replica: not all(pod.ready for pod in healthy[replica]))
+    return {replica: healthy[replica] for replica in ranked[:most]}
 
 
-def missing_places(group: WorkerGroup, kept: Replicas, wanted: int) -> Iterator[Place]:
+def missing_positions(group: WorkerGroup, kept: Replicas, wanted: int) -> Iterator[PodPosition]:
     free = (replica for replica in count() if replica not in kept)
     for replica in [*kept, *islice(free, max(wanted - len(kept), 0))]:
         present = {pod.host for pod in kept.get(replica, [])}
         for host in range(group.num_of_hosts):
             if host not in present:
-                yield Place(group, replica, host)
+                yield PodPosition(group, replica, host)

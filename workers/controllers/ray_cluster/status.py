@@ -29,28 +29,26 @@ from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.ray_start import is_gpu
 
 
-class Picture(NamedTuple):
-    """What has been decided."""
-
+class Decision(NamedTuple):
     records: ClusterRecords
     kept: Sequence[Pod]
     halted: bool
     problem: str
-    refusal: str
+    create_error: str
     waiting: str
     """Why quota keeps some pods from existing."""
 
 
-def summarise(seen: Observation, picture: Picture, now: float) -> RayClusterStatus:
-    cluster, old, records = seen.cluster, seen.cluster.status, picture.records
+def summarise(seen: Observation, decision: Decision, now: float) -> RayClusterStatus:
+    cluster, old, records = seen.cluster, seen.cluster.status, decision.records
     groups = [group for group in cluster.spec.worker_group_specs if not group.suspend]
-    head = next((pod for pod in picture.kept if pod.group == HEAD_GROUP), None)
-    workers = [pod for pod in picture.kept if pod is not head]
+    head = next((pod for pod in decision.kept if pod.group == HEAD_GROUP), None)
+    workers = [pod for pod in decision.kept if pod is not head]
     desired = sum(group.desired_pods for group in groups)
-    ready = Counter(pod.group for pod in picture.kept if pod.ready)
+    ready = Counter(pod.group for pod in decision.kept if pod.ready)
 
     state = ""
-    if picture.halted and not (seen.pods or seen.being_created):
+    if decision.halted and not (seen.pods or seen.being_created):
         state = "suspended"
     elif ready[HEAD_GROUP] and all(ready[g.group_name] >= g.desired_pods for g in groups):
         state, records = "ready", records.model_copy(update={"failures": 0})
@@ -59,8 +57,8 @@ def summarise(seen: Observation, picture: Picture, now: float) -> RayClusterStat
     service = seen.services.get(service_name, {})
     status = RayClusterStatus(
         state=state,
-        reason=shorten(_reason(picture, head)),
-        conditions=_conditions(old.conditions, picture, head, state, now),
+        reason=shorten(_reason(decision, head)),
+        conditions=_conditions(old.conditions, decision, head, state, now),
         head=_head_info(head, service_name, service),
         endpoints={
             port["name"]: str(port.get("nodePort") or port["targetPort"])
@@ -70,9 +68,9 @@ def summarise(seen: Observation, picture: Picture, now: float) -> RayClusterStat
         desired_worker_replicas=min(desired, INT32_MAX),
         min_worker_replicas=min(sum(g.min_replicas * g.num_of_hosts for g in groups), INT32_MAX),
         max_worker_replicas=min(sum(g.max_replicas * g.num_of_hosts for g in groups), INT32_MAX),
-        available_worker_replicas=sum(pod.running for pod in workers),
+        available_worker_replicas=sum(pod.phase == "Running" for pod in workers),
         ready_worker_replicas=sum(pod.ready for pod in workers),
-        **({} if picture.problem else _desired_resources(cluster.spec)),
+        **({} if decision.problem else _desired_resources(cluster.spec)),
         state_transition_times=old.state_transition_times | entered,
         last_update_time=old.last_update_time,
         observed_generation=cluster.metadata.generation,
@@ -83,16 +81,16 @@ def summarise(seen: Observation, picture: Picture, now: float) -> RayClusterStat
     )
 
 
-def _reason(picture: Picture, head: Pod | None) -> str:
-    if picture.problem or picture.refusal:
-        return picture.problem or picture.refusal
-    if picture.records.head_lost:
-        why = f"{head.name} ended: {head.trouble or 'Ray exited'}" if head else "was deleted"
+def _reason(decision: Decision, head: Pod | None) -> str:
+    if decision.problem or decision.create_error:
+        return decision.problem or decision.create_error
+    if decision.records.head_lost:
+        why = f"{head.name} ended: {head.problem or 'Ray exited'}" if head else "was deleted"
         return f"the head pod {why}"
-    troubled = (pod for pod in picture.kept if pod.trouble and not pod.ready)
-    if pod := min(troubled, key=lambda pod: (pod is not head, pod.name), default=None):
-        return f"pod {pod.name}: {pod.trouble}"
-    return picture.waiting
+    failing = (pod for pod in decision.kept if pod.problem and not pod.ready)
+    if pod := min(failing, key=lambda pod: (pod is not head, pod.name), default=None):
+        return f"pod {pod.name}: {pod.problem}"
+    return decision.waiting
 
 
 def _head_info(head: Pod | None, service_name: str, service: Json) -> HeadInfo:
@@ -106,7 +104,7 @@ def _head_info(head: Pod | None, service_name: str, service: Json) -> HeadInfo:
 
 
 def _conditions(
-    conditions: list[Condition], picture: Picture, head: Pod | None, state: str, now: float
+    conditions: list[Condition], decision: Decision, head: Pod | None, state: str, now: float
 ) -> list[Condition]:
     def put(type: str, status: bool, reason: str, message: str = "") -> None:
         nonlocal conditions
@@ -117,18 +115,26 @@ def _conditions(
     elif head.ready:
         put(HEAD_READY, True, "HeadPodRunningAndReady")
     else:
-        put(HEAD_READY, False, "ContainersNotReady", head.trouble)
-    if state == "ready" or (is_true(conditions, PROVISIONED) and not picture.halted):
+        put(HEAD_READY, False, "ContainersNotReady", head.problem)
+    if state == "ready" or (is_true(conditions, PROVISIONED) and not decision.halted):
         put(PROVISIONED, True, "AllPodRunningAndReadyFirstTime")
     else:
         put(PROVISIONED, False, "RayClusterPodsProvisioning")
     is_suspended = state == "suspended"
-    for type, holds in (SUSPENDING, picture.halted and not is_suspended), (SUSPENDED, is_suspended):
+    for type, holds in (
+        (SUSPENDING, decision.halted and not is_suspended),
+        (SUSPENDED, is_suspended),
+    ):
         if holds or find_condition(conditions, type):
             put(type, holds, type)
-    if not picture.refusal:
+    if not decision.create_error:
         return [condition for condition in conditions if condition.type != REPLICA_FAILURE]
-    put(REPLICA_FAILURE, True, f"FailedCreate{'Worker' if head else 'Head'}Pod", picture.refusal)
+    put(
+        REPLICA_FAILURE,
+        True,
+        f"FailedCreate{'Worker' if head else 'Head'}Pod",
+        decision.create_error,
+    )
     return conditions
 
 

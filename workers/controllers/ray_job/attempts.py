@@ -27,7 +27,7 @@ _OF_ONE_ATTEMPT = (
 def reuses_cluster(progress: Progress) -> bool:
     """A sidecar submits only once, and a job in a queue holds no quota between its runs."""
     spec = progress.spec
-    return progress.book is not None and not (
+    return progress.history is not None and not (
         spec.shutdown_after_job_finishes
         or spec.deletion_strategy
         or spec.selected_cluster
@@ -111,8 +111,8 @@ def _with_cause(progress: Progress, message: str) -> str:
     causes = (
         failure.message if failure and failure.time >= start else "",
         cluster.status.reason if cluster else "",
-        "" if progress.status.job_status else progress.submitter_trouble,
-        progress.seen.refusal,
+        "" if progress.status.job_status else progress.submitter_problem,
+        progress.seen.create_error,
     )
     cause = next(filter(None, causes), "")
     return f"{cause}; {message}" if cause else message
@@ -122,8 +122,8 @@ def _conclude(progress: Progress, outcome: Outcome) -> None:
     progress.set(end_time=format_time(progress.now), job_status_check_failure_start_time=None)
     failed = outcome == Outcome.FAILED
     _announce(progress, warning=failed)
-    if progress.book and progress.run:
-        progress.book.end(progress.run, outcome, progress.status.message if failed else "")
+    if progress.history and progress.run:
+        progress.history.end(progress.run, outcome, progress.status.message if failed else "")
 
 
 def _announce(progress: Progress, *, warning: bool) -> None:

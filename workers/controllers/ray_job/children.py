@@ -1,4 +1,4 @@
-"""The little that the job controller reads of a cluster, a submitter and a submitter's pod."""
+"""What the job controller reads of a cluster, a submitter and a submitter's pod."""
 
 from typing import NamedTuple, Self
 
@@ -10,7 +10,7 @@ from shared.api.ray.cluster import SUBMITTER_CONTAINER, RayCluster
 from shared.api.ray.cluster_status import HEAD_READY, PROVISIONED, HeadProcess, RayClusterStatus
 from shared.api.ray.job import JOB_UID_LABEL, ORIGIN_NAME_LABEL, RAY_JOB
 from shared.api.resources import Json
-from workers.jobframework.pods.trouble import container_statuses, describe_exit, trouble_of
+from workers.jobframework.pod_status import container_statuses, describe_exit, problem_of
 
 ATTEMPT_ANNOTATION = "batchyard.io/attempt"
 
@@ -68,11 +68,11 @@ class SubmitterPod(NamedTuple):
 
     attempt: str
     ended: bool = False
-    trouble: str = ""
+    problem: str = ""
 
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
-        return cls(trimmed["attempt"], trimmed["ended"], trimmed["trouble"])
+        return cls(trimmed["attempt"], trimmed["ended"], trimmed["problem"])
 
 
 def trim_cluster(obj: Json) -> Json:
@@ -98,14 +98,14 @@ def trim_submitter_pod(pod: Json) -> Json:
     labels, name = pod["metadata"]["labels"], pod["metadata"]["name"]
     states = {each["name"]: each.get("state", {}) for each in container_statuses(pod)}
     end = states.get(SUBMITTER_CONTAINER, {}).get("terminated", {})
-    trouble = describe_exit(SUBMITTER_CONTAINER, end) if end.get("exitCode") else trouble_of(pod)
+    problem = describe_exit(SUBMITTER_CONTAINER, end) if end.get("exitCode") else problem_of(pod)
     owner = {"name": labels.get(ORIGIN_NAME_LABEL), "uid": labels.get(JOB_UID_LABEL)}
     return {
         "metadata": pick(pod["metadata"], "name", "namespace", "uid"),
         "owner": owner if all(owner.values()) else {},
         "attempt": _attempt(pod),
         "ended": bool(end),
-        "trouble": trouble and f"pod {name}: {trouble}",
+        "problem": problem and f"pod {name}: {problem}",
     }
 
 

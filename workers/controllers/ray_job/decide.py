@@ -11,13 +11,13 @@ from shared.api.ray.deletion import DeletionPolicy
 from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import RayJobStatus, State
 from shared.api.resources import Json
-from workers.controllers.ray_job import adoption, following, manifests, quota, states
+from workers.controllers.ray_job import adoption, manifests, quota, running, states
 from workers.controllers.ray_job.children import Cluster, Submitter
 from workers.controllers.ray_job.cleanup import cleanup_of
 from workers.controllers.ray_job.manifests import Placer
-from workers.controllers.ray_job.observation import Observation, Question
+from workers.controllers.ray_job.observation import Observation, Query
 from workers.controllers.ray_job.progress import Progress
-from workers.jobframework.demand import Demand
+from workers.jobframework.request import QuotaRequest
 
 _SELECTED_CLUSTER_SECONDS = 2
 """No mail comes from a cluster that the job does not own, so it is looked at this often."""
@@ -38,10 +38,10 @@ class Plan:
     delete_self: bool = False
     release: bool = False
     """The job is being deleted, and nothing is left to stop."""
-    question: Question | None = None
-    request: Json | None = None
+    query: Query | None = None
+    submission: Json | None = None
     """To be submitted, if Ray does not know the job."""
-    demand: Demand | None = None
+    request: QuotaRequest | None = None
     unsuspend: bool = False
     timer: float | None = None
     tick: float | None = None
@@ -68,13 +68,13 @@ def decide(seen: Observation, now: float) -> Plan:
     states.advance(progress)
 
     kept = progress.own_cluster if states.keeps_cluster(progress) else None
-    doomed = [cluster for cluster in seen.clusters if cluster is not kept]
+    unwanted = [cluster for cluster in seen.clusters if cluster is not kept]
     # A job goes with its cluster, so there is no need to stop it.
-    must_stop = bool(progress.records.stopping_since) and progress.cluster not in doomed
-    question = following.question(progress, stop=must_stop)
-    submits = question and following.is_ours_to_submit(progress, question)
+    must_stop = bool(progress.records.stopping_since) and progress.cluster not in unwanted
+    query = running.query(progress, stop=must_stop)
+    submits = query and running.is_ours_to_submit(progress, query)
     cleanup, needs_cluster = cleanup_of(progress), _needs_cluster(progress)
-    idles_workers = cleanup.due == DeletionPolicy.WORKERS and kept and kept.active_groups
+    suspends_workers = cleanup.due == DeletionPolicy.WORKERS and kept and kept.active_groups
     return Plan(
         progress.final_status(),
         progress.events,
@@ -83,34 +83,34 @@ def decide(seen: Observation, now: float) -> Plan:
         create_submitter=(
             partial(manifests.submitter_manifest, progress) if _needs_submitter(progress) else None
         ),
-        delete_clusters=[cluster for cluster in doomed if not cluster.deleting],
+        delete_clusters=[cluster for cluster in unwanted if not cluster.deleting],
         delete_submitter=_unwanted_submitter(progress),
-        suspend_workers=kept if idles_workers else None,
+        suspend_workers=kept if suspends_workers else None,
         delete_self=cleanup.due == DeletionPolicy.SELF,
-        question=question,
-        request=manifests.request_of(progress) if submits else None,
-        demand=quota.demand_of(progress),
+        query=query,
+        submission=manifests.request_of(progress) if submits else None,
+        request=quota.quota_request(progress),
         unsuspend=progress.records.suspended_for_quota and _is_admitted(progress),
-        timer=min(filter(None, [cleanup.next_at, *_alarms(progress)]), default=None),
-        tick=progress.book.next_tick if progress.book else None,
+        timer=min(filter(None, [cleanup.next_at, *_deadlines(progress)]), default=None),
+        tick=progress.history.next_tick if progress.history else None,
     )
 
 
 def _decide_deletion(progress: Progress, deleted_at: float) -> Plan:
     """The job's own cluster is about to go too, so that one is asked only once."""
     insist = progress.own_cluster is None
-    if not progress.records.head or following.settle_stop(progress, deleted_at, insist=insist):
+    if not progress.records.head or running.settle_stop(progress, deleted_at, insist=insist):
         return Plan(progress.status, progress.events, release=True)
     submitter = progress.seen.submitter
     return Plan(
         progress.status,
         delete_submitter=submitter if submitter and not submitter.deleting else None,
-        question=following.question(progress, stop=True),
+        query=running.query(progress, stop=True),
     )
 
 
 def _is_admitted(progress: Progress) -> bool:
-    return progress.state != State.VALIDATION_FAILED and not quota.is_held_back(progress)
+    return progress.state != State.VALIDATION_FAILED and not quota.why_not_admitted(progress)
 
 
 def _needs_cluster(progress: Progress) -> bool:
@@ -137,13 +137,13 @@ def _unwanted_submitter(progress: Progress) -> Submitter | None:
     return None if submitter.ended or progress.state == State.RUNNING else submitter
 
 
-def _alarms(progress: Progress) -> list[float | None]:
+def _deadlines(progress: Progress) -> list[float | None]:
     if progress.state not in states.UNDER_WAY:
         return []
     spec = progress.spec
     times = [progress.deadline(spec.active_deadline_seconds)]
     if progress.state == State.RUNNING:
-        times.append(following.submitter_deadline(progress))
+        times.append(running.submitter_deadline(progress))
     else:
         times.append(progress.deadline(spec.pre_running_deadline_seconds))
         if spec.selected_cluster:

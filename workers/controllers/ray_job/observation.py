@@ -11,11 +11,11 @@ from shared.api.ray.job_status import RayStatus
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
 from workers.controllers.ray_job.children import Cluster, Submitter, SubmitterPod
-from workers.jobframework.tickets import Ticket
+from workers.jobframework.job_workload import JobWorkload
 
 
-class Question(BaseModel):
-    """For a dashboard. It is asked outside the turn, so its reply says what was asked."""
+class Query(BaseModel):
+    """A call to a dashboard. It is made outside the turn, so its reply repeats it."""
 
     attempt: int
     job_id: str
@@ -24,16 +24,16 @@ class Question(BaseModel):
     head_pod: str
     stop: bool = False
     known: RayStatus = RayStatus.UNKNOWN
-    """The status that is on record. To hear it again is no news."""
+    """The status that is on record. A reply that only repeats it is not delivered."""
     unsubmitted_is_final: bool = False
     """No one is left to submit the job."""
     needs_reply: bool = False
-    """Even no news is to be reported."""
+    """The reply is delivered even if nothing has changed."""
 
 
 class Reply(BaseModel):
-    question: Question
-    asked_at: float
+    query: Query
+    sent_at: float
     status: RayStatus = RayStatus.UNKNOWN
     """UNKNOWN, without an error, means that Ray has no such job."""
     message: str = ""
@@ -41,7 +41,7 @@ class Reply(BaseModel):
     end_time: str | None = None
     error: str = ""
     """Why there was no answer."""
-    refusal: str = ""
+    rejection: str = ""
     """Why Ray will not take the job."""
 
 
@@ -57,11 +57,11 @@ class Observation:
     submitter: Submitter | None = None
     submitter_pods: Sequence[SubmitterPod] = ()
     reply: Reply | None = None
-    refusal: str = ""
+    create_error: str = ""
     """Why the last attempt to create its cluster or submitter failed."""
     queue: Queue = NO_QUEUE
     quota_is_served: bool = True
-    tickets: Sequence[Ticket] = ()
-    obstacle: str = ""
-    """Why the job cannot be put in line for quota."""
+    workloads: Sequence[JobWorkload] = ()
+    queue_error: str = ""
+    """Why the job cannot be queued."""
     deleted_at: float | None = None

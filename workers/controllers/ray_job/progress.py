@@ -41,9 +41,9 @@ class Progress:
         self.seen, self.job, self.now = seen, seen.job, now
         self.status = self.job.status
         self.events: list[Event] = []
-        self.book: RunHistory | None = None
+        self.history: RunHistory | None = None
         if self.job.spec.schedule:
-            self.book = RunHistory.open(self.job.metadata, self.job.spec, self.status, now)
+            self.history = RunHistory.open(self.job.metadata, self.job.spec, self.status, now)
         self.pin(self.records.spec)
 
     def pin(self, spec: Json | None) -> None:
@@ -62,9 +62,9 @@ class Progress:
         self.set(job_deployment_status=state, reason=reason, message=message)
 
     def final_status(self) -> RayJobStatus:
-        if self.book:
-            self.set(**self.book.status_fields())
-            self.record(**self.book.record_fields())
+        if self.history:
+            self.set(**self.history.status_fields())
+            self.record(**self.history.record_fields())
         self.set(observed_generation=self.job.metadata.generation)
         return self.status
 
@@ -78,16 +78,16 @@ class Progress:
 
     @property
     def run(self) -> Run | None:
-        return next(iter(self.book.active), None) if self.book else None
+        return next(iter(self.history.active), None) if self.history else None
 
     @property
     def queue(self) -> str:
-        """A job on another's cluster runs on that cluster's quota."""
+        """A job on a cluster that it selects runs on that cluster's quota."""
         return "" if self.spec.selected_cluster else self.seen.queue.name
 
     @property
     def is_suspended_by_user(self) -> bool:
-        return self.job.spec.suspend and not (self.book or self.records.suspended_for_quota)
+        return self.job.spec.suspend and not (self.history or self.records.suspended_for_quota)
 
     @property
     def scheduled_time(self) -> str:
@@ -116,8 +116,8 @@ class Progress:
         return [pod for pod in self.seen.submitter_pods if pod.attempt == attempt]
 
     @property
-    def submitter_trouble(self) -> str:
-        return next((pod.trouble for pod in self.submitter_pods if pod.trouble), "")
+    def submitter_problem(self) -> str:
+        return next((pod.problem for pod in self.submitter_pods if pod.problem), "")
 
     @property
     def submitter_has_ended(self) -> bool:
@@ -126,17 +126,17 @@ class Progress:
         return bool(self.submitter and self.submitter.ended)
 
     @property
-    def submitter_is_at_work(self) -> bool:
+    def submitter_is_running(self) -> bool:
         is_sidecar = self.spec.submission_mode == SubmissionMode.SIDECAR
         return (is_sidecar or self.submitter is not None) and not self.submitter_has_ended
 
     @property
     def reply(self) -> Reply | None:
-        """Unless it is about another attempt, or has waited out an outage of ours."""
+        """Unless it is about another attempt, or is from before an outage of batchyard."""
         reply = self.seen.reply
-        if reply is None or reply.question.attempt != self.records.attempts:
+        if reply is None or reply.query.attempt != self.records.attempts:
             return None
-        return reply if self.now - reply.asked_at < _STALE_REPLY_SECONDS else None
+        return reply if self.now - reply.sent_at < _STALE_REPLY_SECONDS else None
 
     def deadline(self, seconds: int | None) -> float | None:
         start = self.status.start_time

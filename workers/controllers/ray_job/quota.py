@@ -7,55 +7,54 @@ from shared.api.ray.groups import SUBMITTER_POD_SET
 from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import FINAL_STATES, RayStatus, State
 from shared.api.resources import Json
-from workers.controllers.ray_cluster.quota import priority_class_of, templates_of
+from workers.controllers.ray_cluster.quota import templates_of
 from workers.controllers.ray_job import manifests
 from workers.controllers.ray_job.progress import Progress
-from workers.jobframework.decide import grant
-from workers.jobframework.demand import Demand, Ending, Slot, slots
+from workers.jobframework.decide import admitted_pods
+from workers.jobframework.job_workload import pods_of
+from workers.jobframework.request import Completion, QuotaRequest, pod_ids
 
 
-def demand_of(progress: Progress) -> Demand | None:
-    """None if quota has nothing to do with the job."""
-    tickets, queue = progress.seen.tickets, progress.queue
-    held: set[Slot] = set()
-    if _may_have_pods(progress):
-        held = held.union(*(ticket.covered for ticket in tickets))
+def quota_request(progress: Progress) -> QuotaRequest:
+    workloads, queue = progress.seen.workloads, progress.queue
+    held = pods_of(workloads) if _may_have_pods(progress) else set()
     if not queue:
-        return Demand("", {}, held=held) if tickets else None
+        return QuotaRequest(held=held)
 
-    ending = None
-    if progress.state in FINAL_STATES and not progress.book:
-        ending = Ending(progress.status.job_status == RayStatus.SUCCEEDED, progress.status.message)
+    completion = None
+    if progress.state in FINAL_STATES and not progress.history:
+        completion = Completion(
+            progress.status.job_status == RayStatus.SUCCEEDED, progress.status.message
+        )
     if not _wants_quota(progress):
-        return Demand(queue, {}, held=held, ending=ending)
+        return QuotaRequest(queue, held=held, completion=completion)
     templates = _templates(progress)
     sizes = dict.fromkeys(templates, 1) | manifests.pod_counts(progress)
-    return Demand(
+    return QuotaRequest(
         queue,
         templates,
-        priority_class_of(templates),
         volcano_queue=progress.seen.queue.is_volcanos,
         grows=False,
-        wanted=set().union(*(slots(name, count) for name, count in sizes.items())),
+        wanted=pod_ids(sizes),
         held=held,
         ready=progress.state in (State.WAITING, State.RUNNING, *FINAL_STATES),
-        ending=ending,
+        completion=completion,
         uncharged=progress.records.uncharged,
     )
 
 
-def is_held_back(progress: Progress) -> str:
+def why_not_admitted(progress: Progress) -> str:
     """Why the job may have no pods, if so."""
-    if not (progress.queue and (demand := demand_of(progress))) or demand.uncharged:
+    if not progress.queue or (request := quota_request(progress)).uncharged:
         return ""
-    granted = grant(progress.seen.tickets, demand)
-    return "" if granted.seats else granted.waiting
+    admitted = admitted_pods(progress.seen.workloads, request)
+    return "" if admitted.pod_sets else admitted.waiting
 
 
 def _wants_quota(progress: Progress) -> bool:
     if progress.state in FINAL_STATES:
         return bool(progress.seen.clusters) and progress.records.spec is not None
-    if progress.book:
+    if progress.history:
         return progress.run is not None
     is_valid = progress.records.spec is not None or not job_problem(progress.spec)
     return is_valid and not progress.is_suspended_by_user

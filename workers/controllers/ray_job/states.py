@@ -9,7 +9,7 @@ from shared.api.ray.deletion import DeletionPolicy
 from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import FINAL_IN_RAY, FINAL_STATES, RayStatus, State
 from shared.api.times import parse_time
-from workers.controllers.ray_job import attempts, following, quota
+from workers.controllers.ray_job import attempts, quota, running
 from workers.controllers.ray_job.cleanup import cleanup_of
 from workers.controllers.ray_job.progress import Progress
 
@@ -21,10 +21,10 @@ _BETWEEN_RUNS = frozenset({State.NEW, State.VALIDATION_FAILED, State.SCHEDULED, 
 def advance(progress: Progress) -> None:
     is_first_sight = not progress.status.observed_generation
     if is_first_sight or progress.records.suspended_for_quota:
-        is_held = progress.job.spec.suspend and progress.queue and not progress.book
+        is_held = progress.job.spec.suspend and progress.queue and not progress.history
         progress.record(suspended_for_quota=bool(is_held))
     since = progress.records.stopping_since
-    if since and following.settle_stop(progress, parse_time(since)):
+    if since and running.settle_stop(progress, parse_time(since)):
         progress.record(head=None, stopping_since=None)
     if progress.state in UNDER_WAY:  # Before a tick can replace a run that has just ended.
         _STEPS[progress.state](progress)
@@ -43,21 +43,21 @@ def keeps_cluster(progress: Progress) -> bool:
         cluster = progress.own_cluster
         return attempts.reuses_cluster(progress) and cluster is not None and cluster.takes_jobs
     is_due = cleanup_of(progress).due.severity >= DeletionPolicy.CLUSTER.severity
-    ended_under_us = progress.state in FINAL_STATES and progress.records.spec is not None
-    is_evicted = ended_under_us and quota.is_held_back(progress)
+    ended_here = progress.state in FINAL_STATES and progress.records.spec is not None
+    is_evicted = ended_here and quota.why_not_admitted(progress)
     return not (is_due or is_evicted or progress.state in TEARING_DOWN)
 
 
 def _take_ticks(progress: Progress) -> None:
-    if book := progress.book:
-        book.advance(job_problem(progress.job.spec, repeats_in_place=True))
-        progress.events += book.events
+    if history := progress.history:
+        history.advance(job_problem(progress.job.spec, repeats_in_place=True))
+        progress.events += history.events
         if not progress.run and progress.state not in _BETWEEN_RUNS | FINAL_STATES:
             attempts.abandon(progress, State.SCHEDULING)  # Its run has been replaced.
 
 
-def _at_rest(progress: Progress) -> None:
-    if progress.book:
+def _idle(progress: Progress) -> None:
+    if progress.history:
         if (progress.run or _begin_run(progress)) and not _waits_for_quota(progress):
             attempts.begin(progress)
     elif problem := job_problem(progress.job.spec):
@@ -73,24 +73,24 @@ def _at_rest(progress: Progress) -> None:
 
 
 def _waits_for_quota(progress: Progress) -> bool:
-    if why := quota.is_held_back(progress):
-        progress.enter(State.SUSPENDED, "WaitingForQuota", progress.seen.obstacle or why)
+    if why := quota.why_not_admitted(progress):
+        progress.enter(State.SUSPENDED, "WaitingForQuota", progress.seen.queue_error or why)
     return bool(why)
 
 
 def _begin_run(progress: Progress) -> bool:
-    book = progress.book
-    assert book
+    history = progress.history
+    assert history
     if progress.own_cluster is None:
         progress.set(ray_cluster_name="", ray_cluster_status=ClusterSummary())
-    if book.problem:
-        progress.enter(State.VALIDATION_FAILED, "ValidationFailed", book.problem)
+    if history.problem:
+        progress.enter(State.VALIDATION_FAILED, "ValidationFailed", history.problem)
         progress.set(job_status=RayStatus.UNKNOWN)
-    elif book.pending is None:
+    elif history.pending is None:
         progress.enter(State.SCHEDULED)
         progress.set(job_status=RayStatus.SCHEDULED)
     else:
-        book.start(book.pending)
+        history.start(history.pending)
         progress.pin(progress.seen.written_spec)
         progress.set(succeeded=0, failed=0, job_status=RayStatus.UNKNOWN)
         progress.record(last_retry_cause="")
@@ -100,7 +100,7 @@ def _begin_run(progress: Progress) -> bool:
 def _initializing(progress: Progress) -> None:
     cluster, mode = progress.cluster, progress.spec.submission_mode
     if cluster and mode == SubmissionMode.SIDECAR and not progress.records.head:
-        progress.record(head=cluster.head)  # Its submitter waits for no one.
+        progress.record(head=cluster.head)  # A sidecar submits as soon as the head is up.
     if _suspends(progress) or _is_too_late_to_run(progress):
         return
     if cluster and cluster.status.batchyard.head_lost:
@@ -122,7 +122,7 @@ def _why_not_started(progress: Progress) -> str:
         return cluster.status.reason or (failure.message if failure else "")
     if name := progress.spec.selected_cluster:
         return f"waiting for the RayCluster {name}, which does not exist"
-    return progress.seen.refusal
+    return progress.seen.create_error
 
 
 def _waiting(progress: Progress) -> None:
@@ -144,7 +144,7 @@ def _run(progress: Progress) -> None:
 
 
 def _running(progress: Progress) -> None:
-    following.follow(progress)
+    running.follow(progress)
     if progress.state == State.RUNNING and progress.status.job_status not in FINAL_IN_RAY:
         _suspends(progress)
 
@@ -152,7 +152,7 @@ def _running(progress: Progress) -> None:
 def _suspends(progress: Progress) -> bool:
     if progress.is_suspended_by_user:
         attempts.abandon(progress, State.SUSPENDING)
-    elif why := quota.is_held_back(progress):
+    elif why := quota.why_not_admitted(progress):
         attempts.abandon(progress, State.SUSPENDING, "Evicted", why)
     return progress.state == State.SUSPENDING
 
@@ -162,7 +162,7 @@ def _is_too_late_to_run(progress: Progress) -> bool:
     limit = progress.spec.pre_running_deadline_seconds
     pre_running = progress.deadline(limit)
     if active and progress.now >= active:
-        attempts.fail(progress, "DeadlineExceeded", following.overdue_message(progress))
+        attempts.fail(progress, "DeadlineExceeded", running.overdue_message(progress))
     elif pre_running and progress.now >= pre_running:
         message = f"the job was not running after preRunningDeadlineSeconds ({limit})"
         attempts.fail(progress, "PreRunningDeadlineExceeded", message)
@@ -177,7 +177,7 @@ def _tearing_down(progress: Progress) -> None:
         progress.records.stopping_since
         or any(cluster is not kept for cluster in progress.seen.clusters)
         or (submitter and not (between_runs and submitter.ended))
-        or (between_runs and progress.seen.tickets)  # The next run takes its turn in the queue.
+        or (between_runs and progress.seen.workloads)  # The next run takes its turn in the queue.
     ):
         return
     attempts.clear(progress)
@@ -193,20 +193,20 @@ def _tearing_down(progress: Progress) -> None:
 
 def _ended(progress: Progress) -> None:
     """A schedule lingers here while a cluster awaits its deletion, but makes no run wait."""
-    if progress.book is None:
+    if progress.history is None:
         if not (progress.records.stopping_since or (progress.queue and progress.seen.clusters)):
             progress.pin(None)
         return
     lingers = progress.own_cluster and keeps_cluster(progress) and cleanup_of(progress).next_at
-    if progress.book.pending or not lingers:
+    if progress.history.pending or not lingers:
         attempts.abandon(progress, State.SCHEDULING)
 
 
 _STEPS: dict[State, Callable[[Progress], None]] = {
-    State.NEW: _at_rest,
-    State.VALIDATION_FAILED: _at_rest,
-    State.SUSPENDED: _at_rest,
-    State.SCHEDULED: _at_rest,
+    State.NEW: _idle,
+    State.VALIDATION_FAILED: _idle,
+    State.SUSPENDED: _idle,
+    State.SCHEDULED: _idle,
     State.INITIALIZING: _initializing,
     State.WAITING: _waiting,
     State.RUNNING: _running,

@@ -1,4 +1,4 @@
-"""What each action does to a job. Pods go by being retired: the decision then removes them."""
+"""What each action does to a job. An action retires pods, and `decide` then deletes them."""
 
 from collections.abc import Sequence
 from math import ceil

@@ -7,172 +7,122 @@ from dataclasses import replace
 import orjson
 
 from shared.api.events import MESSAGE_LIMIT, Event
-from shared.api.objects import is_being_deleted
 from shared.api.resources import POD, Json
 from shared.api.volcano.command import COMMAND
-from shared.api.volcano.job import INDEX_LABEL, JOB, JOB_NAME_LABEL, TASK_LABEL, Job
+from shared.api.volcano.job import JOB, Job
 from shared.errors import Problem
-from workers.controllers.volcano_job.companion_writes import set_up, tear_down
 from workers.controllers.volcano_job.decide import Observation, Plan, decide
-from workers.controllers.volcano_job.memo import JobMemo
 from workers.controllers.volcano_job.observe import observe
-from workers.controllers.volcano_job.quota import release_quota, sync_quota
-from workers.controllers.volcano_job.watches import (
-    COMMAND_WATCH,
-    JOB_WATCH,
-    NAME,
-    POD_WATCH,
-    WORKLOAD_WATCH,
-)
-from workers.jobframework.demand import Grant
-from workers.jobframework.gate import Gate, quota_is_served
-from workers.jobframework.pods import BATCH
-from workers.jobframework.pods.memo import Refusal
-from workers.jobframework.pods.writer import PodWriter
-from workers.runtime.controller import Controller, ReconcileContext, Result
+from workers.controllers.volcano_job.owned_resource_writes import delete_all, ensure_all
+from workers.controllers.volcano_job.pod_states import ContainerLog
+from workers.controllers.volcano_job.quota import held_pods, quota_request
+from workers.controllers.volcano_job.watches import NAME, PODS, WATCHES
+from workers.jobframework.pods import PodExpectations
+from workers.jobframework.reconciler import JobContext, JobKind
+from workers.jobframework.request import MAX_PODS_PER_TURN, QuotaRequest
+from workers.jobframework.workloads import quota_is_served
+from workers.runtime.controller import ReconcileContext, Result
 from workers.runtime.summary import State
 
 _COUNTER_DELAY_SECONDS = 1
 """A status whose counters alone have changed waits this long for more changes."""
 
 
-def reconcile(ctx: ReconcileContext) -> Result:
-    subject = ctx.cached_object(JOB_WATCH)
-    gate = Gate(ctx, WORKLOAD_WATCH, JOB, subject)
-    if subject is None or is_being_deleted(subject):
-        release_quota(ctx, gate)  # The garbage collector removes its pods.
-        return Result(ctx.deletion_summary(JOB_WATCH), timer=gate.recheck_at)
-    return _JobTurn(ctx, subject, gate).run()
+class _Saved(PodExpectations):
+    status_due_at: float | None = None
+    resources_digest: str = ""
+    """The digest of the owned resources when they were last created or checked."""
 
 
-class _JobTurn:
-    def __init__(self, ctx: ReconcileContext, subject: Json, gate: Gate) -> None:
-        self.ctx, self.subject, self.gate = ctx, subject, gate
-        self.job = Job.read(subject)
-        self.memo = JobMemo.model_validate(ctx.memo)
-        self.pods = PodWriter(ctx, JOB, subject, self.memo, JOB_NAME_LABEL, TASK_LABEL)
-        self.confirmed = False
-        self.again = False
+def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
+    ctx, saved, request = job.ctx, _Saved.model_validate(job.ctx.memo), None
+    seen = observe(job, Job.read(job.obj), saved)
+    plan = decide(seen, ctx.now)
+    if plan.expires_at is not None and plan.expires_at <= ctx.now:
+        job.confirm()
+        ctx.kube.delete(JOB, job.obj, propagation="Foreground")
+        return Result("deleting it, as its time to live has passed"), None
 
-    def run(self) -> Result:
-        ctx, memo = self.ctx, self.memo
-        seen = observe(ctx, self.job, memo, self.pods, self.gate)
-        plan = decide(seen, ctx.now)
-        if plan.expires_at is not None and plan.expires_at <= ctx.now:
-            self._confirm()
-            ctx.kube.delete(JOB, self.subject, propagation="Foreground")
-            return Result("deleting it, as its time to live has passed")
+    is_batch_full = False
+    if _record(job, seen, plan, saved):
+        _report(job, seen, plan)
+        _delete(job, seen, plan, saved)
+        is_batch_full = _create(job, seen, plan, saved) or len(plan.delete) == MAX_PODS_PER_TURN
+        request = QuotaRequest()
+        if seen.admitted or job.workloads.all or (seen.uncharged and quota_is_served()):
+            held = held_pods(seen.job, seen.pods, saved.created)
+            request = quota_request(seen.job, plan.status, held)
+    times = (saved.status_due_at, saved.expire_at, plan.wake_at, plan.expires_at)
+    timer, memo = min(filter(None, times), default=None), saved.model_dump(exclude_defaults=True)
+    return Result(saved.summary(ctx.now), memo, timer, again=is_batch_full), request
 
-        if not (write_at := self._record(plan)):
-            self._report(plan, seen)
-            self._remove(plan)
-            self._create(plan, seen.grant)
-            self._sync_quota(plan, seen)
-        times = (write_at, memo.next_look, plan.wake_at, plan.expires_at, self.gate.recheck_at)
-        return Result(
-            self.pods.summary,
-            memo=memo.model_dump(exclude_defaults=True),
-            timer=min(filter(None, times), default=None),
-            again=self.again,
-        )
 
-    def _record(self, plan: Plan) -> float | None:
-        """Writes the status. If that can wait, and so nothing else is done, returns until when."""
-        write_at = self.memo.status_due_at or self.ctx.now + _COUNTER_DELAY_SECONDS
-        self.memo.status_due_at = None
-        if plan.status == self.job.status:
-            return None
-        if not (plan.urgent or plan.create or plan.delete) and self.ctx.now < write_at:
-            self.memo.status_due_at = write_at
-            return write_at
-        self.ctx.write_status(JOB, self.subject, plan.status.to_json())
-        self.confirmed = True
-        return None
+def _record(job: JobContext, seen: Observation, plan: Plan, saved: _Saved) -> bool:
+    """Writes the status. Returns False if that can wait, and then nothing else may be done."""
+    write_at, saved.status_due_at = saved.status_due_at, None
+    if plan.status != seen.job.status:
+        write_at = write_at or job.ctx.now + _COUNTER_DELAY_SECONDS
+        if not (plan.urgent or plan.create or plan.delete) and job.ctx.now < write_at:
+            saved.status_due_at = write_at
+            return False
+        job.write_status(plan.status.to_json())
+    return True
 
-    def _confirm(self) -> None:
-        if not self.confirmed:
-            self.ctx.confirm(JOB, self.subject)
-            self.confirmed = True
 
-    def _report(self, plan: Plan, seen: Observation) -> None:
-        """These Events tell of what has just been recorded, and no later turn would repeat them."""
-        occasion = self.subject["metadata"]["resourceVersion"]
-        last_words = self._last_words(*plan.log_to_keep) if plan.log_to_keep else []
-        for event in (*plan.events, *last_words):
-            self.ctx.send_event(JOB, self.subject, replace(event, occasion=occasion))
-        for command in seen.commands:
-            self.ctx.kube.delete(COMMAND, {"metadata": command.metadata.to_json()})
+def _report(job: JobContext, seen: Observation, plan: Plan) -> None:
+    """These Events tell of what has just been recorded, and no later turn would repeat them."""
+    occasion = job.obj["metadata"]["resourceVersion"]
+    log = _log_event(job.ctx, plan.log_to_keep) if plan.log_to_keep else []
+    job.send_events(*(replace(event, occasion=occasion) for event in (*plan.events, *log)))
+    for command in seen.commands:
+        job.ctx.kube.delete(COMMAND, {"metadata": command.metadata.to_json()})
 
-    def _last_words(self, pod: str, container: str, previous: bool) -> list[Event]:
-        """A restart deletes the pod, and its log with it."""
-        path = POD.path(self.ctx.key.namespace, pod) + "/log"
-        query: Json = {"container": container, "tailLines": 20, "limitBytes": 1 << 18}
-        query["previous"] = str(previous).lower()
-        with suppress(Problem):  # Its node may be gone, which must not hold up the restart.
-            log = b"".join(self.ctx.kube.transport.stream(path, query, read_timeout=2))
-            heading = f"the log of container {container} in pod {pod} ended:\n"
-            if text := log.decode(errors="replace").strip():
-                return [Event("FailedPodLog", heading + text[len(heading) - MESSAGE_LIMIT :], True)]
-        return []
 
-    def _remove(self, plan: Plan) -> None:
-        if plan.delete:
-            self._confirm()
-            self.pods.delete({pod.name: pod.uid for pod in plan.delete})
-            self.again |= len(plan.delete) == BATCH
-        was_active = self.job.status.batchyard.active_since or self.memo.companions_set_up
-        if was_active and plan.companions and not plan.status.batchyard.active_since:
-            self._confirm()
-            tear_down(self.ctx, plan.companions)
-            self.memo.companions_set_up = ""
+def _log_event(ctx: ReconcileContext, source: ContainerLog) -> list[Event]:
+    """A restart deletes the pod and its log, so the end of the log is kept in an Event."""
+    path = POD.path(ctx.key.namespace, source.pod) + "/log"
+    query: Json = {"container": source.container, "tailLines": 20, "limitBytes": 1 << 18}
+    query["previous"] = str(source.previous).lower()
+    with suppress(Problem):  # Its node may be gone, which must not hold up the restart.
+        log = b"".join(ctx.kube.transport.stream(path, query, read_timeout=2))
+        heading = f"the log of container {source.container} in pod {source.pod} ended:\n"
+        if text := log.decode(errors="replace").strip():
+            return [Event("FailedPodLog", heading + text[len(heading) - MESSAGE_LIMIT :], True)]
+    return []
 
-    def _create(self, plan: Plan, grant: Grant | None) -> None:
-        memo, digest = self.memo, _companions_digest(plan)
-        if not plan.create and digest in ("", memo.companions_set_up):
-            memo.refusal = None
-            return
-        if memo.refusal and self.ctx.now < memo.refusal.retry_at:
-            return
-        self._confirm()
-        if digest not in ("", memo.companions_set_up) and not self._set_up(plan, digest):
-            return
-        memo.refusal_reason = "FailedCreate"
-        self.pods.create([self._placed(pod, grant) for pod in plan.create])
-        unfinished = any(pod["metadata"]["name"] not in memo.created for pod in plan.create)
-        self.again |= unfinished or len(plan.create) == BATCH
 
-    def _set_up(self, plan: Plan, digest: str) -> bool:
-        memo = self.memo
-        if (failure := set_up(self.ctx, plan.companions)) is None:
-            memo.companions_set_up = digest
-            return True
-        memo.refusal_reason, message = failure
-        memo.refusal = Refusal.following(memo.refusal, message, self.ctx.now)
-        self.ctx.send_event(JOB, self.subject, Event(*failure, warning=True))
-        self.again = True  # To say so in the status.
+def _delete(job: JobContext, seen: Observation, plan: Plan, saved: _Saved) -> None:
+    if plan.delete:
+        job.confirm()
+        PODS.delete(job, saved, plan.delete)
+    was_active = seen.job.status.batchyard.active_since or saved.resources_digest
+    if was_active and plan.owned_resources and not plan.status.batchyard.active_since:
+        job.confirm()
+        delete_all(job, plan.owned_resources)
+        saved.resources_digest = ""
+
+
+def _create(job: JobContext, seen: Observation, plan: Plan, saved: _Saved) -> bool:
+    """Returns whether it created as many pods as one turn may."""
+    digest = _resources_digest(plan)
+    resources_changed = digest not in ("", saved.resources_digest)
+    if not job.should_create(bool(plan.create) or resources_changed):
         return False
-
-    def _placed(self, pod: Json, grant: Grant | None) -> Json:
-        labels = pod["metadata"]["labels"]
-        slot = labels[TASK_LABEL], int(labels[INDEX_LABEL])
-        return self.gate.place(pod, grant.seats[slot]) if grant else pod
-
-    def _sync_quota(self, plan: Plan, seen: Observation) -> None:
-        memo, gate = self.memo, self.gate
-        if seen.grant or gate.tickets or (seen.uncharged and quota_is_served()):
-            sync_quota(
-                self.ctx, gate, self.job, plan.status, seen.pods, memo.created, self._confirm
-            )
-        self.again |= memo.quota_obstacle != gate.obstacle
-        memo.quota_obstacle = gate.obstacle
+    job.confirm()
+    with job.backing_off_on_error():
+        if resources_changed:
+            ensure_all(job, plan.owned_resources)
+            saved.resources_digest = digest
+        PODS.create(job, saved, plan.create, seen.admitted)
+    return len(plan.create) == MAX_PODS_PER_TURN
 
 
-def _companions_digest(plan: Plan) -> str:
+def _resources_digest(plan: Plan) -> str:
     """Changes whenever they should be checked again: on a start, a restart or a scaling."""
     status = plan.status
-    if not (plan.companions and status.batchyard.active_since):
+    if not (plan.owned_resources and status.batchyard.active_since):
         return ""
-    contents = [companion.kept_current for companion in plan.companions]
+    contents = [owned.updated for owned in plan.owned_resources]
     occasion = (status.batchyard.active_since, status.version, status.retry_count, contents)
     return hashlib.sha256(orjson.dumps(occasion)).hexdigest()[:16]
 
@@ -182,5 +132,4 @@ def _states(status: Json) -> list[State]:
     return [State(state.get("phase", ""), state.get("message", ""))]
 
 
-_WATCHES = (JOB_WATCH, POD_WATCH, COMMAND_WATCH, WORKLOAD_WATCH)
-JOBS = Controller(NAME, JOB, _WATCHES, reconcile, states=_states)
+JOBS = JobKind(NAME, WATCHES, reconcile, PODS.are_gone, states=_states).controller()

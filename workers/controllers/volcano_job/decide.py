@@ -11,22 +11,21 @@ from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import FINAL_PHASES, JobStatus, Phase
 from shared.errors import Problem
-from workers.controllers.volcano_job import policies, seating
+from workers.controllers.volcano_job import allowed_pods, policies
 from workers.controllers.volcano_job.actions import RESUMABLE, UNDER_WAY, finish
-from workers.controllers.volcano_job.census import Census
-from workers.controllers.volcano_job.companions import Companion, claims, pod_group
+from workers.controllers.volcano_job.allowed_pods import AllowedPods, GangTimeout
 from workers.controllers.volcano_job.dependencies import blocked_tasks, check_dependencies
+from workers.controllers.volcano_job.owned_resources import OwnedResource, claims, pod_group
 from workers.controllers.volcano_job.phases import Phases
 from workers.controllers.volcano_job.plugins.base import Plugin
 from workers.controllers.volcano_job.plugins.registry import plugins_of
-from workers.controllers.volcano_job.pod_manifests import PodMaker
-from workers.controllers.volcano_job.pod_states import LastLog, Pod
+from workers.controllers.volcano_job.pod_counts import PodCounts
+from workers.controllers.volcano_job.pod_manifests import PodBuilder
+from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.controllers.volcano_job.progress import Progress, TaskProgress
-from workers.controllers.volcano_job.seating import GangTimeout, Seating
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
-from workers.jobframework.demand import Grant
-from workers.jobframework.pods import BATCH
+from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
 
 _CREATING = (Phase.PENDING, Phase.RUNNING)
 
@@ -46,12 +45,12 @@ class Observation:
     """The names of pods that we created, and that the cache does not show yet."""
     being_deleted: Collection[str] = ()
     """The uids of pods that we deleted, and that the cache still shows as they were."""
-    refusal: tuple[str, str] | None = None
+    create_error: tuple[str, str] | None = None
     """The reason and message of the last failure to create pods, or what they need."""
-    grant: Grant | None = None
+    admitted: AdmittedPods | None = None
     """The pods that quota allows. None for a job that runs without quota."""
     uncharged: bool = False
-    """Its pods run without a grant for now, and are to be charged to its queue."""
+    """Its pods run without a Workload for now, and are to be charged to its queue."""
     gang_timeout: GangTimeout | None = None
     volcano_scheduler: bool = False
 
@@ -61,12 +60,12 @@ class Plan:
     status: JobStatus
     urgent: bool
     """False if the new status may wait a moment, since the next decision would come to the same."""
-    create: list[Json]
+    create: dict[PodId, Json]
     delete: list[Pod]
-    companions: list[Companion]
+    owned_resources: list[OwnedResource]
     """They must exist while the status has `activeSince`, and go when it no longer does."""
     events: list[Event]
-    log_to_keep: LastLog | None
+    log_to_keep: ContainerLog | None
     """The log that should outlast this restart."""
     wake_at: float | None
     expires_at: float | None
@@ -75,37 +74,38 @@ class Plan:
 def decide(seen: Observation, now: float) -> Plan:
     job, progress = seen.job, Progress.resume(seen.job, now)
     progress.uncharged = seen.uncharged
-    progress.without_quota = seen.grant is None and not seen.uncharged
+    progress.without_quota = seen.admitted is None and not seen.uncharged
     plugins = _check_spec(progress)
-    allowed = Seating.of(job, seen.grant)
+    allowed = AllowedPods.of(job, seen.admitted)
 
-    _answer_what_happened(progress, seen, allowed)
+    _handle_changes(progress, seen, allowed)
     blocked = blocked_tasks(progress, seen.pods) if progress.phase in UNDER_WAY else {}
     phases = Phases(
-        progress, seen.pods, Census.take(progress, seen.pods), blocked, allowed.allows_any
+        progress, seen.pods, PodCounts.of(progress, seen.pods), blocked, allowed.allows_any
     )
     phases.advance(more_to_come=bool(seen.being_created))
-    if seen.gang_timeout and seen.grant is None:
-        seating.enforce_gang_timeout(progress, seen.pods, seen.gang_timeout)
+    if seen.gang_timeout and seen.admitted is None:
+        allowed_pods.enforce_gang_timeout(progress, seen.pods, seen.gang_timeout)
 
     missing = []
     if progress.phase in _CREATING:
-        seating.explain_unseated(progress, allowed)
-        missing = list(islice(_missing(progress, seen, allowed, blocked), BATCH))
+        allowed_pods.explain_disallowed(progress, allowed)
+        missing = list(islice(_missing(progress, seen, allowed, blocked), MAX_PODS_PER_TURN))
     elif progress.phase in FINAL_PHASES or progress.phase is Phase.ABORTED:
         progress.active_since = None
-    if missing and seen.refusal:
-        progress.enter(progress.phase, *seen.refusal)
+    if missing and seen.create_error:
+        progress.enter(progress.phase, *seen.create_error)
 
     status = status_of(progress, seen.pods, _controlled(progress, plugins))
-    maker = PodMaker(job, status, list(plugins.values()), seen.volcano_scheduler)
+    builder = PodBuilder(job, status, list(plugins.values()), seen.volcano_scheduler)
     return Plan(
         status,
-        # What a deleted pod showed is known in this turn only.
-        urgent=bool(seen.gone or progress.events) or _headline(status) != _headline(job.status),
-        create=[maker.pod(task.spec, index, task.attempt_of(index)) for task, index in missing],
-        delete=list(islice(_outdated(progress, seen), BATCH)),
-        companions=list(_companions(progress, plugins, seen.volcano_scheduler, blocked)),
+        # Only this turn sees the last state of a deleted pod, so it must be recorded now.
+        urgent=bool(seen.gone or progress.events)
+        or _urgent_fields(status) != _urgent_fields(job.status),
+        create={(t.spec.name, i): builder.pod(t.spec, i, t.attempt_of(i)) for t, i in missing},
+        delete=list(islice(_outdated(progress, seen), MAX_PODS_PER_TURN)),
+        owned_resources=list(_owned_resources(progress, plugins, seen.volcano_scheduler, blocked)),
         events=progress.events,
         log_to_keep=progress.log_to_keep,
         wake_at=progress.next_wake,
@@ -127,18 +127,18 @@ def _check_spec(progress: Progress) -> dict[str, Plugin]:
     return plugins
 
 
-def _answer_what_happened(progress: Progress, seen: Observation, allowed: Seating) -> None:
+def _handle_changes(progress: Progress, seen: Observation, allowed: AllowedPods) -> None:
     triggers = []
     if progress.phase in UNDER_WAY | RESUMABLE:
-        seating.retire_surplus(progress, [*seen.pods, *seen.gone])
+        allowed_pods.retire_surplus(progress, [*seen.pods, *seen.gone])
     if progress.phase not in UNDER_WAY:
         _stop_what_is_left(progress, seen.pods)
     if progress.phase in UNDER_WAY | RESUMABLE:
         triggers = record_pods(progress, seen.pods, seen.gone)
-    policies.answer_in_order(progress, triggers, seen.commands, seen.arrival)
-    seating.retire_unseated(progress, allowed)
-    policies.answer_timeouts(progress, seen.pods)
-    seating.enforce_deadline(progress, allowed)
+    policies.apply_in_order(progress, triggers, seen.commands, seen.arrival)
+    allowed_pods.retire_disallowed(progress, allowed)
+    policies.apply_timeouts(progress, seen.pods)
+    allowed_pods.enforce_deadline(progress, allowed)
 
 
 def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
@@ -153,7 +153,7 @@ def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
 
 
 def _missing(
-    progress: Progress, seen: Observation, allowed: Seating, blocked: Collection[str]
+    progress: Progress, seen: Observation, allowed: AllowedPods, blocked: Collection[str]
 ) -> Iterator[tuple[TaskProgress, int]]:
     """The tasks take turns, so one whose pods are refused does not fill every batch."""
     taken = {pod.name for pod in seen.pods}.union(seen.being_created)
@@ -176,16 +176,17 @@ def _outdated(progress: Progress, seen: Observation) -> Iterator[Pod]:
             yield pod
 
 
-def _companions(
+def _owned_resources(
     progress: Progress,
     plugins: dict[str, Plugin],
     volcano_scheduler: bool,
     blocked: Collection[str],
-) -> Iterator[Companion]:
+) -> Iterator[OwnedResource]:
     yield from claims(progress.job)
     for plugin in plugins.values():
-        yield from plugin.companions(progress.job)
-    if volcano_scheduler:  # It may go by another name, and a task may name it for itself.
+        yield from plugin.owned_resources(progress.job)
+    # Any job may need a PodGroup: Volcano's scheduler can have another name, or be one task's.
+    if volcano_scheduler:
         # A pod that is not created yet must not count, or the rest would wait for it.
         sizes = {
             name: task.spec.replicas for name, task in progress.tasks.items() if name not in blocked
@@ -201,7 +202,7 @@ def _controlled(progress: Progress, plugins: Collection[str]) -> dict[str, str]:
     return of_claims | {f"plugin-{name}": name for name in plugins if progress.active_since}
 
 
-def _headline(status: JobStatus) -> tuple[object, ...]:
+def _urgent_fields(status: JobStatus) -> tuple[object, ...]:
     records = status.batchyard
     return status.state.phase, status.state.reason, records.active_since, records.delayed_actions
 

@@ -1,4 +1,4 @@
-"""Actions that wait for a policy's timeout. They are kept in the status, so they outlive us."""
+"""Actions that wait for a policy's timeout. They are kept in the status, which outlasts Redis."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -38,7 +38,7 @@ def blocked_tasks(progress: Progress, pods: Sequence[Pod]) -> dict[str, DependsO
 
     def has_completed(name: str) -> bool:
         task = progress.tasks[name]
-        return all(map(task.has_ended, task.indexes)) and not _is_hopeless(task)
+        return all(map(task.has_ended, task.indexes)) and not _cannot_succeed(task)
 
     def is_met(depends_on: DependsOn) -> bool:
         met = map(has_completed if depends_on.wait_for == "Completed" else is_up, depends_on.name)
@@ -50,10 +50,10 @@ def blocked_tasks(progress: Progress, pods: Sequence[Pod]) -> dict[str, DependsO
 def failed_dependency(progress: Progress, blocked: dict[str, DependsOn]) -> tuple[str, str] | None:
     """A blocked task, and one that it would wait for in vain."""
     for name, depends_on in blocked.items():
-        hopeless = [other for other in depends_on.name if _is_hopeless(progress.tasks[other])]
+        failed = [other for other in depends_on.name if _cannot_succeed(progress.tasks[other])]
         needed = len(depends_on.name) if depends_on.iteration == "any" else 1
-        if len(hopeless) >= needed:
-            return name, hopeless[0]
+        if len(failed) >= needed:
+            return name, failed[0]
     return None
 
 
@@ -65,5 +65,5 @@ def later_stages(progress: Progress, blocked: dict[str, DependsOn]) -> set[str]:
     return later
 
 
-def _is_hopeless(task: TaskProgress) -> bool:
+def _cannot_succeed(task: TaskProgress) -> bool:
     return len(task.indexes) - len(task.failed) < task.min_available

@@ -1,7 +1,6 @@
-"""Gathers what a decision needs: from the cache, and live where absence needs proof."""
+"""Gathers what a decision needs: from the cache, and live where the cache may lag."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from shared.api.indexes import parse_indexes
@@ -14,59 +13,45 @@ from shared.api.volcano.job_status import Phase
 from shared.api.volcano.queue import QUEUE
 from shared.settings import settings
 from workers.controllers.volcano_job.actions import RESUMABLE, UNDER_WAY
+from workers.controllers.volcano_job.allowed_pods import GangTimeout
 from workers.controllers.volcano_job.decide import Observation
-from workers.controllers.volcano_job.demand import demand_of
-from workers.controllers.volcano_job.memo import JobMemo
-from workers.controllers.volcano_job.pod_states import ENDED, Pod, trim_pod
-from workers.controllers.volcano_job.seating import GangTimeout
-from workers.controllers.volcano_job.watches import COMMAND_WATCH, POD_WATCH
-from workers.jobframework.decide import is_settled
-from workers.jobframework.demand import Grant
-from workers.jobframework.gate import Gate, quota_is_served
-from workers.jobframework.pods.writer import PodWriter
+from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.quota import quota_request
+from workers.controllers.volcano_job.watches import COMMAND_WATCH, PODS
+from workers.jobframework.decide import has_admission_decided
+from workers.jobframework.pod_status import ENDED
+from workers.jobframework.pods import PodExpectations
+from workers.jobframework.reconciler import JobContext
+from workers.jobframework.request import AdmittedPods
+from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import ReconcileContext
 
 
-def observe(
-    ctx: ReconcileContext, job: Job, memo: JobMemo, pods: PodWriter, gate: Gate
-) -> Observation:
-    present, departed = (list(map(Pod.from_trimmed, each)) for each in ctx.members(POD_WATCH))
-    memo.forget_what_the_cache_shows(
-        known={pod.uid for pod in (*present, *departed)},
-        live={pod.uid for pod in present if not pod.deleting},
-        now=ctx.now,
-    )
-
-    # A departed pod that was being deleted needs no further proof.
-    unproven = {pod.name for pod in departed if not pod.deleting} | (
-        _recorded_names(job) - {pod.name for pod in departed}
-    )
-    unproven -= {pod.name for pod in present}
-    found = [Pod.from_trimmed(trim_pod(p)) for p in ctx.in_parallel(pods.find, unproven) if p]
-    found_uids = {pod.uid for pod in found}
-
+def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observation:
+    ctx, backoff = owner.ctx, owner.backoff
+    pods, gone = PODS.observe(owner, expected, _recorded_names(job))
     arrival = {change.name.rpartition("/")[2]: change.sequence for change in ctx.mail}
     config = settings()
     timeout = GangTimeout(config.pods_ready_timeout_seconds, config.requeue_backoff_seconds)
-    grant = _grant(ctx, job, gate, memo.quota_obstacle)
-    uncharged = _is_uncharged(job, [*present, *found], gate, grant)
+    admitted = _admitted_pods(owner, job)
+    uncharged = _is_uncharged(owner, job, pods, admitted)
     return Observation(
         job,
-        pods=sorted([*present, *found], key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
-        gone=[pod for pod in departed if pod.uid not in found_uids],
+        pods=sorted(pods, key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
+        gone=gone,
         commands=[Command.read(c) for c in sorted(ctx.members(COMMAND_WATCH).present, key=_age)],
         arrival=arrival,
-        being_created=memo.created,
-        being_deleted=memo.deleted,
-        refusal=(memo.refusal_reason, memo.refusal.message) if memo.refusal else None,
-        grant=None if uncharged else grant,
+        being_created=expected.created,
+        being_deleted=expected.deleted,
+        create_error=(backoff.reason, backoff.message) if backoff.message else None,
+        admitted=None if uncharged else admitted,
         uncharged=uncharged,
         gang_timeout=None if config.volcano_scheduler else timeout,
         volcano_scheduler=config.volcano_scheduler,
     )
 
 
-def _grant(ctx: ReconcileContext, job: Job, gate: Gate, obstacle: str) -> Grant | None:
+def _admitted_pods(owner: JobContext, job: Job) -> AdmittedPods | None:
     if not quota_is_served():
         return None
     if QUEUE_LABEL not in job.metadata.labels:
@@ -75,27 +60,28 @@ def _grant(ctx: ReconcileContext, job: Job, gate: Gate, obstacle: str) -> Grant 
         has_started = records.active_since or not _is_alive(job)
         if (records.without_quota and has_started) or not settings().scope.runs("volcano-queues"):
             return None
-        may_start_freely = not any(ticket.reserved for ticket in gate.tickets) and _is_alive(job)
-        if job.spec.queue == "default" and may_start_freely and not _default_queue_exists(ctx):
+        may_start_freely = not any(each.reserved for each in owner.workloads.all) and _is_alive(job)
+        if job.spec.queue == "default" and may_start_freely and not _has_default_queue(owner.ctx):
             return None
-    grant = gate.grant(demand_of(job, job.status))
-    return replace(grant, waiting=obstacle) if obstacle else grant
+    return owner.workloads.admitted(quota_request(job, job.status))
 
 
-def _is_uncharged(job: Job, pods: Sequence[Pod], gate: Gate, grant: Grant | None) -> bool:
+def _is_uncharged(
+    owner: JobContext, job: Job, pods: Sequence[Pod], admitted: AdmittedPods | None
+) -> bool:
     if not quota_is_served():
         return _is_alive(job)
     records = job.status.batchyard
-    is_volcanos = job.status.state.phase and not records.tasks
+    began_under_volcano = job.status.state.phase and not records.tasks
     return (
-        grant is not None
-        and bool(is_volcanos or records.uncharged)
+        admitted is not None
+        and bool(began_under_volcano or records.uncharged)
         and any(pod.phase not in ENDED and not pod.deleting for pod in pods)
-        and not is_settled(gate.tickets, demand_of(job, job.status))
+        and not has_admission_decided(owner.workloads.all, quota_request(job, job.status))
     )
 
 
-def _default_queue_exists(ctx: ReconcileContext) -> bool:
+def _has_default_queue(ctx: ReconcileContext) -> bool:
     """Read live, since a queue and its first job are often applied together."""
     read = partial(ctx.kube.get, namespace=ctx.key.namespace, name="default")
     return any(ctx.in_parallel(read, (LOCAL_QUEUE, QUEUE)))

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.task import DependsOn
 from workers.controllers.volcano_job.actions import finish
-from workers.controllers.volcano_job.census import Census
 from workers.controllers.volcano_job.dependencies import failed_dependency, later_stages
+from workers.controllers.volcano_job.pod_counts import PodCounts
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.triggers import describe_failure
@@ -25,7 +25,7 @@ Verdict = tuple[Phase, str, str]
 class Phases:
     progress: Progress
     pods: Sequence[Pod]
-    census: Census
+    counts: PodCounts
     blocked: dict[str, DependsOn]
     may_run: bool
     """False while the job is suspended, or waits for quota."""
@@ -34,7 +34,7 @@ class Phases:
         """`more_to_come` says that pods we created are not among `pods` yet."""
         progress = self.progress
         if progress.phase in _STOPPED:
-            if not self.census.terminating and not more_to_come:
+            if not self.counts.terminating and not more_to_come:
                 progress.enter(_STOPPED[progress.phase], progress.reason, progress.message)
                 progress.announce()
         elif progress.phase is Phase.RESTARTING:
@@ -44,24 +44,24 @@ class Phases:
 
     def _leave_restarting(self) -> None:
         progress = self.progress
-        room = progress.total - self.census.terminating >= progress.min_available
+        room = progress.total - self.counts.terminating >= progress.min_available
         if progress.restart_at and progress.now < progress.restart_at:
             progress.wake_at(progress.restart_at)
         # Clients wait to see this phase, so it is never left in the write that enters it.
         elif room and Phase.RESTARTING not in progress.entered:
             progress.restart_at = None
-            progress.enter(Phase.PENDING, *self._standing())
+            progress.enter(Phase.PENDING, *self._reason_and_message())
 
     def _follow_pods(self) -> None:
         progress = self.progress
         if self._enough_have_started:
-            progress.enter(Phase.RUNNING, *self._standing())
-        verdict = (progress.phase is Phase.RUNNING and self._verdict()) or self._dead_end()
-        # A failure whose policy has a timeout is not the last word.
+            progress.enter(Phase.RUNNING, *self._reason_and_message())
+        verdict = (progress.phase is Phase.RUNNING and self._verdict()) or self._failed_dependency()
+        # A failure whose policy has a timeout may still be retried.
         if verdict and not (verdict[0] is Phase.FAILED and progress.delays):
             finish(progress, *verdict)
         elif not self._enough_have_started:
-            progress.enter(Phase.PENDING, *self._standing())
+            progress.enter(Phase.PENDING, *self._reason_and_message())
 
     @property
     def _needed(self) -> int:
@@ -71,16 +71,16 @@ class Phases:
 
     @property
     def _enough_have_started(self) -> bool:
-        everything_ended = 0 < self.progress.total == self.census.ended
-        return (self.may_run or everything_ended) and self.census.available >= self._needed
+        everything_ended = 0 < self.progress.total == self.counts.ended
+        return (self.may_run or everything_ended) and self.counts.available >= self._needed
 
     def _verdict(self) -> Verdict | None:
         progress = self.progress
-        succeeded, min_success = self.census.by_phase["Succeeded"], progress.job.spec.min_success
+        succeeded, min_success = self.counts.by_phase["Succeeded"], progress.job.spec.min_success
         score = f"{succeeded} of {progress.total} pods succeeded"
         if min_success and succeeded >= min_success:
             return Phase.COMPLETED, "MinSuccessReached", f"{score}, and minSuccess is {min_success}"
-        if not progress.total or self.census.ended < progress.total:
+        if not progress.total or self.counts.ended < progress.total:
             return None
         if progress.min_available >= progress.task_minimums:
             for name, task in progress.tasks.items():
@@ -95,7 +95,7 @@ class Phases:
             return self._failure("MinAvailableUnmet", shortfall)
         return Phase.COMPLETED, "PodsSucceeded", score
 
-    def _dead_end(self) -> Verdict | None:
+    def _failed_dependency(self) -> Verdict | None:
         if not (found := failed_dependency(self.progress, self.blocked)):
             return None
         waiting, failed = found
@@ -106,16 +106,16 @@ class Phases:
         pod = self._first([p for p in self.pods if p.phase == "Failed" and task in ("", p.task)])
         return Phase.FAILED, reason, f"{shortfall}; {describe_failure(pod)}" if pod else shortfall
 
-    def _standing(self) -> tuple[str, str]:
+    def _reason_and_message(self) -> tuple[str, str]:
         """The reason and message of a job that is Pending or Running."""
         progress = self.progress
         lowered = self._needed < progress.min_available
         need = f"this stage needs {self._needed}" if lowered else f"minAvailable is {self._needed}"
-        notes = [f"{self.census.available} of {progress.total} pods have started, and {need}"]
-        if pod := self._first([pod for pod in self.pods if pod.trouble and not pod.deleting]):
+        notes = [f"{self.counts.available} of {progress.total} pods have started, and {need}"]
+        if pod := self._first([pod for pod in self.pods if pod.problem and not pod.deleting]):
             failed = pod.phase == "Failed"
             notes.append(
-                describe_failure(pod) if failed else f"pod {pod.name} waits: {pod.trouble}"
+                describe_failure(pod) if failed else f"pod {pod.name} waits: {pod.problem}"
             )
         for name, depends_on in list(self.blocked.items())[:1]:
             notes.append(f"task {name} waits for {', '.join(depends_on.name[:5])}")

@@ -20,7 +20,7 @@ from shared.api.volcano.job import (
 from shared.api.volcano.job_status import JobStatus
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from shared.api.volcano.task import Task
-from workers.controllers.volcano_job.companions import claim_name, pod_group_name, volume_name
+from workers.controllers.volcano_job.owned_resources import claim_name, pod_group_name, volume_name
 from workers.controllers.volcano_job.plugins.base import Plugin
 from workers.controllers.volcano_job.pod_edits import append, containers
 
@@ -28,7 +28,7 @@ _INHERITED = ("volcano.sh/preemptable", "volcano.sh/cooldown-time")
 
 
 @dataclass(frozen=True)
-class PodMaker:
+class PodBuilder:
     job: Job
     status: JobStatus
     plugins: Sequence[Plugin]

@@ -1,20 +1,21 @@
-"""The little that the job controller reads from a pod. It is all that the cache holds of one."""
+"""What the job controller reads from a pod."""
 
-from typing import NamedTuple, Self
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from shared.api.indexes import number_in
-from shared.api.objects import is_being_deleted, owner_of, pick
+from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
 from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL
-from workers.jobframework.pods.trouble import container_statuses, trouble_of
+from workers.jobframework.pod_status import ENDED, CachedPod, container_statuses, trimmed_pod
+from workers.jobframework.request import PodId
 
-ENDED = ("Succeeded", "Failed")
 _RETIRED = "volcano.sh/controller-out-of-sync"
 """Volcano puts it on a pod that it is about to delete."""
 _NOT_OURS = -1
 
 
-class LastLog(NamedTuple):
+class ContainerLog(NamedTuple):
     """The log that says why a container failed."""
 
     pod: str
@@ -23,39 +24,30 @@ class LastLog(NamedTuple):
     """It is of the run before the container's current one."""
 
 
-class Pod(NamedTuple):
-    name: str
-    uid: str
-    task: str
-    replica: int
-    attempt: int
-    phase: str = "Pending"
-    deleting: bool = False
+@dataclass(slots=True, kw_only=True)
+class Pod(CachedPod):
+    task: str = ""
+    replica: int = 0
+    attempt: int = 0
     interrupted: bool = False
     """Its deletion began before it ended, so how it ended says nothing about its work."""
     disrupted: bool = False
     """Kubernetes ended it, or is about to, for a reason that is not the pod's own."""
-    ready: bool = False
     unschedulable: bool = False
     created_at: str = ""
     """Only while it is Pending."""
-    restarts: int = 0
     failed_container: str = ""
     exit_codes: tuple[int, ...] = ()
     finished_at: str = ""
-    trouble: str = ""
-    """Why it failed, or why it has not started."""
 
     @property
-    def log(self) -> LastLog | None:
-        found = LastLog(self.name, self.failed_container, previous=self.phase != "Failed")
+    def log(self) -> ContainerLog | None:
+        found = ContainerLog(self.name, self.failed_container, previous=self.phase != "Failed")
         return found if self.failed_container else None
 
-    @classmethod
-    def from_trimmed(cls, trimmed: Json) -> Self:
-        metadata = trimmed["metadata"]
-        deleting = is_being_deleted(trimmed)
-        return cls(metadata["name"], metadata["uid"], deleting=deleting, **trimmed["state"])
+    @property
+    def pod_id(self) -> PodId:
+        return self.task, self.replica
 
 
 def trim_pod(pod: Json) -> Json:
@@ -71,7 +63,10 @@ def trim_pod(pod: Json) -> Json:
     # A container that has been restarted shows its failure as its last state.
     state = "state" if phase == "Failed" else "lastState"
     failures = (c for c in containers if c.get(state, {}).get("terminated", {}).get("exitCode"))
-    optional = {
+    fields = {
+        "task": marks.get(TASK_LABEL),
+        "replica": number_in(index, _NOT_OURS),
+        "attempt": number_in(attempt, _NOT_OURS),
         "disrupted": conditions.get("DisruptionTarget", "?")[0] == "True",
         "ready": phase == "Running"
         and all(c["ready"] for c in status.get("containerStatuses", ())),
@@ -85,19 +80,8 @@ def trim_pod(pod: Json) -> Json:
         "exit_codes": phase == "Failed" and [end["exitCode"] for end in endings if end["exitCode"]],
         "finished_at": phase in ENDED
         and max((end.get("finishedAt") or "" for end in endings), default=""),
-        "trouble": trouble_of(pod),
     }
-    return {
-        "metadata": pick(metadata, "name", "namespace", "uid", "deletionTimestamp"),
-        "job": owner_of(pod, JOB),
-        "state": {
-            "task": marks.get(TASK_LABEL, ""),
-            "replica": number_in(index, _NOT_OURS),
-            "attempt": number_in(attempt, _NOT_OURS),
-            "phase": phase,
-            **{name: value for name, value in optional.items() if value},
-        },
-    }
+    return trimmed_pod(pod, JOB, fields)
 
 
 def remember_interruption(earlier: Json, trimmed: Json) -> Json:

@@ -1,4 +1,4 @@
-"""Answers triggers and Commands: at once, or when a policy's timeout has passed."""
+"""Applies Commands, and policies to triggers: at once, or when a policy's timeout has passed."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -19,7 +19,7 @@ _CURED_BY_RUNNING = (PolicyEvent.POD_FAILED, PolicyEvent.POD_EVICTED, PolicyEven
 _LONGEST_TIMEOUT = 100 * 365 * 24 * 3600
 
 
-def answer_in_order(
+def apply_in_order(
     progress: Progress,
     triggers: Sequence[Trigger],
     commands: Sequence[Command],
@@ -30,15 +30,15 @@ def answer_in_order(
     for trigger in triggers:
         pod = pod_name(progress.job.metadata.name, trigger.task, trigger.index)
         while waiting and arrival.get(waiting[0].metadata.name, 0) < arrival.get(pod, 0):
-            _obey(progress, waiting.pop(0))
-        _answer(progress, trigger)
+            _apply_command(progress, waiting.pop(0))
+        _apply_policy(progress, trigger)
     for command in waiting:
-        _obey(progress, command)
+        _apply_command(progress, command)
     # One that has left the cache is deleted, and need not be remembered.
     progress.applied_commands = [each.metadata.uid for each in commands]
 
 
-def answer_timeouts(progress: Progress, pods: Sequence[Pod]) -> None:
+def apply_timeouts(progress: Progress, pods: Sequence[Pod]) -> None:
     for pod in filter(progress.is_current, pods if progress.delays else ()):
         delay = progress.delays.get((pod.task, pod.replica))
         recovered = pod.phase in ("Running", "Succeeded") and not pod.deleting
@@ -54,13 +54,13 @@ def answer_timeouts(progress: Progress, pods: Sequence[Pod]) -> None:
             log = logs.get((name, index, attempt))
             trigger = Trigger(delay.event, name, index, attempt, delay.cause, log=log)
             act(progress, delay.action, trigger)
-    _answer_pending_pods(progress, pods)
+    _time_out_pending_pods(progress, pods)
 
 
-def _answer(progress: Progress, trigger: Trigger) -> None:
+def _apply_policy(progress: Progress, trigger: Trigger) -> None:
     task = progress.tasks[trigger.task]
     if task.attempt_of(trigger.index) != trigger.attempt:
-        return  # An earlier answer has retired this pod.
+        return  # An earlier action has retired this pod.
     policy = _policy_for(progress, trigger)
     if policy and (timeout := _timeout(policy)):
         cause = f"{trigger.cause}, {policy.timeout} ago"
@@ -75,7 +75,7 @@ def _answer(progress: Progress, trigger: Trigger) -> None:
         task.retire([trigger.index])  # It is replaced, and that spends no retry.
 
 
-def _obey(progress: Progress, command: Command) -> None:
+def _apply_command(progress: Progress, command: Command) -> None:
     note = command.message or command.reason
     cause = shorten(f"of the Command {command.metadata.name}" + (note and f" ({note})"))
     phase = progress.phase
@@ -86,7 +86,7 @@ def _obey(progress: Progress, command: Command) -> None:
     progress.events.append(Event(COMMAND_ISSUED, message, warning=not done))
 
 
-def _answer_pending_pods(progress: Progress, pods: Sequence[Pod]) -> None:
+def _time_out_pending_pods(progress: Progress, pods: Sequence[Pod]) -> None:
     """This timeout needs no record: it runs from the pod's creation."""
     if not any(policy.timeout for policy in progress.job.spec.all_policies):
         return

@@ -12,7 +12,8 @@ from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase, TaskRecord
 from shared.api.volcano.task import Task
 from workers.controllers.volcano_job.delays import Delays, read_delays
-from workers.controllers.volcano_job.pod_states import ENDED, LastLog, Pod
+from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
+from workers.jobframework.pod_status import ENDED
 
 
 @dataclass
@@ -117,7 +118,7 @@ class Progress:
     """The phases that this decision has moved through."""
     events: list[Event] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    log_to_keep: LastLog | None = None
+    log_to_keep: ContainerLog | None = None
     next_wake: float | None = None
 
     @classmethod

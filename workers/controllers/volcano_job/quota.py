@@ -1,45 +1,58 @@
-"""Keeps a job's Workloads in line with it, and proves that its pods are gone before quota is."""
+"""What a Volcano Job asks of quota. It is admitted whole, or not at all."""
 
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Iterable, Set
 
-from shared.api.volcano.job import JOB, JOB_NAME_LABEL, Job
-from shared.api.volcano.job_status import JobStatus
-from workers.controllers.volcano_job.demand import demand_of, held_by, recorded
-from workers.controllers.volcano_job.pod_states import Pod, trim_pod
-from workers.controllers.volcano_job.watches import POD_WATCH
-from workers.jobframework.demand import Slot
-from workers.jobframework.gate import Gate
-from workers.jobframework.pods.live import live_pods
-from workers.runtime.controller import ReconcileContext
+from shared.api.indexes import parse_indexes
+from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.volcano.job import Job
+from shared.api.volcano.job_status import JobStatus, Phase
+from shared.api.volcano.policy import Action
+from workers.controllers.volcano_job.actions import UNDER_WAY
+from workers.controllers.volcano_job.pod_states import Pod
+from workers.jobframework.pod_status import unfinished_ids
+from workers.jobframework.request import Completion, PodId, QuotaRequest, pod_ids
+
+_SUCCESS = {
+    Phase.COMPLETING: True,
+    Phase.COMPLETED: True,
+    Phase.TERMINATING: False,
+    Phase.TERMINATED: False,
+    Phase.FAILED: False,
+}
+_RERUN_SUCCESSES = {Action.RESTART_JOB, Action.RESTART_TASK, Action.RESTART_PARTITION}
 
 
-def sync_quota(
-    ctx: ReconcileContext,
-    gate: Gate,
-    job: Job,
-    status: JobStatus,
-    pods: Sequence[Pod],
-    being_created: Collection[str],
-    confirm_job: Callable[[], None],
-) -> None:
+def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -> QuotaRequest:
+    phase, tasks = status.state.phase or Phase.PENDING, job.spec.tasks
+    wanted: set[PodId] = set()
+    if phase in UNDER_WAY and not (status.batchyard.without_quota or job.spec.suspend):
+        wanted = pod_ids({task.name: task.replicas for task in tasks})
+        # A restart needs the quota of the pods that have succeeded too, and must not wait for it.
+        if not any(policy.action in _RERUN_SUCCESSES for policy in job.spec.all_policies):
+            wanted -= _recorded(status, "succeeded")
+    return QuotaRequest(
+        queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
+        templates={task.name: task.template.to_json() for task in tasks},
+        priority_class=job.spec.priority_class_name,
+        volcano_queue=QUEUE_LABEL not in job.metadata.labels,
+        wanted=wanted,
+        held=held,
+        ended=_recorded(status, "succeeded", "failed"),
+        uncharged=status.batchyard.uncharged,
+        ready=phase is Phase.RUNNING,
+        completion=Completion(_SUCCESS[phase], status.state.message) if phase in _SUCCESS else None,
+    )
+
+
+def _recorded(status: JobStatus, *outcomes: str) -> set[PodId]:
+    return {
+        (task, index)
+        for task, record in status.batchyard.tasks.items()
+        for outcome in outcomes
+        for index in parse_indexes(getattr(record, outcome))
+    }
+
+
+def held_pods(job: Job, pods: Iterable[Pod], being_created: Iterable[str]) -> set[PodId]:
     names = (name.removeprefix(f"{job.metadata.name}-").rpartition("-") for name in being_created)
-    held = held_by(pods) | {(task, int(index)) for task, _, index in names}
-
-    def pods_are_gone(freed: Set[Slot]) -> bool:
-        confirm_job()
-        unproven = freed - recorded(status, "succeeded", "failed")
-        return not unproven or _no_pod_holds(ctx, unproven)
-
-    gate.sync(demand_of(job, status, held), pods_are_gone)
-
-
-def release_quota(ctx: ReconcileContext, gate: Gate) -> None:
-    """For a job that is gone or going."""
-    if gate.tickets:
-        held = held_by(map(Pod.from_trimmed, ctx.members(POD_WATCH).present))
-        gate.release(held, lambda freed: _no_pod_holds(ctx, freed))
-
-
-def _no_pod_holds(ctx: ReconcileContext, slots: Set[Slot]) -> bool:
-    pods = map(trim_pod, live_pods(ctx, JOB, JOB_NAME_LABEL))
-    return slots.isdisjoint(held_by(map(Pod.from_trimmed, pods)))
+    return unfinished_ids(pods) | {(task, int(index)) for task, _, index in names}

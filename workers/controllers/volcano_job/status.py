@@ -4,14 +4,14 @@ from collections.abc import Sequence
 
 from shared.api.times import format_duration, format_time, parse_time
 from shared.api.volcano.job_status import JobRecords, JobStatus, Phase, PhaseEntry, State, TaskCount
-from workers.controllers.volcano_job.census import Census
 from workers.controllers.volcano_job.delays import record_delays
+from workers.controllers.volcano_job.pod_counts import PodCounts
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
 
 
 def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str]) -> JobStatus:
-    job, old, census = progress.job, progress.job.status, Census.take(progress, pods)
+    job, old, counts = progress.job, progress.job.status, PodCounts.of(progress, pods)
     now = format_time(progress.now)
     conditions = {entry.status: entry for entry in old.conditions}
     for phase in progress.entered:
@@ -29,14 +29,14 @@ def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str
         ),
         conditions=list(conditions.values()),
         min_available=progress.min_available,
-        pending=census.by_phase["Pending"],
-        running=census.by_phase["Running"],
-        succeeded=census.by_phase["Succeeded"],
-        failed=census.by_phase["Failed"],
-        unknown=census.by_phase["Unknown"],
-        terminating=census.terminating,
+        pending=counts.by_phase["Pending"],
+        running=counts.by_phase["Running"],
+        succeeded=counts.by_phase["Succeeded"],
+        failed=counts.by_phase["Failed"],
+        unknown=counts.by_phase["Unknown"],
+        terminating=counts.terminating,
         task_status_count={
-            name: TaskCount(phase=+counts) for name, counts in census.by_task.items() if +counts
+            name: TaskCount(phase=+phases) for name, phases in counts.by_task.items() if +phases
         },
         retry_count=progress.retry_count,
         version=progress.version,

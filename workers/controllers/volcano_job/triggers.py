@@ -1,7 +1,7 @@
 """Finds what has happened to a job's pods, by comparing them with its records.
 
-A trigger is a state, not a message. It stands until the status write that answers it, so no crash
-loses one, and it is answered once.
+A trigger is a state, not a message. It stands until the status write that handles it, so no crash
+loses one, and it is handled once.
 """
 
 from collections.abc import Iterator, Sequence
@@ -11,8 +11,9 @@ from shared.api.volcano.job import pod_name
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import PolicyEvent
 from shared.api.volcano.task import DEFAULT_MAX_RETRY
-from workers.controllers.volcano_job.pod_states import ENDED, LastLog, Pod
+from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.controllers.volcano_job.progress import Progress, TaskProgress
+from workers.jobframework.pod_status import ENDED
 
 COMMAND_ISSUED = "CommandIssued"
 
@@ -25,7 +26,7 @@ class Trigger:
     attempt: int
     cause: str
     exit_codes: Sequence[int] = ()
-    log: LastLog | None = None
+    log: ContainerLog | None = None
     disrupted: bool = False
 
     @classmethod
@@ -45,7 +46,7 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
     for pod in sorted(current, key=_finish_time):
         task = progress.tasks[pod.task]
         task.seen.add(pod.replica)
-        if _was_cut_short(pod) or task.has_ended(pod.replica):
+        if _was_interrupted(pod) or task.has_ended(pod.replica):
             continue
         if pod.phase == "Succeeded":
             task.succeeded.add(pod.replica)
@@ -67,14 +68,14 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
 
 
 def describe_failure(pod: Pod) -> str:
-    return f"pod {pod.name} failed: {pod.trouble}" if pod.trouble else f"pod {pod.name} failed"
+    return f"pod {pod.name} failed: {pod.problem}" if pod.problem else f"pod {pod.name} failed"
 
 
 def _evictions(
     progress: Progress, task: TaskProgress, pods: Sequence[Pod], failures: Sequence[Trigger]
 ) -> Iterator[Trigger]:
     name = task.spec.name
-    standing = {pod.replica for pod in pods if not (_was_cut_short(pod) and pod.phase in ENDED)}
+    standing = {pod.replica for pod in pods if not (_was_interrupted(pod) and pod.phase in ENDED)}
     just_failed = {failure.index for failure in failures if failure.task == name}
     for index in sorted(task.seen - task.succeeded - standing - just_failed):
         cause = f"pod {pod_name(progress.job.metadata.name, name, index)} was evicted or deleted"
@@ -111,7 +112,7 @@ def _broken_gang(progress: Progress, pods: Sequence[Pod]) -> Iterator[Trigger]:
         yield Trigger.by(stuck, PolicyEvent.UNKNOWN, cause)
 
 
-def _was_cut_short(pod: Pod) -> bool:
+def _was_interrupted(pod: Pod) -> bool:
     return pod.interrupted or (pod.disrupted and pod.phase == "Failed")
 
 

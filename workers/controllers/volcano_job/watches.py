@@ -1,32 +1,20 @@
 """What the job controller watches. A job's key is its uid, so a successor shares nothing."""
 
+from functools import partial
+
 from shared.api.objects import pick
 from shared.api.resources import POD, Json
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL
 from shared.store.keys import Key
-from workers.controllers.volcano_job.pod_states import remember_interruption, trim_pod
-from workers.jobframework.watch import workload_watch
+from workers.controllers.volcano_job.pod_states import Pod, remember_interruption, trim_pod
+from workers.jobframework.pods import PodControl
 from workers.runtime.controller import Watch
+from workers.runtime.objects import key_of_object, key_of_owner, trim_object
 
 NAME = "jobs"
 
 _METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
-
-
-def _trim_job(job: Json) -> Json:
-    metadata = pick(job["metadata"], *_METADATA, "deletionTimestamp", "labels")
-    metadata["annotations"] = {
-        name: text
-        for name, text in job["metadata"].get("annotations", {}).items()
-        if name.startswith("volcano.sh/")
-    }
-    return {"metadata": metadata} | pick(job, "spec", "status")
-
-
-def _keys_of_pod(pod: Json) -> list[Key]:
-    job = pod["job"]
-    return [Key(NAME, pod["metadata"]["namespace"], job["name"], job["uid"])] if job else []
 
 
 def _trim_command(command: Json) -> Json:
@@ -42,13 +30,10 @@ def _keys_of_command(command: Json) -> list[Key]:
 
 
 COMMAND_WATCH = Watch("jobs/commands", COMMAND, _trim_command, _keys_of_command)
-JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, lambda job: [Key.of(NAME, job)])
-WORKLOAD_WATCH = workload_watch(NAME, JOB)
+_trim_job = partial(trim_object, annotation_prefixes=("volcano.sh/",))
+JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, partial(key_of_object, NAME))
 POD_WATCH = Watch(
-    "jobs/pods",
-    POD,
-    trim_pod,
-    _keys_of_pod,
-    labels=JOB_NAME_LABEL,
-    carry_over=remember_interruption,
+    "jobs/pods", POD, trim_pod, partial(key_of_owner, NAME), JOB_NAME_LABEL, remember_interruption
 )
+WATCHES = (JOB_WATCH, POD_WATCH, COMMAND_WATCH)
+PODS = PodControl(JOB, POD_WATCH, Pod)

@@ -10,7 +10,7 @@ from shared.api.resources import Json
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.task import Task
 from shared.errors import Problem
-from workers.controllers.volcano_job.companions import Companion
+from workers.controllers.volcano_job.owned_resources import OwnedResource
 
 Port = Annotated[int, Field(ge=1, le=65535)]
 
@@ -58,7 +58,7 @@ class Plugin(BaseModel):
     def change_pod(self, job: Job, task: Task, index: int, pod: Json) -> None:
         """Edits the pod's manifest in place."""
 
-    def companions(self, job: Job) -> Iterator[Companion]:
+    def owned_resources(self, job: Job) -> Iterator[OwnedResource]:
         return iter(())
 
 

@@ -10,7 +10,7 @@ from shared.api.resources import SERVICE, Json
 from shared.api.volcano.job import TASK_LABEL, Job
 from shared.api.volcano.task import Task
 from shared.errors import Problem
-from workers.controllers.volcano_job.companions import Companion
+from workers.controllers.volcano_job.owned_resources import OwnedResource
 from workers.controllers.volcano_job.plugins.base import (
     Plugin,
     Port,
@@ -67,12 +67,12 @@ class Ray(Plugin):
         for container in targets:
             container["command"] = ["sh", "-c", shlex.join(["ray", "start", "--block", *flags])]
 
-    def companions(self, job: Job) -> Iterator[Companion]:
+    def owned_resources(self, job: Job) -> Iterator[OwnedResource]:
         spec = {
             "selector": pod_selector(job) | {TASK_LABEL: self.head},
             "ports": [{"name": name, "port": number} for name, number in self._ports.items()],
         }
-        yield Companion(SERVICE, f"{job.metadata.name}-head-svc", {"spec": spec})
+        yield OwnedResource(SERVICE, f"{job.metadata.name}-head-svc", {"spec": spec})
 
     @property
     def _ports(self) -> dict[str, int]:

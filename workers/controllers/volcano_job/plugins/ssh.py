@@ -12,7 +12,7 @@ from shared.api.resources import SECRET, Json
 from shared.api.volcano.job import Job
 from shared.api.volcano.task import Task
 from shared.errors import Problem
-from workers.controllers.volcano_job.companions import Companion, volume_name
+from workers.controllers.volcano_job.owned_resources import OwnedResource, volume_name
 from workers.controllers.volcano_job.plugins.base import (
     Plugin,
     Port,
@@ -49,16 +49,14 @@ class Ssh(Plugin):
         mount = {"mountPath": self.ssh_key_file_path, "subPath": ".ssh"}
         add_volume(pod, {"name": volume_name(name), "secret": secret}, mount, init=True)
 
-    def companions(self, job: Job) -> Iterator[Companion]:
+    def owned_resources(self, job: Job) -> Iterator[OwnedResource]:
         lines = ["StrictHostKeyChecking no", "UserKnownHostsFile /dev/null"]
         for task in job.spec.tasks:
             for index in host_indexes(task):
                 lines.append(f"Host {hostname(job, task, index)}")
                 lines += [f"  HostName {address(job, task, index)}", f"  Port {self.ssh_port}"]
         config = _secret_data({"config": "\n".join(lines) + "\n"})
-        yield Companion(
-            SECRET, f"{job.metadata.name}-ssh", kept_current=config, at_birth=self._keys
-        )
+        yield OwnedResource(SECRET, f"{job.metadata.name}-ssh", updated=config, generate=self._keys)
 
     def _keys(self) -> Json:
         supplied = self.ssh_private_key, self.ssh_public_key

@@ -7,7 +7,7 @@ from shared.api.resources import CONFIG_MAP, SERVICE, Json, Resource
 from shared.api.volcano.job import JOB_NAME_LABEL, NAMESPACE_LABEL, Job
 from shared.api.volcano.task import Task
 from shared.errors import Problem
-from workers.controllers.volcano_job.companions import Companion, volume_name
+from workers.controllers.volcano_job.owned_resources import OwnedResource, volume_name
 from workers.controllers.volcano_job.plugins.base import Plugin, addresses, hostname
 from workers.controllers.volcano_job.pod_edits import add_volume, append, containers
 
@@ -39,17 +39,17 @@ class Svc(Plugin):
             for container in containers(pod, init=True):
                 append(container, "env", *variables)
 
-    def companions(self, job: Job) -> Iterator[Companion]:
+    def owned_resources(self, job: Job) -> Iterator[OwnedResource]:
         name, selector = job.metadata.name, pod_selector(job)
         service: Json = {"clusterIP": "None", "selector": selector}
         if self.publish_not_ready_addresses:
             service["publishNotReadyAddresses"] = True
-        yield Companion(SERVICE, name, {"spec": service})
-        yield Companion(CONFIG_MAP, f"{name}-svc", kept_current={"data": _host_files(job)})
+        yield OwnedResource(SERVICE, name, {"spec": service})
+        yield OwnedResource(CONFIG_MAP, f"{name}-svc", updated={"data": _host_files(job)})
         if not self.disable_network_policy:
             own_pods = {"podSelector": {"matchLabels": selector}}
             policy = own_pods | {"policyTypes": ["Ingress"], "ingress": [{"from": [own_pods]}]}
-            yield Companion(NETWORK_POLICY, name, {"spec": policy})
+            yield OwnedResource(NETWORK_POLICY, name, {"spec": policy})
 
 
 def pod_selector(job: Job) -> dict[str, str]:

@@ -65,7 +65,8 @@ def test_a_cluster_scales_replaces_and_suspends(ns):
 def test_a_name_that_another_has_is_reported_and_waited_for(ns):
     occupant = ns.create(SECRET, {"metadata": {"name": "ray"}})
     ns.create(RAY_CLUSTER, ray_cluster(enableInTreeAutoscaling=True))
-    wait_for_cluster(ns, None, reason="cannot create Secret ray: another owner's has that name")
+    reason = "cannot create Secret ray: another owner's Secret has that name"
+    wait_for_cluster(ns, None, reason=reason)
     assert not ns.pods()
 
     ns.kube.delete(SECRET, occupant)

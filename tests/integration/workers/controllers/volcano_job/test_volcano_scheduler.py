@@ -8,7 +8,7 @@ from shared.api.volcano.job import JOB
 from tests.support.jobs import job, task
 from tests.support.kubelet import exited
 from tests.support.waiting import eventually
-from workers.controllers.volcano_job.companions import POD_GROUP
+from workers.controllers.volcano_job.owned_resources import POD_GROUP
 
 _ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
 _VERSION = {"name": POD_GROUP.version, "served": True, "storage": True}

@@ -1,5 +1,7 @@
 """The pods that a cluster's spec yields, and which of them stay."""
 
+from dataclasses import replace
+
 import pytest
 import yaml
 
@@ -46,7 +48,7 @@ def test_a_head_and_a_worker():
     params = {"log-color": "false", "verbose": "true", "block": "false", "quiet": "false"}
     workers = group(container={"resources": {"limits": limits}}, rayStartParams=params)
 
-    head, worker = first_plan(ray_cluster(workers)).create
+    head, worker = first_plan(ray_cluster(workers)).create.values()
 
     common = "--block --dashboard-agent-listen-port=52365"
     assert flags(head) == f"--head {common} --dashboard-host=0.0.0.0 --metrics-export-port=8080"
@@ -66,13 +68,13 @@ def test_a_head_and_a_worker():
 def test_upstreams_multi_host_sample():
     plan = first_plan(upstream("ray-cluster.tpu-v4-multihost"))
 
-    head, *hosts = plan.create
+    head, *hosts = plan.create.values()
     labels = [pod["metadata"]["labels"] for pod in hosts]
     assert [each["ray.io/replica-host-index"] for each in labels] == ["0", "1"]
     assert len({each["ray.io/worker-group-replica-name"] for each in labels}) == 1
     assert flags(hosts[0]).endswith("""--resources='{"TPU":4}'""")
     assert "8265/api/gcs_healthz" in container(head)["livenessProbe"]["exec"]["command"][2]
-    names = [obj["metadata"]["name"] for _, obj in plan.supports]
+    names = [obj["metadata"]["name"] for _, obj in plan.owned_resources]
     assert names == ["ray-head-svc", "ray-headless", "ray"]
     assert (plan.status.desired_cpu, plan.status.desired_tpu) == ("10", "8")
 
@@ -80,13 +82,13 @@ def test_upstreams_multi_host_sample():
 def test_upstreams_autoscaler_sample():
     plan = first_plan(upstream("ray-cluster.autoscaler-v2"))
 
-    [head] = plan.create
+    [head] = plan.create.values()
     assert "--no-monitor --num-cpus=0" in flags(head)
     assert env(container(head))["RAY_enable_autoscaler_v2"] == "true"
     assert (head["spec"]["restartPolicy"], head["spec"]["serviceAccountName"]) == ("Never", "ray")
     assert container(head, 1)["volumeMounts"] == [{"name": "ray-logs", "mountPath": "/tmp/ray"}]
     assert {"RAY_AUTH_TOKEN", "RAY_HEAD_POD_NAME"} <= env(container(head, 1)).keys()
-    kinds = [resource.kind for resource, _ in plan.supports]
+    kinds = [resource.kind for resource, _ in plan.owned_resources]
     assert kinds == ["Service", "Secret", "ServiceAccount", "Role", "RoleBinding"]
 
 
@@ -98,13 +100,13 @@ def test_upstreams_autoscaler_sample():
     ],
 )
 def test_a_command_of_the_users(own, start):
-    [head] = first_plan(ray_cluster(head={"template": template(own)})).create
+    [head] = first_plan(ray_cluster(head={"template": template(own)})).create.values()
     assert container(head)["args"][0].startswith(start)
 
 
 def test_declared_ports_without_the_dashboard_still_reach_it():
     head = {"template": template({"ports": [{"containerPort": 6379}]})}
-    (_, service), _ = first_plan(ray_cluster(head=head)).supports
+    (_, service), _ = first_plan(ray_cluster(head=head)).owned_resources
     ports = {port["name"]: port["port"] for port in service["spec"]["ports"]}
     assert ports == {"6379-port": 6379, "dashboard": 8265, "metrics": 8080}
 
@@ -128,20 +130,22 @@ def test_all_pods_agree_on_authentication(options, variable, default, mode, secr
 
     plan = first_plan(manifest, default_auth_mode=default)
 
-    head, worker = plan.create
+    head, worker = plan.create.values()
     for each in map(env, (container(head), container(worker), *worker["spec"]["initContainers"])):
         name = each.get("RAY_AUTH_TOKEN", {}).get("secretKeyRef", {}).get("name")
         assert (each["RAY_AUTH_MODE"], name) == (mode, secret)
-    assert any(resource.kind == "Secret" for resource, _ in plan.supports) == (secret == "ray")
+    assert any(resource.kind == "Secret" for resource, _ in plan.owned_resources) == (
+        secret == "ray"
+    )
 
 
 def running(manifest):
     """The status and the ready pods, once the first plan has been carried out."""
     plan = first_plan(manifest)
     ready = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
-    for pod in plan.create:
+    for pod in plan.create.values():
         pod["metadata"]["uid"] = pod["metadata"]["name"]
-    pods = [Pod.from_trimmed(trim_pod(pod | {"status": ready})) for pod in plan.create]
+    pods = [Pod.from_trimmed(trim_pod(pod | {"status": ready})) for pod in plan.create.values()]
     return decide(Observation(read(manifest, plan.status.to_json()), pods), NOW).status, pods
 
 
@@ -159,7 +163,8 @@ def test_a_replica_goes_whole_when_a_host_is_lost_and_comes_back_under_new_names
 
     assert [(pod.replica, pod.host) for pod in deleted] == [(1, 0)]
     assert status.state == ""
-    assert len({pod["metadata"]["name"] for pod in plan.create} - {lost.name, deleted[0].name}) == 2
+    names = {pod["metadata"]["name"] for pod in plan.create.values()}
+    assert len(names - {lost.name, deleted[0].name}) == 2
 
 
 @pytest.mark.parametrize(("autoscales", "deleted"), [(False, 2), (True, 0)])
@@ -171,7 +176,7 @@ def test_surplus_workers_are_left_to_the_autoscaler(autoscales, deleted):
 
 def test_of_two_heads_the_recorded_one_stays():
     status, [head] = running(ray_cluster())
-    second = head._replace(name="a", uid="a")
+    second = replace(head, name="a", uid="a")
     plan = decide(Observation(read(ray_cluster(), status.to_json()), [second, head]), NOW)
     assert plan.delete == [second]
 

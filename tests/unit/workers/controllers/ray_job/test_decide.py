@@ -36,11 +36,9 @@ class World:
         self.at(start)
 
     def at(self, seconds, **answer):
-        """With an answer, the last question is replied to."""
+        """With an answer, the last query is replied to."""
         now = START + seconds
-        reply = (
-            Reply(**{"question": self.plan.question, "asked_at": now} | answer) if answer else None
-        )
+        reply = Reply(**{"query": self.plan.query, "sent_at": now} | answer) if answer else None
         seen = Observation(
             RayJob.read(self.obj),
             self.obj["spec"],
@@ -66,14 +64,14 @@ def test_only_a_dashboard_that_still_fails_after_five_minutes_fails_the_job():
     assert world.at(309, error="no answer").job_deployment_status == "Running"
     assert world.at(900).job_deployment_status == "Running"
     assert world.at(901, error="no answer").reason == "JobStatusCheckTimeoutExceeded"
-    assert world.plan.question.stop
+    assert world.plan.query.stop
 
 
 def test_a_job_that_ray_has_had_is_never_submitted_again():
     world = World()
-    assert world.plan.request["submission_id"] == world.plan.status.job_id
+    assert world.plan.submission["submission_id"] == world.plan.status.job_id
     world.at(1, status="RUNNING")
-    assert world.plan.request is None
+    assert world.plan.submission is None
     assert world.at(2, status="").message == "Ray no longer knows the job"
 
 

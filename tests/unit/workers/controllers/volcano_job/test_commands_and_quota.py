@@ -5,17 +5,18 @@ from shared.api.volcano.job import Job
 from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited
-from workers.controllers.volcano_job.demand import demand_of
-from workers.jobframework.demand import Grant, Seat, slots
+from workers.controllers.volcano_job.quota import quota_request
+from workers.jobframework.request import AdmittedPods, PodSetRef, pod_ids
 
 
-def seats(count):
-    return Grant(dict.fromkeys(slots("main", count), Seat("w", "main")), "the queue is full")
+def first(count):
+    pod_sets = dict.fromkeys(pod_ids({"main": count}), PodSetRef("w", "main"))
+    return AdmittedPods(pod_sets, "the queue is full")
 
 
 def wanted(world):
     current = Job.read(world.manifest)
-    return sorted(index for _, index in demand_of(current, current.status).wanted)
+    return sorted(index for _, index in quota_request(current, current.status).wanted)
 
 
 def test_b3_abort_and_resume_keep_what_ended_and_spend_nothing():
@@ -46,7 +47,7 @@ def test_b8_a_command_is_not_swallowed_by_a_restart():
 
 
 @pytest.mark.parametrize(("command_at", "phase"), [(1, "Aborted"), (3, "Terminated")])
-def test_a_command_and_a_failure_are_answered_in_the_order_of_their_mail(command_at, phase):
+def test_a_command_and_a_failure_are_handled_in_the_order_of_their_mail(command_at, phase):
     world = World(job(task(replicas=2), policies=[on("PodFailed", "TerminateJob")]))
     world.commands = [Command.read({"metadata": {"name": "c", "uid": "1"}, "action": "AbortJob"})]
     world.pods["main-0"]["status"] = exited(1)
@@ -80,18 +81,18 @@ def test_suspending_stops_the_live_pods_and_sets_off_nothing():
 
 
 def test_a_job_waits_for_quota_and_an_eviction_spends_no_retry():
-    world = World(job(task(replicas=2), policies=[on("*", "RestartJob")]), grant=seats(0))
+    world = World(job(task(replicas=2), policies=[on("*", "RestartJob")]), admitted=first(0))
     assert (world.state, world.message) == (("Pending", "WaitingForQuota"), "the queue is full")
     assert world.pods == {}
 
-    assert world.observe(grant=seats(2)).run().state[0] == "Running"
-    assert world.observe(grant=seats(0)).state == ("Pending", "WaitingForQuota")
+    assert world.observe(admitted=first(2)).run().state[0] == "Running"
+    assert world.observe(admitted=first(0)).state == ("Pending", "WaitingForQuota")
     assert world.pods == {}
     assert "retryCount" not in world.status
 
 
 def test_added_pods_wait_for_their_own_quota():
-    world = World(job(task(replicas=2)), grant=seats(2)).run().scale(4)
+    world = World(job(task(replicas=2)), admitted=first(2)).run().scale(4)
 
     assert world.state == ("Running", "WaitingForQuota")
     assert (sorted(world.pods), wanted(world)) == (["main-0", "main-1"], [0, 1, 2, 3])
@@ -99,6 +100,6 @@ def test_added_pods_wait_for_their_own_quota():
 
 @pytest.mark.parametrize(("action", "kept"), [("RestartPod", [1]), ("RestartJob", [0, 1])])
 def test_a_success_gives_back_its_quota_unless_a_restart_could_need_it(action, kept):
-    world = World(job(task(replicas=2), policies=[on("PodFailed", action)]), grant=seats(2))
+    world = World(job(task(replicas=2), policies=[on("PodFailed", action)]), admitted=first(2))
 
     assert wanted(world.exit(0, "main-0")) == kept

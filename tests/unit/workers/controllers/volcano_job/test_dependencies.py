@@ -63,8 +63,8 @@ def test_b11_a_pod_group_counts_only_the_pods_that_exist():
     world = World(job(task("a", 2), task("b", 3, dependsOn=after("a"))), volcano_scheduler=True)
 
     def spec():
-        (group,) = world.plan().companions
-        return group.kept_current["spec"]
+        (group,) = world.plan().owned_resources
+        return group.updated["spec"]
 
     assert spec() == {"minMember": 2, "minTaskMember": {"a": 2, "b": 0}, "queue": "default"}
     assert world.run().pods["b-0"]["spec"]["schedulerName"] == "volcano"

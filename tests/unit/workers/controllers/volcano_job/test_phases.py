@@ -3,7 +3,7 @@ import pytest
 from shared.api.times import format_time
 from tests.support.job_world import World
 from tests.support.jobs import job, on, task
-from workers.jobframework.pods import BATCH
+from workers.jobframework.request import MAX_PODS_PER_TURN
 
 TWO_OF_THREE_PAIRS = {"totalPartitions": 3, "partitionSize": 2, "minPartitions": 2}
 
@@ -151,7 +151,7 @@ def test_a_plan_is_a_bounded_batch():
     world = World(job(task(replicas=0)))
     world.manifest["spec"]["tasks"][0]["replicas"] = 10_000
 
-    assert len(world.plan().create) == BATCH
+    assert len(world.plan().create) == MAX_PODS_PER_TURN
 
 
 def test_a_pod_that_is_on_its_way_is_not_created_again():
@@ -160,4 +160,4 @@ def test_a_pod_that_is_on_its_way_is_not_created_again():
 
     plan = world.plan(being_created={"train-main-0"})
 
-    assert [pod["metadata"]["name"] for pod in plan.create] == ["train-main-1"]
+    assert [pod["metadata"]["name"] for pod in plan.create.values()] == ["train-main-1"]

@@ -26,8 +26,8 @@ def env(world, pod, kind="containers"):
     return {each["name"]: each.get("value") for each in container(world, pod, kind).get("env", ())}
 
 
-def companions(world):
-    return {(each.resource.kind, each.name): each for each in world.plan().companions}
+def owned_resources(world):
+    return {(each.resource.kind, each.name): each for each in world.plan().owned_resources}
 
 
 def test_env_reaches_init_containers_too():
@@ -46,7 +46,7 @@ def test_svc_names_the_pods_and_lists_them():
         {"name": "train-svc", "mountPath": "/etc/volcano"}
     ]
     assert "VC_MY_W_HOSTS" in env(world, "fixed-0")
-    assert companions(world.scale(3))["ConfigMap", "train-svc"].kept_current["data"] == {
+    assert owned_resources(world.scale(3))["ConfigMap", "train-svc"].updated["data"] == {
         "my_w.host": "train-my-w-0.train\ntrain-my-w-1.train\ntrain-my-w-2.train",
         "VC_MY_W_HOSTS": "train-my-w-0.train,train-my-w-1.train,train-my-w-2.train",
         "VC_MY_W_NUM": "3",
@@ -54,7 +54,7 @@ def test_svc_names_the_pods_and_lists_them():
         "VC_FIXED_HOSTS": "one.train",
         "VC_FIXED_NUM": "2",
     }
-    assert ("NetworkPolicy", "train") in companions(world)
+    assert ("NetworkPolicy", "train") in owned_resources(world)
 
 
 def test_arguments_are_read_as_go_reads_them():
@@ -65,8 +65,8 @@ def test_arguments_are_read_as_go_reads_them():
     ]
     world = world_of(task("boss"), svc=switches, pytorch=["--master", "boss", "-port=1"])
 
-    assert ("NetworkPolicy", "train") not in companions(world)
-    assert companions(world)["Service", "train"].fixed["spec"]["publishNotReadyAddresses"]
+    assert ("NetworkPolicy", "train") not in owned_resources(world)
+    assert owned_resources(world)["Service", "train"].fixed["spec"]["publishNotReadyAddresses"]
     assert env(world, "boss-0") == {
         "MASTER_ADDR": "train-boss-0.train",
         "MASTER_PORT": "1",
@@ -77,13 +77,13 @@ def test_arguments_are_read_as_go_reads_them():
 
 def test_ssh_makes_a_key_pair_only_when_the_secret_is_created():
     world = world_of(task("w"), ssh=["--ssh-port=2222"])
-    secret = companions(world)["Secret", "train-ssh"]
+    secret = owned_resources(world)["Secret", "train-ssh"]
 
-    files = {name: b64decode(text) for name, text in secret.at_birth()["data"].items()}
+    files = {name: b64decode(text) for name, text in secret.generate()["data"].items()}
     key = serialization.load_pem_private_key(files["id_rsa"], None)
     assert key.public_key() == serialization.load_ssh_public_key(files["authorized_keys"])
     assert b"BEGIN RSA PRIVATE KEY" in files["id_rsa"]
-    assert b64decode(secret.kept_current["data"]["config"]).decode().splitlines()[2:] == [
+    assert b64decode(secret.updated["data"]["config"]).decode().splitlines()[2:] == [
         "Host train-w-0",
         "  HostName train-w-0.train",
         "  Port 2222",
@@ -139,7 +139,7 @@ def test_mpi_implies_ssh_and_adds_no_port_twice():
     assert env(world, "master-0")["MPI_HOST"] == "train-worker-0.train,train-worker-1.train"
     assert container(world, "master-0")["ports"] == [{"name": "mpijob-port", "containerPort": 22}]
     assert container(world, "worker-0")["ports"] == [{"containerPort": 22}]
-    assert ("Secret", "train-ssh") in companions(world)
+    assert ("Secret", "train-ssh") in owned_resources(world)
 
 
 def test_ray():
@@ -153,7 +153,7 @@ def test_ray():
         "ray start --block --address=train-head-0.train:6379",
     ]
     assert "--head --dashboard-host=0.0.0.0 --port=6379" in container(world, "head-0")["command"][2]
-    ports = companions(world)["Service", "train-head-svc"].fixed["spec"]["ports"]
+    ports = owned_resources(world)["Service", "train-head-svc"].fixed["spec"]["ports"]
     assert [each["name"] for each in ports] == ["gcs", "dashboard", "client-server"]
 
 

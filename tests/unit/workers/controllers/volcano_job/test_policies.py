@@ -9,7 +9,7 @@ from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited, running
 from workers.controllers.volcano_job.actions import act
-from workers.controllers.volcano_job.pod_states import LastLog
+from workers.controllers.volcano_job.pod_states import ContainerLog
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.triggers import Trigger
 
@@ -211,7 +211,7 @@ def test_a_restart_for_task_failed_keeps_the_crashing_containers_log():
     status = world.pods["main-0"]["status"] = running(restarts=3)
     status["containerStatuses"][0]["lastState"] = exited(1)["containerStatuses"][0]["state"]
 
-    assert world.plan().log_to_keep == LastLog("train-main-0", "app", previous=True)
+    assert world.plan().log_to_keep == ContainerLog("train-main-0", "app", previous=True)
 
 
 def test_b3_resuming_spends_no_retry_and_reruns_no_pod_that_succeeded():

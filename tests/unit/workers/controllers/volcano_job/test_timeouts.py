@@ -5,7 +5,7 @@ import pytest
 from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited, running
-from workers.controllers.volcano_job.seating import GangTimeout
+from workers.controllers.volcano_job.allowed_pods import GangTimeout
 
 DISRUPTED = {"conditions": [{"type": "DisruptionTarget", "status": "True"}]}
 UNSCHEDULABLE = {

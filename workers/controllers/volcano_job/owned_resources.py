@@ -1,4 +1,4 @@
-"""The objects that a job needs beside its pods."""
+"""The objects that a job needs beside its pods, such as claims, Services and Secrets."""
 
 import hashlib
 from collections.abc import Callable, Iterator
@@ -13,15 +13,15 @@ _LONGEST_VOLUME_NAME = 63
 
 
 @dataclass(frozen=True)
-class Companion:
+class OwnedResource:
     resource: Resource
     name: str
     fixed: Json = field(default_factory=dict)
-    kept_current: Json = field(default_factory=dict)
+    updated: Json = field(default_factory=dict)
     """Fields that follow the job as it is scaled."""
-    at_birth: Callable[[], Json] = dict
-    """Gives fields that are random or secret, and so are made only to be sent."""
-    borrowed: bool = False
+    generate: Callable[[], Json] = dict
+    """Returns the random or secret fields. It is called only when the object is created."""
+    must_exist: bool = False
     """The job does not own it, and waits for it to exist."""
 
 
@@ -30,23 +30,23 @@ def claim_name(job: Job, volume: Volume) -> str:
     return volume.volume_claim_name or f"{job.metadata.name}-pvc-{_digest(seed)}"
 
 
-def claims(job: Job) -> Iterator[Companion]:
+def claims(job: Job) -> Iterator[OwnedResource]:
     for name, volume in {claim_name(job, each): each for each in job.spec.volumes}.items():
         spec = volume.volume_claim
-        yield Companion(CLAIM, name, {"spec": spec}, borrowed=spec is None)
+        yield OwnedResource(CLAIM, name, {"spec": spec}, must_exist=spec is None)
 
 
 def pod_group_name(job: Job) -> str:
     return f"{job.metadata.name}-{job.metadata.uid}"
 
 
-def pod_group(job: Job, min_member: int, task_minimums: dict[str, int]) -> Companion:
+def pod_group(job: Job, min_member: int, task_minimums: dict[str, int]) -> OwnedResource:
     spec: Json = {"minMember": min_member, "minTaskMember": task_minimums, "queue": job.spec.queue}
     if job.spec.priority_class_name:
         spec["priorityClassName"] = job.spec.priority_class_name
     if topology := job.spec.network_topology:
         spec["networkTopology"] = topology.model_dump(exclude_none=True)
-    return Companion(POD_GROUP, pod_group_name(job), kept_current={"spec": spec})
+    return OwnedResource(POD_GROUP, pod_group_name(job), updated={"spec": spec})
 
 
 def volume_name(source: str) -> str:

@@ -5,7 +5,7 @@ from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import FINAL_IN_RAY, RayJobInfo, RayStatus, State
 from shared.api.times import format_time, parse_time
 from workers.controllers.ray_job import attempts
-from workers.controllers.ray_job.observation import Question, Reply
+from workers.controllers.ray_job.observation import Query, Reply
 from workers.controllers.ray_job.progress import Progress
 
 SILENCE_SECONDS = 300
@@ -17,7 +17,7 @@ SUBMITTER_SECONDS = 30
 
 
 def follow(progress: Progress) -> None:
-    """Only a reply ends an attempt whose head is alive. So an outage of ours fails nothing."""
+    """Only a reply ends an attempt whose head is alive, so an outage of batchyard fails none."""
     reply = progress.reply
     if reply and progress.status.job_status not in FINAL_IN_RAY:
         _record_reply(progress, reply)
@@ -29,7 +29,7 @@ def follow(progress: Progress) -> None:
     elif failure := reply and _failure_in(progress, reply):
         attempts.fail(progress, *failure)
     elif not (progress.status.job_status or progress.status.job_status_check_failure_start_time):
-        progress.set(message=progress.seen.refusal or progress.submitter_trouble)
+        progress.set(message=progress.seen.create_error or progress.submitter_problem)
 
 
 def submitter_deadline(progress: Progress) -> float | None:
@@ -42,10 +42,10 @@ def settle_stop(progress: Progress, since: float, *, insist: bool = True) -> boo
     reply = progress.reply
     if _loss_of_head(progress):
         return True
-    if reply is None or not reply.question.stop:
+    if reply is None or not reply.query.stop:
         return False
     is_unknown = not (reply.status or reply.error)
-    if reply.status in FINAL_IN_RAY or (is_unknown and reply.question.unsubmitted_is_final):
+    if reply.status in FINAL_IN_RAY or (is_unknown and reply.query.unsubmitted_is_final):
         return True
     if insist and progress.now > since + STOP_SECONDS:
         why = reply.error or "it did not end"
@@ -55,14 +55,14 @@ def settle_stop(progress: Progress, since: float, *, insist: bool = True) -> boo
     return not insist
 
 
-def question(progress: Progress, *, stop: bool) -> Question | None:
+def query(progress: Progress, *, stop: bool) -> Query | None:
     status, head, cluster = progress.status, progress.records.head, progress.cluster
     is_followed = progress.state == State.RUNNING and status.job_status not in FINAL_IN_RAY
     if not (head and cluster and (stop or is_followed)):
         return None
     deadline = progress.deadline(progress.spec.active_deadline_seconds)
     is_overdue = deadline is not None and progress.now >= deadline
-    return Question(
+    return Query(
         attempt=progress.records.attempts,
         job_id=status.job_id,
         cluster=cluster.name,
@@ -71,15 +71,15 @@ def question(progress: Progress, *, stop: bool) -> Question | None:
         stop=stop,
         known=status.job_status,
         unsubmitted_is_final=(
-            not progress.submitter_is_at_work if stop else progress.submitter_has_ended
+            not progress.submitter_is_running if stop else progress.submitter_has_ended
         ),
         needs_reply=stop or is_overdue or bool(status.job_status_check_failure_start_time),
     )
 
 
-def is_ours_to_submit(progress: Progress, question: Question) -> bool:
+def is_ours_to_submit(progress: Progress, query: Query) -> bool:
     is_http = progress.spec.submission_mode == SubmissionMode.HTTP
-    return is_http and not (question.stop or question.known)
+    return is_http and not (query.stop or query.known)
 
 
 def _record_reply(progress: Progress, reply: Reply) -> None:
@@ -98,7 +98,7 @@ def _record_reply(progress: Progress, reply: Reply) -> None:
 
 def _end_as_in_ray(progress: Progress) -> None:
     deadline = submitter_deadline(progress) or 0
-    if progress.submitter_is_at_work and progress.now < deadline:
+    if progress.submitter_is_running and progress.now < deadline:
         return
     if progress.status.job_status == RayStatus.FAILED:
         attempts.fail(progress, "AppFailed", progress.status.message)
@@ -119,16 +119,16 @@ def _failure_in(progress: Progress, reply: Reply) -> tuple[str, str] | None:
     deadline = progress.deadline(progress.spec.active_deadline_seconds)
     silent_since = progress.status.job_status_check_failure_start_time
     is_unknown = not (reply.status or reply.error)
-    if reply.refusal:
+    if reply.rejection:
         progress.record(head=None)
-        return "SubmissionFailed", reply.refusal
-    if is_unknown and reply.question.known:
+        return "SubmissionFailed", reply.rejection
+    if is_unknown and reply.query.known:
         return "AppFailed", "Ray no longer knows the job"
-    if is_unknown and reply.question.unsubmitted_is_final:
+    if is_unknown and reply.query.unsubmitted_is_final:
         return "SubmissionFailed", "the submitter ended without submitting the job"
-    if deadline and reply.asked_at >= deadline:
+    if deadline and reply.sent_at >= deadline:
         return "DeadlineExceeded", overdue_message(progress)
-    if silent_since and reply.asked_at >= parse_time(silent_since) + SILENCE_SECONDS:
+    if silent_since and reply.sent_at >= parse_time(silent_since) + SILENCE_SECONDS:
         return "JobStatusCheckTimeoutExceeded", f"for {SILENCE_SECONDS} s: {reply.error}"
     return None
 

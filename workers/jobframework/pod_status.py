@@ -1,14 +1,57 @@
-"""Reads from a pod's status what is wrong with it."""
+"""What every kind reads from a pod: its state, and what is wrong with it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
 
 from shared.api.events import shorten
-from shared.api.objects import pick
-from shared.api.resources import Json
+from shared.api.objects import is_being_deleted, owner_of, pick
+from shared.api.resources import Json, Resource
+from workers.jobframework.request import PodId
 
+ENDED = ("Succeeded", "Failed")
 _ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
 
 
-def trouble_of(pod: Json) -> str:
-    """In words, why the pod failed or why it has not started. Empty if all is well."""
+@dataclass(slots=True, kw_only=True)
+class CachedPod:
+    """All that the cache holds of a pod. Each kind adds the fields that it reads."""
+
+    name: str
+    uid: str
+    deleting: bool = False
+    phase: str = "Pending"
+    ready: bool = False
+    restarts: int = 0
+    problem: str = ""
+    """Why it failed, or why it has not started."""
+
+    @classmethod
+    def from_trimmed(cls, trimmed: Json) -> Self:
+        name, uid = trimmed["metadata"]["name"], trimmed["metadata"]["uid"]
+        return cls(name=name, uid=uid, deleting=is_being_deleted(trimmed), **trimmed["state"])
+
+    @property
+    def pod_id(self) -> PodId:
+        raise NotImplementedError
+
+
+def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:
+    """Empty fields are left out, so each must have an empty default in the kind's CachedPod."""
+    state = {"phase": pod.get("status", {}).get("phase"), "problem": problem_of(pod)} | fields
+    return {
+        "metadata": pick(pod["metadata"], "name", "namespace", "uid", "deletionTimestamp"),
+        "owner": owner_of(pod, owner),
+        "state": {name: value for name, value in state.items() if value},
+    }
+
+
+def unfinished_ids(pods: Iterable[CachedPod]) -> set[PodId]:
+    return {pod.pod_id for pod in pods if pod.phase not in ENDED}
+
+
+def problem_of(pod: Json) -> str:
+    """Why the pod failed, or why it has not started. It is empty if all is well."""
     status, containers = pod.get("status", {}), container_statuses(pod)
     failed = status.get("phase") == "Failed"
     return shorten(_failure(status, containers) if failed else _wait(status, containers))

@@ -1,4 +1,4 @@
-"""Puts a question to a dashboard. It runs as a background call, so it may take its time."""
+"""Queries a Ray dashboard. It runs as a background call, so it may take its time."""
 
 from functools import lru_cache
 
@@ -13,20 +13,22 @@ from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.logs import log_retry
 from shared.store.keys import Key
-from workers.controllers.ray_job.observation import Question, Reply
+from workers.controllers.ray_job.observation import Query, Reply
 
 _YEAR_3000 = 32_503_680_000_000
 
 
-def ask(kube: Kube, key: Key, question: Question, request: Json | None, now: float) -> Json | None:
-    """Returns the reply, unless it is no news: a poll that finds nothing costs no second turn."""
-    reply = Reply(question=question, asked_at=now)
+def query_dashboard(
+    kube: Kube, key: Key, query: Query, request: Json | None, now: float
+) -> Json | None:
+    """Returns the reply, unless nothing has changed, so that such a poll costs no second turn."""
+    reply = Reply(query=query, sent_at=now)
     try:
-        if info := _look(kube, key, question, request):
+        if info := _query(kube, key, query, request):
             reply.status, reply.message = info.status, info.message or ""
             reply.start_time, reply.end_time = _time(info.start_time), _time(info.end_time)
     except SubmissionRefused as refused:
-        reply.refusal = str(refused)
+        reply.rejection = str(refused)
     except Problem as problem:
         if isinstance(problem, TokenRefused):
             _dashboard.cache_clear()
@@ -34,27 +36,27 @@ def ask(kube: Kube, key: Key, question: Question, request: Json | None, now: flo
     except Exception as error:  # Deadlines and deletion wait for a reply, so there must be one.
         log_retry(error)
         reply.error = f"batchyard failed to ask the dashboard: {type(error).__name__}"
-    is_news = (
-        reply.status != question.known
+    has_changed = (
+        reply.status != query.known
         or reply.error
-        or reply.refusal
-        or (question.unsubmitted_is_final and not reply.status)
+        or reply.rejection
+        or (query.unsubmitted_is_final and not reply.status)
     )
-    return reply.model_dump(mode="json") if is_news or question.needs_reply else None
+    return reply.model_dump(mode="json") if has_changed or query.needs_reply else None
 
 
-def _look(kube: Kube, key: Key, question: Question, request: Json | None) -> JobInfo | None:
-    dashboard = _dashboard(kube, key.namespace, question.cluster, question.head.uid)
-    info = dashboard.job(question.job_id)
-    if info and question.stop and info.status not in FINAL_IN_RAY:
-        dashboard.stop(question.job_id)
-    elif not info and request and _may_submit(kube, key, question):
+def _query(kube: Kube, key: Key, query: Query, request: Json | None) -> JobInfo | None:
+    dashboard = _dashboard(kube, key.namespace, query.cluster, query.head.uid)
+    info = dashboard.job(query.job_id)
+    if info and query.stop and info.status not in FINAL_IN_RAY:
+        dashboard.stop(query.job_id)
+    elif not info and request and _may_submit(kube, key, query):
         dashboard.submit(request)
-        if not _is_still_wanted(kube, key, question):  # Its stop may have come too early.
-            dashboard.stop(question.job_id)
+        if not _is_still_wanted(kube, key, query):  # Its stop may have come too early.
+            dashboard.stop(query.job_id)
     else:
         return info
-    return dashboard.job(question.job_id)
+    return dashboard.job(query.job_id)
 
 
 @lru_cache(maxsize=1024)
@@ -63,30 +65,30 @@ def _dashboard(kube: Kube, namespace: str, cluster: str, head_uid: str) -> Dashb
     return Dashboard.of(kube, namespace, cluster)
 
 
-def _may_submit(kube: Kube, key: Key, question: Question) -> bool:
+def _may_submit(kube: Kube, key: Key, query: Query) -> bool:
     """That Ray does not know the job proves that it never ran, but only on the recorded head."""
-    return head_is_there(kube, key, question) and _is_still_wanted(kube, key, question)
+    return head_is_there(kube, key, query) and _is_still_wanted(kube, key, query)
 
 
-def head_is_there(kube: Kube, key: Key, question: Question) -> bool:
-    pod = kube.get(POD, key.namespace, question.head_pod)
-    if pod is None or pod["metadata"]["uid"] != question.head.uid or is_being_deleted(pod):
+def head_is_there(kube: Kube, key: Key, query: Query) -> bool:
+    pod = kube.get(POD, key.namespace, query.head_pod)
+    if pod is None or pod["metadata"]["uid"] != query.head.uid or is_being_deleted(pod):
         return False
     name, statuses = (
         pod["spec"]["containers"][0]["name"],
         pod["status"].get("containerStatuses", []),
     )
     restarts = sum(status["restartCount"] for status in statuses if status["name"] == name)
-    return bool(restarts == question.head.restarts)
+    return bool(restarts == query.head.restarts)
 
 
-def _is_still_wanted(kube: Kube, key: Key, question: Question) -> bool:
+def _is_still_wanted(kube: Kube, key: Key, query: Query) -> bool:
     job = kube.get(RAY_JOB, key.namespace, key.name)
     if job is None or job["metadata"]["uid"] != key.uid or is_being_deleted(job):
         return False
     status = job["status"]
     is_running = status.get("jobDeploymentStatus") == State.RUNNING
-    return bool(is_running and status["batchyard"].get("attempts", 0) == question.attempt)
+    return bool(is_running and status["batchyard"].get("attempts", 0) == query.attempt)
 
 
 def _time(milliseconds: int | None) -> str | None:

@@ -1,4 +1,4 @@
-"""Which of a job's pods may exist now, and the clocks that run while any may."""
+"""Which of a job's pods may exist now, and the deadlines that count while any may."""
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from shared.api.volcano.policy import PolicyEvent
 from workers.controllers.volcano_job.actions import UNDER_WAY, finish
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
-from workers.jobframework.demand import Grant, Slot
+from workers.jobframework.request import AdmittedPods, PodId
 
 
 class GangTimeout(NamedTuple):
@@ -22,24 +22,28 @@ class GangTimeout(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Seating:
-    seats: Container[Slot] | None = None
+class AllowedPods:
+    pods: Container[PodId] | None = None
     """None allows every pod."""
     reason: str = ""
     message: str = ""
 
     @classmethod
-    def of(cls, job: Job, grant: Grant | None) -> "Seating":
+    def of(cls, job: Job, admitted: AdmittedPods | None) -> "AllowedPods":
         if job.spec.suspend:
             return cls((), "Suspended", "the job is suspended")
-        return cls() if grant is None else cls(grant.seats, "WaitingForQuota", grant.waiting)
+        return (
+            cls()
+            if admitted is None
+            else cls(admitted.pod_sets, "WaitingForQuota", admitted.waiting)
+        )
 
     def allows(self, task: str, index: int) -> bool:
-        return self.seats is None or (task, index) in self.seats
+        return self.pods is None or (task, index) in self.pods
 
     @property
     def allows_any(self) -> bool:
-        return self.seats is None or bool(self.seats)
+        return self.pods is None or bool(self.pods)
 
 
 def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
@@ -56,38 +60,38 @@ def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
     }
 
 
-def retire_unseated(progress: Progress, seating: Seating) -> None:
-    """This is our own doing, so it sets off no policy and spends no retry."""
-    if seating.seats is None:
+def retire_disallowed(progress: Progress, allowed: AllowedPods) -> None:
+    """We stop these pods ourselves, so it sets off no policy and spends no retry."""
+    if allowed.pods is None:
         return
     stopped = 0
     for name, task in progress.tasks.items():
-        unseated = [index for index in task.live() if not seating.allows(name, index)]
-        task.retire(unseated)
-        stopped += len(unseated)
+        disallowed = [index for index in task.live() if not allowed.allows(name, index)]
+        task.retire(disallowed)
+        stopped += len(disallowed)
     progress.delays = {
-        slot: delay
-        for slot, delay in progress.delays.items()
-        if seating.allows(*slot) or delay.event is not PolicyEvent.POD_EVICTED
+        pod_id: delay
+        for pod_id, delay in progress.delays.items()
+        if allowed.allows(*pod_id) or delay.event is not PolicyEvent.POD_EVICTED
     }
     if stopped:
-        progress.events.append(Event("Stopped", f"stopping {stopped} pods: {seating.message}"))
+        progress.events.append(Event("Stopped", f"stopping {stopped} pods: {allowed.message}"))
 
 
-def explain_unseated(progress: Progress, seating: Seating) -> None:
-    if seating.seats is not None and any(
-        not seating.allows(name, index) and not task.has_ended(index)
+def explain_disallowed(progress: Progress, allowed: AllowedPods) -> None:
+    if allowed.pods is not None and any(
+        not allowed.allows(name, index) and not task.has_ended(index)
         for name, task in progress.tasks.items()
         for index in task.indexes
     ):
-        progress.enter(progress.phase, seating.reason, seating.message)
+        progress.enter(progress.phase, allowed.reason, allowed.message)
 
 
-def enforce_deadline(progress: Progress, seating: Seating) -> None:
+def enforce_deadline(progress: Progress, allowed: AllowedPods) -> None:
     if progress.phase not in UNDER_WAY:
         return
     progress.active_since = (
-        (progress.active_since or int(progress.now)) if seating.allows_any else None
+        (progress.active_since or int(progress.now)) if allowed.allows_any else None
     )
     limit = progress.job.spec.active_deadline_seconds
     if limit is None or progress.active_since is None:
@@ -106,7 +110,7 @@ def enforce_gang_timeout(progress: Progress, pods: Sequence[Pod], timeout: GangT
     if not (stuck and since and progress.active_since and timeout.seconds):
         return
     if not any(pod.phase == "Running" and progress.is_current(pod) for pod in pods):
-        return  # It holds nothing that another could use.
+        return  # It holds no resources that another job could use.
     due = max(parse_time(since), progress.active_since) + timeout.seconds
     if progress.now < due:
         progress.wake_at(due)

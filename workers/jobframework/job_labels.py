@@ -6,6 +6,7 @@ from shared.api.model import INT32_MAX
 from shared.api.resources import Json, Resource
 from shared.errors import Problem
 from shared.kube.client import Kube
+from workers.jobframework.request import QuotaRequest
 
 PRIORITY_CLASS = Resource(
     "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False
@@ -17,13 +18,15 @@ _PREBUILT_LABEL = f"{GROUP}/prebuilt-workload-name"
 
 
 class CannotQueue(Problem):
-    """The job cannot be put in line until a person corrects something."""
+    """The job cannot be queued until a person corrects something."""
 
 
-def priority_class_ref(labels: dict[str, str], pod_priority_class: str) -> Json | None:
+def priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:
     if name := labels.get(_PRIORITY_LABEL):
         return _reference(WORKLOAD_PRIORITY_CLASS, name)
-    return _reference(PRIORITY_CLASS, pod_priority_class) if pod_priority_class else None
+    of_pods = (template["spec"].get("priorityClassName") for template in request.templates.values())
+    name = request.priority_class or str(next(filter(None, of_pods), ""))
+    return _reference(PRIORITY_CLASS, name) if name else None
 
 
 def read_priority(kube: Kube, reference: Json | None) -> Json:

@@ -1,11 +1,11 @@
-"""A Workload as its job sees it: a ticket for certain of the job's pods.
+"""A Workload, and which of its job's pods it covers.
 
 A job has one, and another for each time that it grew while admitted.
 """
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -25,54 +25,54 @@ from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
-from workers.jobframework.demand import Seat, Slot, slots
+from workers.jobframework.request import PodId, PodSetRef, pod_ids
 
 
 @dataclass(frozen=True)
-class Ticket:
+class JobWorkload:
     obj: Json
-    workload: Workload
+    model: Workload
     part: int
-    division: dict[str, set[Slot]]
-    """The slots that each pod set stands for."""
+    pods_by_set: dict[str, set[PodId]]
+    """The pods that each pod set covers."""
 
     @classmethod
     def read(cls, obj: Json) -> Self:
         workload = Workload.read(obj)
         annotations = workload.metadata.annotations
-        division = {
+        pods_by_set = {
             name: {(group, i) for group, text in groups.items() for i in parse_indexes(text)}
             for name, groups in orjson.loads(annotations.get(PODS_ANNOTATION, "{}")).items()
         }
         if PODS_ANNOTATION not in annotations:  # Kueue names its pod sets as we name the groups.
-            division = {each.name: slots(each.name, each.count) for each in workload.spec.pod_sets}
-        return cls(obj, workload, int(annotations.get(PART_ANNOTATION, 0)), division)
+            pods_by_set = {s.name: pod_ids({s.name: s.count}) for s in workload.spec.pod_sets}
+        return cls(obj, workload, int(annotations.get(PART_ANNOTATION, 0)), pods_by_set)
 
     @property
     def name(self) -> str:
-        return self.workload.metadata.name
+        return self.model.metadata.name
 
     @cached_property
-    def covered(self) -> set[Slot]:
-        return set().union(*self.division.values())
+    def pods(self) -> set[PodId]:
+        return set().union(*self.pods_by_set.values())
 
     @property
-    def is_kueues(self) -> bool:
+    def awaits_adoption(self) -> bool:
         """Kueue made it, and it has not been adopted yet."""
-        return PODS_ANNOTATION not in self.workload.metadata.annotations
+        return PODS_ANNOTATION not in self.model.metadata.annotations
 
     @property
     def adopted_shapes(self) -> dict[str, str]:
-        annotations = self.workload.metadata.annotations
+        annotations = self.model.metadata.annotations
         return dict(orjson.loads(annotations.get(ADOPTED_SHAPES_ANNOTATION, "{}")))
 
     @property
-    def says_running(self) -> bool:
-        return RUNNING_ANNOTATION in self.workload.metadata.annotations
+    def is_already_running(self) -> bool:
+        return RUNNING_ANNOTATION in self.model.metadata.annotations
 
     @property
     def reserved(self) -> bool:
-        return self.workload.status.admission is not None
+        return self.model.status.admission is not None
 
     @property
     def deleting(self) -> bool:
@@ -83,24 +83,24 @@ class Ticket:
         return IN_USE_FINALIZER in self.obj["metadata"].get("finalizers", ())
 
     def has(self, condition: str) -> bool:
-        return is_true(self.workload.status.conditions, condition)
+        return is_true(self.model.status.conditions, condition)
 
     @property
     def is_admitted(self) -> bool:
         ended = self.has(EVICTED) or self.has(FINISHED) or self.deleting
         return self.reserved and self.has(ADMITTED) and not ended
 
-    def seats(self) -> dict[Slot, Seat]:
-        """Under partial admission, only the lowest indexes get one."""
-        admission = self.workload.status.admission
+    def admitted_pods(self) -> dict[PodId, PodSetRef]:
+        """Under partial admission, only the lowest indexes are admitted."""
+        admission = self.model.status.admission
         return {
-            slot: Seat(self.name, assignment.name)
+            pod_id: PodSetRef(self.name, assignment.name)
             for assignment in (admission.pod_set_assignments if admission else ())
-            for slot in sorted(self.division.get(assignment.name, ()))[: assignment.count]
+            for pod_id in sorted(self.pods_by_set.get(assignment.name, ()))[: assignment.count]
         }
 
     def why_not_admitted(self) -> str:
-        conditions = self.workload.status.conditions
+        conditions = self.model.status.conditions
         if self.deleting:
             return f"its Workload {self.name} is being deleted"
         if self.reserved and (evicted := find_condition(conditions, EVICTED)) and self.has(EVICTED):
@@ -109,14 +109,18 @@ class Ticket:
         return awaited.message if awaited and awaited.status == "False" else ""
 
 
-def format_division(division: Mapping[str, Set[Slot]]) -> str:
-    def ranges(members: Set[Slot]) -> dict[str, str]:
+def pods_of(workloads: Iterable[JobWorkload]) -> set[PodId]:
+    return set().union(*(workload.pods for workload in workloads))
+
+
+def format_pods(pods_by_set: Mapping[str, Set[PodId]]) -> str:
+    def ranges(members: Set[PodId]) -> dict[str, str]:
         by_group = defaultdict(list)
         for group, index in members:
             by_group[group].append(index)
         return {group: format_indexes(indexes) for group, indexes in by_group.items()}
 
-    described = {name: ranges(members) for name, members in division.items()}
+    described = {name: ranges(members) for name, members in pods_by_set.items()}
     return orjson.dumps(described, option=orjson.OPT_SORT_KEYS).decode()
 
 

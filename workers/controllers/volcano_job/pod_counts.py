@@ -10,14 +10,14 @@ from workers.controllers.volcano_job.progress import Progress
 
 
 @dataclass(frozen=True)
-class Census:
+class PodCounts:
     by_task: dict[str, Counter[str]]
     by_phase: Counter[str]
     terminating: int
 
     @classmethod
-    def take(cls, progress: Progress, pods: Sequence[Pod]) -> Self:
-        """Endings come from the records, so they outlast their pods."""
+    def of(cls, progress: Progress, pods: Sequence[Pod]) -> Self:
+        """Ended pods are counted from the status, so they still count after they are deleted."""
         by_task = {
             name: Counter(Succeeded=len(task.succeeded), Failed=len(task.failed))
             for name, task in progress.tasks.items()

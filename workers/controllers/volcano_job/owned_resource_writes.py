@@ -1,0 +1,62 @@
+"""Creates and deletes what a job owns beside its pods. The caller has confirmed the job first."""
+
+from collections.abc import Sequence
+
+from shared.api.objects import controller_reference, is_being_deleted
+from shared.api.resources import CLAIM, Json
+from shared.kube.errors import ApiError
+from workers.controllers.volcano_job.owned_resources import POD_GROUP, OwnedResource
+from workers.runtime.owner import CreateError, Owner
+
+_REASONS = {CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
+
+
+def ensure_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
+    def ensure(owned: OwnedResource) -> None:
+        try:
+            problem = _ensure(job, owned)
+        except ApiError as error:
+            problem = f"was refused: {error}"
+        if problem:
+            reason = _REASONS.get(owned.resource, "PluginError")
+            raise CreateError(f"the {owned.resource.kind} {owned.name} {problem}", reason)
+
+    job.ctx.in_parallel(ensure, resources)
+
+
+def delete_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
+    """Claims hold the job's data, and last until the job is deleted."""
+
+    def delete(owned: OwnedResource) -> None:
+        if found := job.find(owned.resource, owned.name):
+            job.ctx.kube.delete(owned.resource, found)
+
+    job.ctx.in_parallel(delete, (each for each in resources if each.resource != CLAIM))
+
+
+def _ensure(job: Owner, owned: OwnedResource) -> str | None:
+    kube, resource = job.ctx.kube, owned.resource
+    found = kube.get(resource, job.ctx.key.namespace, owned.name)
+    if found is None:
+        if owned.must_exist:
+            return "does not exist: create it"
+        kube.create(resource, _manifest(job, owned))
+    elif is_being_deleted(found):
+        return "is being deleted"
+    elif resource != CLAIM and not job.owns(found):
+        return "exists, and is not this job's"
+    elif _merged(found, owned.updated) != found:
+        kube.patch(resource, found, owned.updated)
+    return None
+
+
+def _manifest(job: Owner, owned: OwnedResource) -> Json:
+    key, resource = job.ctx.key, owned.resource
+    owner = controller_reference(job.resource, key.name, key.uid)
+    metadata = {"name": owned.name, "namespace": key.namespace, "ownerReferences": [owner]}
+    body = _merged(owned.fixed | owned.updated, owned.generate())
+    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata} | body
+
+
+def _merged(obj: Json, changes: Json) -> Json:
+    return obj | {section: obj.get(section, {}) | fields for section, fields in changes.items()}

@@ -1,0 +1,129 @@
+"""Observes, creates and deletes pods, for the kinds that make their own."""
+
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel
+
+from shared.api.objects import owner_of
+from shared.api.resources import POD, Json, Resource
+from shared.kube.errors import ApiError
+from workers.jobframework.pod_status import CachedPod, unfinished_ids
+from workers.jobframework.reconciler import JobContext
+from workers.jobframework.request import AdmittedPods, PodId
+from workers.runtime.controller import ReconcileContext, Watch
+from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, NameTaken, Owner
+
+Pod = TypeVar("Pod", bound=CachedPod)
+
+
+class PodExpectations(BaseModel):
+    """The writes that the cache does not show yet. Losing them only costs a few requests."""
+
+    created: dict[str, tuple[str, float]] = {}
+    """The uid and the time, by pod name."""
+    deleted: dict[str, float] = {}
+    """The time, by pod uid."""
+
+    def observe(self, present: Sequence[CachedPod], gone: Sequence[CachedPod], now: float) -> None:
+        known = {pod.uid for pod in (*present, *gone)}
+        live = {pod.uid for pod in present if not pod.deleting}
+        since = now - CACHE_LAG_SECONDS
+        self.created = {
+            name: (uid, at)
+            for name, (uid, at) in self.created.items()
+            if uid not in known and at > since
+        }
+        self.deleted = {uid: at for uid, at in self.deleted.items() if uid in live and at > since}
+
+    def summary(self, now: float) -> str:
+        """What the turn that began at this time has done."""
+        created = sum(at == now for _, at in self.created.values())
+        counts = {"created": created, "deleted": sum(at == now for at in self.deleted.values())}
+        return ", ".join(f"{verb} {n} pod{'s' * (n > 1)}" for verb, n in counts.items() if n)
+
+    @property
+    def expire_at(self) -> float | None:
+        times = [*(at for _, at in self.created.values()), *self.deleted.values()]
+        return min(times) + CACHE_LAG_SECONDS if times else None
+
+
+@dataclass(frozen=True)
+class PodControl(Generic[Pod]):
+    owner: Resource
+    watch: Watch
+    """It selects on one label, whose value is the owner's name."""
+    model: type[Pod]
+
+    def observe(
+        self, job: Owner, expected: PodExpectations, recorded: Set[str]
+    ) -> tuple[list[Pod], list[Pod]]:
+        """The pods that exist, and the last states of those that have been deleted.
+
+        A removed label looks like a deletion. So a pod is read live if it left the cache without a
+        deletion timestamp, or if its name is `recorded` in the status and the cache lacks it.
+        """
+        ctx, labels = job.ctx, self._labels(job.ctx)
+        present, left = (list(map(self.model.from_trimmed, s)) for s in ctx.members(self.watch))
+        expected.observe(present, left, ctx.now)
+        in_doubt = {pod.name for pod in left if not pod.deleting}
+        in_doubt |= recorded - {pod.name for pod in left}
+        in_doubt -= {pod.name for pod in present}
+        live = ctx.in_parallel(lambda name: job.find(POD, name, labels), in_doubt)
+        found = [self.model.from_trimmed(self.watch.trim(pod)) for pod in live if pod]
+        found_uids = {pod.uid for pod in found}
+        return [*present, *found], [pod for pod in left if pod.uid not in found_uids]
+
+    def create(
+        self,
+        job: JobContext,
+        expected: PodExpectations,
+        manifests: Mapping[PodId, Json],
+        admitted: AdmittedPods | None,
+    ) -> None:
+        """Creates all that it can, and then raises the first CreateError."""
+        pod_sets = admitted.pod_sets if admitted else {}
+        pods = {i: job.workloads.place(pod, pod_sets.get(i)) for i, pod in manifests.items()}
+        refused_groups: set[str] = set()
+        warnings: set[str] = set()
+
+        def create(pod_id: PodId) -> CreateError | None:
+            if pod_id[0] in refused_groups:  # Its other pods would be refused for the same reason.
+                return None
+            try:
+                pod = job.create(POD, pods[pod_id], self._labels(job.ctx), warnings.add)
+            except CreateError as error:
+                if not isinstance(error, NameTaken):
+                    refused_groups.add(pod_id[0])
+                return error
+            expected.created[pod["metadata"]["name"]] = pod["metadata"]["uid"], job.ctx.now
+            return None
+
+        errors = job.ctx.in_parallel(create, pods)
+        for text in sorted(warnings):
+            job.warn("PodTemplateWarning", text)
+        for error in filter(None, errors):
+            raise error
+
+    def delete(self, job: Owner, expected: PodExpectations, pods: Sequence[Pod]) -> None:
+        try:
+            job.ctx.in_parallel(lambda pod: job.delete(POD, pod.name, pod.uid), pods)
+        except ApiError as error:
+            job.warn("FailedDelete", str(error))
+            raise
+        expected.deleted |= {pod.uid: job.ctx.now for pod in pods}
+
+    def are_gone(self, ctx: ReconcileContext, ids: Set[PodId]) -> bool:
+        """The cache is enough to say no. Orphaned pods count too, because they still run."""
+        cached = map(self.model.from_trimmed, ctx.members(self.watch).present)
+        if not ids.isdisjoint(unfinished_ids(cached)):
+            return False
+        key = ctx.key
+        listed = ctx.kube.list(POD, key.namespace, labels=f"{self.watch.labels}={key.name}")
+        ours = (pod for pod in listed if owner_of(pod, self.owner).get("uid", key.uid) == key.uid)
+        live = map(self.model.from_trimmed, map(self.watch.trim, ours))
+        return ids.isdisjoint(unfinished_ids(live))
+
+    def _labels(self, ctx: ReconcileContext) -> Json:
+        return {str(self.watch.labels): ctx.key.name}

@@ -1,0 +1,64 @@
+"""What a job asks of quota, and which of its pods are admitted."""
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shared.api.resources import Json
+
+MAX_PODS_PER_TURN = 100
+"""After so many creates or deletes, a job lets other keys run, and reads its own mail again."""
+
+PodId = tuple[str, int]
+"""A pod's group and its index there. A replacement pod has the id of the pod that it replaces."""
+
+
+def pod_ids(counts: Mapping[str, int]) -> set[PodId]:
+    return {(group, index) for group, count in counts.items() for index in range(count)}
+
+
+class Completion(NamedTuple):
+    succeeded: bool
+    message: str
+
+
+@dataclass(frozen=True)
+class QuotaRequest:
+    """The job as it is now. The default wants nothing, and so gives back what is not `held`."""
+
+    queue: str = ""
+    """A LocalQueue in the job's namespace."""
+    templates: Mapping[str, Json] = field(default_factory=dict)
+    """The pod template of each group, in order. A group's name is a DNS label."""
+    wanted: Set[PodId] = frozenset()
+    """The pods that should run, now or once they are admitted."""
+    held: Set[PodId] = frozenset()
+    """The pods that may still be using resources. Their quota is never given back."""
+    ended: Set[PodId] = frozenset()
+    """The pods whose end the job's status records, so that nobody needs to look for them."""
+    ready: bool = False
+    """Whether enough pods are up that the pods-ready timeout should not evict the job."""
+    completion: Completion | None = None
+    priority_class: str = ""
+    """A PriorityClass that comes before those of the templates."""
+    volcano_queue: bool = False
+    """Whether a Volcano Queue of that name serves the job where there is no such LocalQueue."""
+    min_count: int | None = None
+    """For a job of one group that can run with fewer pods."""
+    grows: bool = True
+    """Whether added pods get a Workload of their own. If not, the whole job queues again."""
+    uncharged: bool = False
+    """The pods already run without a Workload, so the new one skips the queue."""
+
+
+class PodSetRef(NamedTuple):
+    workload: str
+    pod_set: str
+
+
+@dataclass(frozen=True)
+class AdmittedPods:
+    pod_sets: Mapping[PodId, PodSetRef] = field(default_factory=dict)
+    """The pods that may exist, each with the pod set that admits it. Any other must be stopped."""
+    waiting: str = ""
+    """Why the other pods are not admitted."""

@@ -1,0 +1,155 @@
+"""Reads and writes one job's Workloads, within one turn of that job."""
+
+from collections.abc import Callable, Set
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+from shared.api.kueue.annotations import JOB_KIND_LABEL, JOB_NAME_ANNOTATION, PART_ANNOTATION
+from shared.api.kueue.common import IN_USE_FINALIZER, JOB_UID_LABEL
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavor
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import controller_reference, is_being_deleted
+from shared.api.resources import Json, Resource
+from shared.errors import Problem
+from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.settings import settings
+from workers.jobframework import decide, job_labels, patches, placement
+from workers.jobframework.job_workload import JobWorkload, workload_name
+from workers.jobframework.request import AdmittedPods, PodId, PodSetRef, QuotaRequest
+from workers.runtime.controller import Outdated, ReconcileContext, Watch
+
+_RECHECK_SECONDS = 2
+
+MayFree = Callable[[Set[PodId]], bool]
+
+
+def quota_is_served() -> bool:
+    """If not, a job's queue means nothing to us, and its Workloads are left as they are."""
+    return settings().scope.runs("quota")
+
+
+class WorkloadManager:
+    def __init__(self, ctx: ReconcileContext, watch: Watch, resource: Resource) -> None:
+        self._ctx, self._resource = ctx, resource
+        self._own_labels = {JOB_KIND_LABEL: resource.name, JOB_UID_LABEL: ctx.key.uid}
+        present, departed = ctx.members(watch) if quota_is_served() else ([], [])
+        # One that has left the cache may only have lost a label, and Kueue's never had ours.
+        unlabelled = [each for each in departed if not is_being_deleted(each)]
+        unlabelled += [w for w in present if JOB_KIND_LABEL not in w["metadata"]["labels"]]
+        for workload in unlabelled:
+            self._relabel(workload["metadata"]["name"], workload["metadata"]["uid"])
+        self.all = sorted(map(JobWorkload.read, present), key=lambda workload: workload.part)
+        self.recheck_at: float | None = None
+        """When to sync again, because no mail may announce what it waits for."""
+        self.error: str = ctx.memo.get("queue_error", "")
+        """Why the last sync could not queue the job. It belongs in the job's status."""
+
+    @property
+    def saved(self) -> Json:
+        """What the next turn needs to know."""
+        return {"queue_error": self.error} if self.error else {}
+
+    def admitted(self, request: QuotaRequest) -> AdmittedPods:
+        admitted = decide.admitted_pods(self.all, request)
+        return replace(admitted, waiting=self.error or admitted.waiting)
+
+    def place(self, pod: Json, pod_set: PodSetRef | None) -> Json:
+        """Adds the pod set's node selectors and tolerations to a pod or a template.
+
+        Call it after confirming the job, and before starting anything: the first call confirms the
+        Workloads, so that no pod starts on an admission that has been given back.
+        """
+        if pod_set is None:
+            return pod
+        workload = next(each.model for each in self.all if each.name == pod_set.workload)
+        return placement.place(pod, workload, pod_set.pod_set, self._confirmed_flavors)
+
+    def sync(self, job: Json, request: QuotaRequest, may_free: MayFree) -> None:
+        labels, self.error = job["metadata"].get("labels", {}), ""
+        self._apply_changes(request, may_free)
+        try:
+            if pods := decide.pods_needing_a_workload(self.all, request):
+                self._create(labels, request, pods)
+            self._update_priority(labels, request)
+        except job_labels.CannotQueue as problem:
+            self.error = str(problem)
+            self.recheck_at = self._ctx.now + 5 * _RECHECK_SECONDS
+
+    def release(self, may_free: MayFree) -> None:
+        """For a job that is gone or going: gives its quota back once its pods are gone too."""
+        self.all = [workload for workload in self.all if workload.has_finalizer]
+        self._apply_changes(QuotaRequest(), may_free)
+
+    @cached_property
+    def _confirmed_flavors(self) -> dict[str, ResourceFlavor]:
+        names: set[str] = set()
+        for workload in (each for each in self.all if each.is_admitted):
+            self._ctx.confirm(WORKLOAD, workload.obj)
+            names.update(*(placement.flavors_of(workload.model, s) for s in workload.pods_by_set))
+        return {name: self._read_flavor(name) for name in names}
+
+    def _read_flavor(self, name: str) -> ResourceFlavor:
+        if (flavor := self._ctx.kube.get(RESOURCE_FLAVOR, None, name)) is None:
+            raise Problem(f"it was admitted to the ResourceFlavor {name}, which is gone: create it")
+        return ResourceFlavor.read(flavor)
+
+    def _apply_changes(self, request: QuotaRequest, may_free: MayFree) -> None:
+        for change in decide.changes(self.all, request):
+            if change.frees and not may_free(change.frees):
+                self.recheck_at = self._ctx.now + _RECHECK_SECONDS
+            elif change.action is decide.Action.DELETE:
+                self._ctx.kube.delete(WORKLOAD, change.workload.obj)
+            else:
+                self._patch(change.workload, patches.patch_for(change, request, self._ctx.now))
+
+    def _patch(self, workload: JobWorkload, patch: Json) -> None:
+        version = {"resourceVersion": workload.obj["metadata"]["resourceVersion"]}
+        patch = patch | {"metadata": patch.get("metadata", {}) | version}
+        subresource = "status" if "status" in patch else ""
+        with suppress(Conflict, NotFound):  # The newer version is on its way, as mail.
+            self._ctx.kube.patch(WORKLOAD, workload.obj, patch, subresource)
+
+    def _create(self, labels: Json, request: QuotaRequest, pods: Set[PodId]) -> None:
+        key, part = self._ctx.key, self.all[-1].part + 1 if self.all else 0
+        name = workload_name(self._resource, key.name, key.uid, part)
+        workload = patches.workload_fields(request, pods)
+        workload["metadata"] |= {
+            "name": name,
+            "namespace": key.namespace,
+            "finalizers": [IN_USE_FINALIZER],
+            "ownerReferences": [controller_reference(self._resource, key.name, key.uid)],
+        }
+        annotations = {JOB_NAME_ANNOTATION: key.name, PART_ANNOTATION: str(part)}
+        workload["metadata"]["annotations"] |= annotations
+        workload["metadata"]["labels"] |= self._own_labels
+        workload["spec"] |= job_labels.limits_from(labels)
+        priority_class = job_labels.priority_class_ref(labels, request)
+        workload["spec"] |= job_labels.read_priority(self._ctx.kube, priority_class)
+        identity = {"apiVersion": WORKLOAD.api_version, "kind": WORKLOAD.kind}
+        try:
+            self._ctx.kube.create(WORKLOAD, identity | workload)
+        except AlreadyExists:
+            self._relabel(name)
+
+    def _update_priority(self, labels: Json, request: QuotaRequest) -> None:
+        """A job that waits can be given another priority."""
+        if request.completion or not (wanted := job_labels.priority_class_ref(labels, request)):
+            return
+        for workload in self.all:
+            if not workload.reserved and workload.obj["spec"].get("priorityClassRef") != wanted:
+                self._patch(workload, {"spec": job_labels.read_priority(self._ctx.kube, wanted)})
+
+    def _relabel(self, name: str, uid: str | None = None) -> None:
+        """Restores the labels that the watch needs, if one of the job's Workloads has lost them."""
+        key = self._ctx.key
+        live = self._ctx.kube.get(WORKLOAD, key.namespace, name)
+        if live is None or uid not in (None, live["metadata"]["uid"]):
+            return
+        metadata = live["metadata"]
+        if uid is None and all(o["uid"] != key.uid for o in metadata.get("ownerReferences", ())):
+            raise job_labels.CannotQueue(f"the Workload {name} is another's: delete it")
+        wanted = {"labels": self._own_labels, "annotations": {JOB_NAME_ANNOTATION: key.name}}
+        if any(not marks.items() <= metadata.get(f, {}).items() for f, marks in wanted.items()):
+            self._ctx.kube.patch(WORKLOAD, live, {"metadata": wanted})
+            raise Outdated
