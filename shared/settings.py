@@ -8,7 +8,8 @@ from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
-from shared.api.scope import Scope, check_disabled, check_namespaces, names_in
+from shared.api.registrations import check_disabled
+from shared.api.scope import Scope, check_namespaces, names_in
 from shared.errors import Problem
 
 _PREFIX = "BATCHYARD_"

@@ -1,31 +1,25 @@
-"""Every controller that the workers run."""
+"""Loads the controllers that shared/api/registrations.py names, limited to the settings' scope."""
 
 from dataclasses import replace
 
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.registrations import QUOTA, Registration, enabled_in, load
 from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.settings import settings
-from workers.controllers.admission.controller import QUOTA
-from workers.controllers.cron.controller import CRON_JOBS, RAY_CRON_JOBS
-from workers.controllers.external.controller import BATCH
-from workers.controllers.ray_cluster.controller import RAY_CLUSTERS
-from workers.controllers.ray_job.controller import RAY_JOBS
-from workers.controllers.volcano_job.controller import JOBS
-from workers.controllers.volcano_queue.controller import VOLCANO_QUEUES
 from workers.runtime.controller import Controller, ReconcileContext, Result
 
-EVERY_CONTROLLER = (
-    *(JOBS, BATCH, CRON_JOBS, RAY_CLUSTERS, RAY_JOBS, RAY_CRON_JOBS),
-    *(QUOTA, VOLCANO_QUEUES),
-)
+
+def controller_of(registration: Registration) -> Controller:
+    controller: Controller = load(registration.controller, "workers.controllers")
+    return controller
 
 
 def controllers_in(scope: Scope) -> dict[str, Controller]:
-    return {each.name: _bounded(each, scope) for each in EVERY_CONTROLLER if scope.runs(each.name)}
+    return {each.name: _limited(controller_of(each), scope) for each in enabled_in(scope)}
 
 
-def _bounded(controller: Controller, scope: Scope) -> Controller:
+def _limited(controller: Controller, scope: Scope) -> Controller:
     def reconcile(ctx: ReconcileContext) -> Result:
         # Objects that leave the scope leave the cache, and must not be taken for deleted.
         if not scope.covers(ctx.key.namespace):

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from batchyard.client.connection import Connection
-from batchyard.client.following import Change, Merged, follow
+from batchyard.client.following import Merged, follow
+from batchyard.client.job_kinds import Kind, Outcome, Summary
 from batchyard.client.jobs import find_jobs, list_jobs, readable_kinds
-from batchyard.client.kinds import KINDS, Job, Kind, Outcome, Standing
+from batchyard.client.kinds import KINDS, Job
 from batchyard.client.text import Part, Table, format_age, note, show_json, show_list
 from shared.api.times import parse_time
+from shared.kube.mirror import Change
 
 _HEADINGS = ("NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE")
 
@@ -21,7 +23,7 @@ def get_jobs(
     namespace = None if everywhere else connection.namespace
     jobs = find_jobs(connection, references) if references else list_jobs(connection, namespace)
     if not as_json:
-        _table(everywhere).show([_row(job, job.standing(), everywhere) for job in jobs])
+        _table(everywhere).show([_row(job, job.summary(), everywhere) for job in jobs])
         if not jobs and not references:
             note(f"No jobs in namespace {namespace}" if namespace else "No jobs")
     elif len(references) != 1:
@@ -50,18 +52,18 @@ def watch_jobs(
     # What exists already is one batch, so that its columns line up.
     listed = [each for stream in streams for each in next(stream)]
     table = _table(everywhere)
-    shown: dict[str, Standing] = {}
+    shown: dict[str, Summary] = {}
     for batch in chain([listed], Merged(streams)):
         rows = []
         for job, change in batch:
-            gone = Standing("Deleted", outcome=Outcome.DELETED)
-            standing = gone if change.gone else job.standing()
+            gone = Summary("Deleted", outcome=Outcome.DELETED)
+            summary = gone if change.gone else job.summary()
             if as_json:
                 show_json(job.obj)
-            elif shown.pop(job.uid, None) != standing:
-                rows.append(_row(job, standing, everywhere))
+            elif shown.pop(job.uid, None) != summary:
+                rows.append(_row(job, summary, everywhere))
             if not change.gone:
-                shown[job.uid] = standing
+                shown[job.uid] = summary
         table.show(rows)
 
 
@@ -69,15 +71,15 @@ def _table(everywhere: bool) -> Table:
     return Table("NAMESPACE", *_HEADINGS) if everywhere else Table(*_HEADINGS)
 
 
-def _row(job: Job, standing: Standing, everywhere: bool) -> list[Part]:
+def _row(job: Job, summary: Summary, everywhere: bool) -> list[Part]:
     age = time.time() - parse_time(job.obj["metadata"]["creationTimestamp"])
     return [
         *([job.namespace] if everywhere else []),
         job.title,
-        standing.styled_phase,
-        standing.pods,
-        str(standing.retries),
+        summary.styled_phase,
+        summary.pods,
+        str(summary.retries),
         format_age(age),
-        standing.reason or "-",
-        standing.message or "-",
+        summary.reason or "-",
+        summary.message or "-",
     ]

@@ -65,13 +65,13 @@ def resume(connection: Connection, job: Job) -> str:
 
 
 def _refuse_if_ended(job: Job) -> None:
-    standing = job.standing()
-    if standing.outcome is not None and not _is_aborted(job):
-        raise Problem(f"{job.title} has ended ({standing.phase}): submit it anew to run it again")
+    summary = job.summary()
+    if summary.outcome is not None and not _is_aborted(job):
+        raise Problem(f"{job.title} has ended ({summary.phase}): submit it anew to run it again")
 
 
 def _is_aborted(job: Job) -> bool:
-    return job.kind.resource == JOB and job.standing().phase in (Phase.ABORTING, Phase.ABORTED)
+    return job.kind.resource == JOB and job.summary().phase in (Phase.ABORTING, Phase.ABORTED)
 
 
 def _admission_owns_suspend(job: Job) -> bool:

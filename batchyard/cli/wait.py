@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from batchyard.client.connection import Connection
 from batchyard.client.following import Merged, follow
-from batchyard.client.kinds import Job, Outcome, Standing
+from batchyard.client.job_kinds import Outcome, Summary
+from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_wrapped
 
 
-def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
+def summaries(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
     """Yields each new phase or reason, until all the jobs have an outcome.
 
     It sees every change since the jobs were read, so even one that is deleted as soon as it ends
@@ -25,52 +26,52 @@ def standings(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job
 def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job, Outcome]]:
     """Shows their phases, and returns each as it was when it ended."""
     ended = []
-    for job, standing in standings(connection, jobs):
-        show_standing(job, standing)
-        if standing.outcome is not None:
-            ended.append((job, standing.outcome))
+    for job, summary in summaries(connection, jobs):
+        show_summary(job, summary)
+        if summary.outcome is not None:
+            ended.append((job, summary.outcome))
     return ended
 
 
-def show_standing(job: Job, standing: Standing) -> None:
-    phase = standing.styled_phase
+def show_summary(job: Job, summary: Summary) -> None:
+    phase = summary.styled_phase
     show_wrapped(
         Styled(time.strftime("%H:%M:%S "), "dim"),
         f"{job.title} ",
         Styled(f"{phase.text:<11} ", f"bold {phase.style}"),
-        text=": ".join(filter(None, (standing.reason, standing.message))),
+        text=": ".join(filter(None, (summary.reason, summary.message))),
     )
 
 
-def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
-    waiting: dict[str, Standing | None] = {job.uid: None for job in jobs}
-    for job, standing in _changes(connection, jobs):
-        if job.uid not in waiting or not standing.phase:
+def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
+    waiting: dict[str, Summary | None] = {job.uid: None for job in jobs}
+    for job, summary in _changes(connection, jobs):
+        if job.uid not in waiting or not summary.phase:
             continue
-        if _is_worth_showing(standing, waiting[job.uid]):
-            yield job, standing
-        waiting[job.uid] = standing
-        if standing.outcome is not None:
+        if _is_worth_showing(summary, waiting[job.uid]):
+            yield job, summary
+        waiting[job.uid] = summary
+        if summary.outcome is not None:
             del waiting[job.uid]
         if not waiting:
             return
 
 
-def _is_worth_showing(new: Standing, old: Standing | None) -> bool:
+def _is_worth_showing(new: Summary, old: Summary | None) -> bool:
     """A message in which only the numbers have changed is not shown again."""
 
-    def without_counts(standing: Standing) -> tuple[str, str, int, str]:
-        words = "".join(each for each in standing.message if not each.isdigit())
-        return standing.phase, standing.reason, standing.retries, words
+    def without_counts(summary: Summary) -> tuple[str, str, int, str]:
+        words = "".join(each for each in summary.message if not each.isdigit())
+        return summary.phase, summary.reason, summary.retries, words
 
     return old is None or new.outcome is not None or without_counts(new) != without_counts(old)
 
 
-def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Standing]]:
+def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
     """The jobs are of one kind and namespace, so one watch serves them all."""
     first = jobs[0]
     for job in jobs:
-        yield job, job.standing()
+        yield job, job.summary()
     for changes in follow(
         connection,
         first.kind.resource,
@@ -80,4 +81,4 @@ def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job,
     ):
         for change in changes:
             job = Job(first.kind, change.obj)
-            yield job, job.standing(gone=change.gone)
+            yield job, job.summary(gone=change.gone)

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from batchyard.client.connection import Connection
-from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, Kind, parse_reference
+from batchyard.client.job_kinds import Kind
+from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, parse_reference
 from batchyard.client.text import show_error
 from shared.api.resources import Resource
 from shared.errors import Problem, Unreachable

@@ -7,8 +7,9 @@ from copy import deepcopy
 from batchyard.cli.queues.explain import explain
 from batchyard.cli.queues.overview import show_queues
 from batchyard.cli.queues.survey import require_survey
-from batchyard.cli.wait import show_standing, standings
-from batchyard.client.kinds import Job, Outcome, Standing
+from batchyard.cli.wait import show_summary, summaries
+from batchyard.client.job_kinds import Outcome, Summary
+from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
@@ -23,9 +24,9 @@ def _run(ctx: DemoContext) -> None:
     copy = deepcopy(manifest)
     copy.obj["metadata"]["name"] = "second"
     [first] = ctx.submit([*setup, manifest])
-    _follow(ctx, first, lambda standing: standing.phase == "Running")
+    _follow(ctx, first, lambda summary: summary.phase == "Running")
     [second] = ctx.submit([copy])
-    _follow(ctx, second, lambda standing: "ClusterQueue research" in standing.message)
+    _follow(ctx, second, lambda summary: "ClusterQueue research" in summary.message)
 
     _command("batchyard queues")
     show_queues(require_survey(kube), as_json=False)
@@ -40,7 +41,7 @@ def _run(ctx: DemoContext) -> None:
 
     show()
     ended = _finish(ctx, first)
-    running = _follow(ctx, second, lambda standing: standing.phase == "Running")
+    running = _follow(ctx, second, lambda summary: summary.phase == "Running")
     verify(
         "Once the first job had completed, the second got its quota.",
         ended.outcome is Outcome.SUCCEEDED and running.phase == "Running",
@@ -68,22 +69,22 @@ def _command(line: str) -> None:
     show(Styled(f"$ {line}", "bold"))
 
 
-def _follow(ctx: DemoContext, job: Job, until: Callable[[Standing], bool]) -> Standing:
+def _follow(ctx: DemoContext, job: Job, until: Callable[[Summary], bool]) -> Summary:
     """From the job's present state, until `until` holds or the job ends."""
     latest = ctx.connection.kube.get(job.kind.resource, job.namespace, job.name)
-    standing = job.standing()
-    for _, standing in standings(ctx.connection, [Job(job.kind, latest or job.obj)]):
-        show_standing(job, standing)
-        if until(standing):
+    summary = job.summary()
+    for _, summary in summaries(ctx.connection, [Job(job.kind, latest or job.obj)]):
+        show_summary(job, summary)
+        if until(summary):
             break
-    return standing
+    return summary
 
 
-def _finish(ctx: DemoContext, job: Job) -> Standing:
+def _finish(ctx: DemoContext, job: Job) -> Summary:
     (ctx.folder / f"finish-{job.name}").touch()
-    *_, (_, standing) = standings(ctx.connection, [job])
-    show_standing(job, standing)
-    return standing
+    *_, (_, summary) = summaries(ctx.connection, [job])
+    show_summary(job, summary)
+    return summary
 
 
 def _await_queue(ctx: DemoContext, until: Callable[[Json], bool]) -> Json | None:

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 
 from batchyard.cli.schedules import show_runs
-from batchyard.cli.wait import show_standing, standings
+from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show, show_wrapped
 from batchyard.demo.scenario import DemoContext, Scenario, load, verify
@@ -22,10 +22,10 @@ def _run(ctx: DemoContext) -> None:
     [job] = ctx.submit(load("ray.yaml"))
     ended: list[RayJob] = []
     outputs: list[str] = []
-    for latest, standing in standings(ctx.connection, [job]):
-        show_standing(latest, standing)
+    for latest, summary in summaries(ctx.connection, [job]):
+        show_summary(latest, summary)
         ray_job = RayJob.read(latest.obj)
-        if standing.phase in FINAL_STATES:
+        if summary.phase in FINAL_STATES:
             ended.append(ray_job)
             outputs.append(_show_output(ctx, ray_job))
         if len(ended) == _RUNS:

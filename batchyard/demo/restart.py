@@ -4,9 +4,10 @@ from collections import defaultdict
 
 from batchyard.cli.logs.container import Line
 from batchyard.cli.logs.job import LogEnded, follow_logs, show_line
-from batchyard.cli.wait import show_standing, standings
+from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.following import Merged
-from batchyard.client.kinds import Job, Outcome, Standing
+from batchyard.client.job_kinds import Outcome, Summary
+from batchyard.client.kinds import Job
 from batchyard.client.text import show
 from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.volcano.job import ATTEMPT_ANNOTATION
@@ -20,10 +21,10 @@ def _run(ctx: DemoContext) -> None:
         ctx.share_folder(task["template"]["spec"])
     [job] = ctx.submit([manifest])
 
-    history: list[Standing] = []
+    history: list[Summary] = []
     logs: dict[str, dict[str, str]] = defaultdict(dict)  # Each attempt's last line from each pod.
-    streams = [standings(ctx.connection, [job]), follow_logs(ctx.connection, job)]
-    for each in Merged[tuple[Job, Standing] | Line | LogEnded](streams):
+    streams = [summaries(ctx.connection, [job]), follow_logs(ctx.connection, job)]
+    for each in Merged[tuple[Job, Summary] | Line | LogEnded](streams):
         if isinstance(each, Line):
             show_line(each)
             attempt = each.run.pod["metadata"]["annotations"][ATTEMPT_ANNOTATION]
@@ -33,8 +34,8 @@ def _run(ctx: DemoContext) -> None:
         elif isinstance(each, tuple):
             history.append(each[1])
             if history[-1].outcome is None:  # The outcome is shown after the last of the logs.
-                show_standing(*each)
-    show_standing(job, history[-1])
+                show_summary(*each)
+    show_summary(job, history[-1])
 
     show()
     cause = "pod sum-worker-1 failed: container main exited with code 42"

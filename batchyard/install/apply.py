@@ -1,15 +1,17 @@
 """Puts batchyard's CRDs and admission policies into a cluster."""
 
 import re
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-from batchyard.install.other_operators import RIVALS
+from batchyard.install.other_operators import operator_of
 from batchyard.install.policies import install_policies, policies
-from batchyard.install.take_over import others_crds, take_over
-from shared.api.catalog import controller_for, definitions_in
+from batchyard.install.polling import wait_until_clear
+from batchyard.install.take_over import foreign_crds, take_over
+from shared.api.catalog import definitions_in, definitions_of
 from shared.api.crd import MANAGED_BY
+from shared.api.registrations import REGISTRATIONS
 from shared.api.resources import CRD, NAMESPACE, SYSTEM_NAMESPACE, Json, Resource
 from shared.api.scope import Scope
 from shared.errors import Problem
@@ -33,11 +35,11 @@ def install(
     scope = settings().scope
     if save_to:
         take_over(kube, scope, save_to, report)
-    _refuse_anothers(kube, scope)
-    for resource, obj in _foundations(scope):
+    _refuse_foreign_crds(kube, scope)
+    for resource, obj in _namespace_and_crds(scope):
         kube.apply(resource, obj)
     for definition in definitions_in(scope):
-        _wait_until_served(kube, definition.resource)
+        wait_until_clear(partial(_not_served, kube, definition.resource), _READY_SECONDS)
         report(f"{definition.resource.name} is installed")
     report(install_policies(kube, scope))
 
@@ -45,10 +47,12 @@ def install(
 def manifests(mutating_policy_version: str | None) -> list[Json]:
     """What `install` applies to a cluster that serves MutatingAdmissionPolicy in that version."""
     scope = settings().scope
-    return [obj for _, obj in (*_foundations(scope), *policies(mutating_policy_version, scope))]
+    return [
+        obj for _, obj in (*_namespace_and_crds(scope), *policies(mutating_policy_version, scope))
+    ]
 
 
-def _foundations(scope: Scope) -> list[tuple[Resource, Json]]:
+def _namespace_and_crds(scope: Scope) -> list[tuple[Resource, Json]]:
     metadata = {"name": SYSTEM_NAMESPACE, "labels": {MANAGED_BY: "batchyard"}}
     namespace = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
     return [(NAMESPACE, namespace), *((CRD, each.manifest()) for each in definitions_in(scope))]
@@ -62,24 +66,21 @@ def refuse_old_kubernetes(version: str) -> None:
         )
 
 
-def _refuse_anothers(kube: Kube, scope: Scope) -> None:
-    for definition, _ in others_crds(kube, scope):
+def _refuse_foreign_crds(kube: Kube, scope: Scope) -> None:
+    for definition, _ in foreign_crds(kube, scope):
         resource = definition.resource
-        rival = next(each for each in RIVALS if each.owns(resource.group))
+        controller = next(each.name for each in REGISTRATIONS if definition in definitions_of(each))
         raise Problem(
             f"the CRD {resource.name} was installed by something else, so nothing was changed."
-            f" Either stop {rival.name} and run `batchyard install --take-over`, or leave it the"
-            f" kind by adding {controller_for(definition)} to BATCHYARD_DISABLED_CONTROLLERS"
+            f" Either stop {operator_of(resource.group).name} and run `batchyard install"
+            f" --take-over`, or leave it the kind by adding {controller} to"
+            " BATCHYARD_DISABLED_CONTROLLERS"
         )
 
 
-def _wait_until_served(kube: Kube, resource: Resource) -> None:
-    deadline = time.monotonic() + _READY_SECONDS
-    while True:
-        try:
-            next(kube.pages(resource))
-            return
-        except ApiError as error:
-            if time.monotonic() > deadline:
-                raise Problem(f"the API server does not serve {resource.name}: {error}") from None
-        time.sleep(0.1)
+def _not_served(kube: Kube, resource: Resource) -> str:
+    try:
+        next(kube.pages(resource))
+    except ApiError as error:
+        return f"the API server does not serve {resource.name}: {error}"
+    return ""

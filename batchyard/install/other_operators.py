@@ -19,12 +19,12 @@ API_SERVICE = Resource("apiregistration.k8s.io/v1", "APIService", "apiservices",
 
 
 @dataclass(frozen=True)
-class Rival:
+class Operator:
     name: str
     domain: str
     """Its API groups end in this."""
     controller: str
-    """Ours that it clashes with. All others that do need this one."""
+    """Our controller for its main kind. Those for its other kinds need this one."""
     image: str
     lease: str
     webhook: str
@@ -34,7 +34,7 @@ class Rival:
         return f".{group}".endswith(f".{self.domain}")
 
 
-VOLCANO = Rival(
+VOLCANO = Operator(
     "Volcano",
     "volcano.sh",
     "jobs",
@@ -42,7 +42,7 @@ VOLCANO = Rival(
     lease="vc-controller-manager",
     webhook=r".*\.volcano\.sh|volcano-admission-service.*",
 )
-KUEUE = Rival(
+KUEUE = Operator(
     "Kueue",
     "kueue.x-k8s.io",
     "quota",
@@ -50,7 +50,7 @@ KUEUE = Rival(
     lease="c1f6bfd2.kueue.x-k8s.io",
     webhook=r"(.*-)?kueue-(webhook-service|(mutating|validating)-webhook-configuration)",
 )
-KUBERAY = Rival(
+KUBERAY = Operator(
     "KubeRay",
     "ray.io",
     "rayclusters",
@@ -58,12 +58,12 @@ KUBERAY = Rival(
     lease="ray-operator-leader",
     webhook=r"kuberay-.*webhook-(service|configuration)",
 )
-RIVALS = (VOLCANO, KUEUE, KUBERAY)
+OPERATORS = (VOLCANO, KUEUE, KUBERAY)
 
 
 @dataclass(frozen=True)
-class Sighting:
-    rival: Rival
+class RunningOperator:
+    operator: Operator
     evidence: str
     fix: str
 
@@ -72,42 +72,48 @@ def is_ours(obj: Json) -> bool:
     return bool(obj["metadata"].get("labels", {}).get(MANAGED_BY) == "batchyard")
 
 
-def rivals_in(scope: Scope) -> list[Rival]:
+def operator_of(group: str) -> Operator:
+    return next(each for each in OPERATORS if each.owns(group))
+
+
+def _operators_in(scope: Scope) -> list[Operator]:
     """Those that would work on the same objects as the controllers that are enabled."""
     shares_queues = [VOLCANO] if scope.runs("volcano-queues") else []
-    return [each for each in RIVALS if scope.runs(each.controller) or each in shares_queues]
+    return [each for each in OPERATORS if scope.runs(each.controller) or each in shares_queues]
 
 
-def running_rivals(kube: Kube, scope: Scope, now: float) -> list[Sighting]:
-    """One with an image of another name, and without leader election, goes unseen."""
+def running_operators(kube: Kube, scope: Scope, now: float) -> list[RunningOperator]:
+    """This misses one that runs an image of another name and has no leader election."""
     deployments, leases = list(filter(is_scaled_up, kube.list(DEPLOYMENT))), kube.list(LEASE)
-    sightings = []
-    for rival in rivals_in(scope):
+    found = []
+    for operator in _operators_in(scope):
         for deployment in deployments:
-            if _runs_image(deployment, rival.image):
+            if _runs_image(deployment, operator.image):
                 evidence = f"its Deployment {full_name(deployment)} has pods"
-                sightings.append(Sighting(rival, evidence, f"run {scale_down(deployment)}"))
+                found.append(RunningOperator(operator, evidence, f"run {scale_down(deployment)}"))
         for lease in leases:
-            if lease["metadata"]["name"] == rival.lease and _is_held(lease, now):
+            if lease["metadata"]["name"] == operator.lease and _is_held(lease, now):
                 evidence = f"it holds the Lease {full_name(lease)}"
-                sightings.append(Sighting(rival, evidence, "stop it, and let the Lease run out"))
-    return sightings
+                found.append(
+                    RunningOperator(operator, evidence, "stop it, and let the Lease run out")
+                )
+    return found
 
 
-def leftovers(kube: Kube, scope: Scope) -> list[tuple[Resource, Json]]:
-    """What sends the API server's requests to the rivals, and so fails them once those stop."""
-    rivals = rivals_in(scope)
+def webhooks_of_others(kube: Kube, scope: Scope) -> list[tuple[Resource, Json]]:
+    """Their webhooks and API services, which would fail requests once those operators stop."""
+    operators = _operators_in(scope)
     # Kueue serves its visibility API itself. An API that is down holds up every namespace deletion.
     found = [
         (API_SERVICE, each)
         for each in kube.list(API_SERVICE)
-        if each["spec"].get("service") and any(r.owns(each["spec"]["group"]) for r in rivals)
+        if each["spec"].get("service") and any(o.owns(each["spec"]["group"]) for o in operators)
     ]
     return found + [
         (resource, configuration)
         for resource in WEBHOOK_CONFIGURATIONS
         for configuration in kube.list(resource)
-        if any(_is_in_the_way(configuration, rival, scope) for rival in rivals)
+        if any(_is_in_the_way(configuration, operator, scope) for operator in operators)
     ]
 
 
@@ -132,16 +138,16 @@ def _is_held(lease: Json, now: float) -> bool:
     return bool(now < parse_time(spec["renewTime"]) + spec.get("leaseDurationSeconds", 0))
 
 
-def _is_in_the_way(configuration: Json, rival: Rival, scope: Scope) -> bool:
-    def is_rivals(hook: Json) -> bool:
+def _is_in_the_way(configuration: Json, operator: Operator, scope: Scope) -> bool:
+    def is_theirs(hook: Json) -> bool:
         service = hook["clientConfig"].get("service", {}).get("name", "")
         names = (configuration["metadata"]["name"], hook["name"], service)
-        return any(re.fullmatch(rival.webhook, name) for name in names)
+        return any(re.fullmatch(operator.webhook, name) for name in names)
 
     hooks = configuration.get("webhooks", [])
-    if not (hooks and all(map(is_rivals, hooks))):
+    if not (hooks and all(map(is_theirs, hooks))):
         return False
-    if rival is not VOLCANO or scope.runs("volcano-queues"):
+    if operator is not VOLCANO or scope.runs("volcano-queues"):
         return True
     # Volcano's scheduler may stay, with its webhooks for pods, PodGroups and Queues.
     rules = (rule for hook in hooks for rule in hook.get("rules", []))

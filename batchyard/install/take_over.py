@@ -9,7 +9,12 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from batchyard.install.other_operators import RIVALS, is_ours, leftovers, running_rivals
+from batchyard.install.other_operators import (
+    is_ours,
+    operator_of,
+    running_operators,
+    webhooks_of_others,
+)
 from batchyard.install.stored_objects import check_stored, drop_unserved_versions
 from batchyard.install.yaml_stream import as_yaml
 from shared.api.catalog import definitions_in
@@ -23,20 +28,20 @@ from shared.kube.client import Kube
 _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
-def others_crds(kube: Kube, scope: Scope) -> list[tuple[Definition, Json]]:
+def foreign_crds(kube: Kube, scope: Scope) -> list[tuple[Definition, Json]]:
     """The installed CRDs that batchyard needs, and did not install."""
     found = ((each, kube.get(CRD, None, each.resource.name)) for each in definitions_in(scope))
     return [(definition, crd) for definition, crd in found if crd and not is_ours(crd)]
 
 
 def take_over(kube: Kube, scope: Scope, save_to: Path, report: Callable[[str], None]) -> None:
-    for sighting in running_rivals(kube, scope, time.time()):
+    for found in running_operators(kube, scope, time.time()):
         raise Problem(
-            f"{sighting.rival.name} is still running, as {sighting.evidence}, so nothing was"
-            f" changed: {sighting.fix}. Do not uninstall it, which may delete its CRDs and all jobs"
+            f"{found.operator.name} is still running, as {found.evidence}, so nothing was"
+            f" changed: {found.fix}. Do not uninstall it, which may delete its CRDs and all jobs"
         )
-    crds, in_the_way = others_crds(kube, scope), leftovers(kube, scope)
-    if not (crds or in_the_way):
+    crds, webhooks = foreign_crds(kube, scope), webhooks_of_others(kube, scope)
+    if not (crds or webhooks):
         report("there is nothing to take over")
         return
     for definition, crd in crds:
@@ -45,9 +50,9 @@ def take_over(kube: Kube, scope: Scope, save_to: Path, report: Callable[[str], N
         except Problem as problem:
             raise Problem(f"nothing was changed, since {problem}") from None
 
-    _save(save_to, [*((CRD, crd) for _, crd in crds), *in_the_way])
+    _save(save_to, [*((CRD, crd) for _, crd in crds), *webhooks])
     report(f"what is replaced or removed is saved in {save_to}")
-    for resource, obj in in_the_way:
+    for resource, obj in webhooks:
         kube.delete(resource, obj)
         report(f"the {resource.kind} {obj['metadata']['name']} is removed")
     for definition, crd in crds:
@@ -58,8 +63,7 @@ def take_over(kube: Kube, scope: Scope, save_to: Path, report: Callable[[str], N
 
 
 def _replace(kube: Kube, definition: Definition, saved: Json) -> None:
-    """An apply would leave what others own, such as the conversion webhook. A delete would take
-    every object with it."""
+    """Uses PUT, since an apply would keep their conversion webhook and a delete loses objects."""
     name, manifest = definition.resource.name, definition.manifest()
     live = kube.get(CRD, None, name)
     if live is None or live["spec"] != saved["spec"]:
@@ -73,7 +77,7 @@ def _replace(kube: Kube, definition: Definition, saved: Json) -> None:
 
 
 def _save(path: Path, objects: Sequence[tuple[Resource, Json]]) -> None:
-    """Never over an earlier file, which may be all that is left of what an earlier run removed."""
+    """Never overwrites a file, as it may hold the only copy of what an earlier run removed."""
     text = as_yaml(_appliable(resource, obj) for resource, obj in objects)
     try:
         descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
@@ -94,7 +98,7 @@ def _appliable(resource: Resource, obj: Json) -> Json:
     if kept := {name: text for name, text in annotations.items() if name != _LAST_APPLIED}:
         metadata["annotations"] = kept
     if resource == CRD:  # Applying it must overwrite our label, or it would still pass for ours.
-        owner = next(each.name.lower() for each in RIVALS if each.owns(obj["spec"]["group"]))
+        owner = operator_of(obj["spec"]["group"]).name.lower()
         metadata["labels"] = {MANAGED_BY: owner} | metadata.get("labels", {})
     identity = {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata}
     return identity | pick(obj, "spec", "webhooks")

@@ -9,13 +9,16 @@ from contextlib import suppress
 
 from batchyard.install.other_operators import DEPLOYMENT, is_ours, is_scaled_up, scale_down
 from batchyard.install.policies import remove_policies
+from batchyard.install.polling import wait_until_clear
 from shared.api.batch import BATCH_JOB
 from shared.api.catalog import DEFINITIONS
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
-from shared.api.kueue.common import IN_USE_FINALIZER, QUEUE_LABEL
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
-from shared.api.objects import full_name, is_being_deleted
-from shared.api.ray.job import FINALIZER, RAY_JOB
+from shared.api.objects import full_name, is_being_deleted, title
+from shared.api.ray.job import RAY_JOB
+from shared.api.ray.job_status import UNDER_WAY
+from shared.api.registrations import REGISTRATIONS
 from shared.api.resources import (
     ADMISSION_CONFIG_MAP,
     CONFIG_MAP,
@@ -27,9 +30,8 @@ from shared.api.resources import (
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import Conflict, NotFound
-from workers.controllers.ray_job.states import UNDER_WAY
 
-_FINALIZERS = frozenset({IN_USE_FINALIZER, FINALIZER})
+_FINALIZERS = frozenset(each.finalizer for each in REGISTRATIONS if each.finalizer)
 _OUR_WATCHERS = "app.kubernetes.io/name=batchyard,app.kubernetes.io/component=watch"
 _ANSWER_SECONDS = 5
 _DELETION_SECONDS = 120
@@ -41,16 +43,18 @@ Report = Callable[[str], None]
 def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
     found = ((each.resource, kube.get(CRD, None, each.resource.name)) for each in DEFINITIONS)
     crds = {resource: crd for resource, crd in found if crd and is_ours(crd)}
-    held = {resource: objects for resource in crds if (objects := _held(kube, resource))}
+    held = {
+        resource: objects for resource in crds if (objects := _with_our_finalizers(kube, resource))
+    }
     _refuse_while_running(kube, held)
 
     for policy in remove_policies(kube):
         report(f"the {policy} is removed")
     for resource, objects in held.items():
         for obj in objects:
-            _let_go(kube, resource, obj)
+            _remove_our_finalizers(kube, resource, obj)
         report(f"the finalizer is removed from {len(objects)} of {resource.name}")
-    if any(_held(kube, resource) for resource in crds):
+    if any(_with_our_finalizers(kube, resource) for resource in crds):
         raise Problem(f"finalizers have come back, so batchyard is still running: {_STOP}")
     record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
     if record and kube.delete(CONFIG_MAP, record):
@@ -71,37 +75,41 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
 
 
 def _refuse_while_running(kube: Kube, held: dict[Resource, list[Json]]) -> None:
-    """Processes may be anywhere, so one finalizer is taken off, to see if it is put back."""
+    """The processes may run anywhere, so this removes one finalizer to see if they put it back."""
     for deployment in filter(is_scaled_up, kube.list(DEPLOYMENT, labels=_OUR_WATCHERS)):
         raise Problem(
             "batchyard is still running, so nothing was changed: uninstall its Helm release,"
             f" or run {scale_down(deployment)}"
         )
-    tended = (
+    reconciled = (
         (resource, obj)
         for resource in (RESOURCE_FLAVOR, CLUSTER_QUEUE, RAY_JOB)
         for obj in held.get(resource, ())
         if not is_being_deleted(obj)
         and (resource != RAY_JOB or obj.get("status", {}).get("jobDeploymentStatus") in UNDER_WAY)
     )
-    if (trial := next(tended, None)) is None:
+    if (trial := next(reconciled, None)) is None:
         return
-    _let_go(kube, *trial)
-    if _comes_true(lambda: _is_held(_read_again(kube, *trial)), _ANSWER_SECONDS):
-        raise Problem(f"batchyard is still running, so nothing was changed: {_STOP}")
+    _remove_our_finalizers(kube, *trial)
+    for _ in range(4 * _ANSWER_SECONDS):
+        time.sleep(0.25)
+        if _has_our_finalizer(_read_again(kube, *trial)):
+            raise Problem(f"batchyard is still running, so nothing was changed: {_STOP}")
 
 
-def _held(kube: Kube, resource: Resource) -> list[Json]:
-    return [obj for objects, _ in kube.pages(resource) for obj in objects if _is_held(obj)]
+def _with_our_finalizers(kube: Kube, resource: Resource) -> list[Json]:
+    return [
+        obj for objects, _ in kube.pages(resource) for obj in objects if _has_our_finalizer(obj)
+    ]
 
 
-def _is_held(obj: Json | None) -> bool:
+def _has_our_finalizer(obj: Json | None) -> bool:
     return obj is not None and not _FINALIZERS.isdisjoint(obj["metadata"].get("finalizers", ()))
 
 
-def _let_go(kube: Kube, resource: Resource, obj: Json | None) -> None:
-    """Others' finalizers stay, also one that is added meanwhile."""
-    while obj and _is_held(obj):
+def _remove_our_finalizers(kube: Kube, resource: Resource, obj: Json | None) -> None:
+    """Keeps other finalizers, including one that is added at the same time."""
+    while obj and _has_our_finalizer(obj):
         metadata = obj["metadata"]
         kept = [name for name in metadata["finalizers"] if name not in _FINALIZERS]
         changes = {"finalizers": kept, "resourceVersion": metadata["resourceVersion"]}
@@ -123,24 +131,15 @@ def _delete_everything(kube: Kube, crds: dict[Resource, Json], report: Report) -
                 kube.delete(resource, obj, propagation="Foreground")
             report(f"deleting {len(objects)} of {resource.name}")
 
-    def first_left() -> str:
-        left = (f"{each.kind} {full_name(obj)}" for each in crds for obj in kube.list(each))
-        return next(left, "")
+    def not_gone() -> str:
+        for left in (title(each, obj) for each in crds for obj in kube.list(each)):
+            return (
+                f"the {left} has not gone yet, so the CRDs are kept: look at its pods and"
+                " finalizers, and run this again"
+            )
+        return ""
 
-    if not _comes_true(lambda: not first_left(), _DELETION_SECONDS):
-        raise Problem(
-            f"the {first_left()} has not gone yet, so the CRDs are kept: look at its pods and"
-            " finalizers, and run this again"
-        )
+    wait_until_clear(not_gone, _DELETION_SECONDS)
     for resource, crd in crds.items():
         kube.delete(CRD, crd)
         report(f"{resource.name} is deleted")
-
-
-def _comes_true(check: Callable[[], bool], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not check():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.25)
-    return True

@@ -112,17 +112,17 @@ class Cluster:
         """Restarts whatever ends, as Kubernetes would, and slowly if it keeps ending."""
         stopping = threading.Event()
 
-        def watch_over() -> None:
+        def restart_exited() -> None:
             restarted: dict[str, float] = {}
             while not stopping.wait(0.2):
                 for name, component in self.components.items():
-                    rested = time.monotonic() >= restarted.get(name, 0) + _RESTART_SECONDS
-                    if rested and component.exit_code is not None:
+                    is_due = time.monotonic() >= restarted.get(name, 0) + _RESTART_SECONDS
+                    if is_due and component.exit_code is not None:
                         self._report(f"Restarting: {component.describe_exit()}")
                         restarted[name] = time.monotonic()
                         component.start()
 
-        thread = threading.Thread(target=watch_over, daemon=True)
+        thread = threading.Thread(target=restart_exited, daemon=True)
         thread.start()
         stack.callback(thread.join)
         stack.callback(stopping.set)
@@ -137,8 +137,8 @@ def node_component(plane: ControlPlane, capacity: Mapping[str, str]) -> Componen
             node = (state.run / EGRESS_SOCKET).exists() and plane.kube.get(NODE, None, NODE_NAME)
         except Problem:
             return False
-        held_back = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
-        return bool(node and held_back.isdisjoint(t["key"] for t in node["spec"].get("taints", [])))
+        unready = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
+        return bool(node and unready.isdisjoint(t["key"] for t in node["spec"].get("taints", [])))
 
     amounts = json.dumps({**machine_capacity(state.path), **capacity})
     command = [*PYTHON_MODULE, "batchyard.local.node", str(state.path), amounts]

@@ -51,7 +51,7 @@ class ControlPlane:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.lock = stack.enter_context(self.state.claim())
+            self.lock = stack.enter_context(self.state.acquire())
             self._programs = install_binaries(self._report)
             self.kubectl = self._programs / "kubectl"
             self._report("Starting the control plane")

@@ -36,7 +36,7 @@ def spawn(command: Sequence[str], environment: Mapping[str, str]) -> subprocess.
 def _prepare_child() -> None:
     die_with_parent()
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_DFL)  # `nohup` and `&` leave these ignored for all heirs.
+        signal.signal(number, signal.SIG_DFL)  # `nohup` and `&` make every descendant ignore these.
 
 
 def die_with_parent() -> None:
@@ -51,9 +51,9 @@ def supervise(child: subprocess.Popen[bytes]) -> int:
 
     while (status := _reap(child.pid)) is None:
         for source in select.select([_OWNER, signals], [], [])[0]:
-            for order in os.read(source, 64) or [signal.SIGKILL]:
-                if order != signal.SIGCHLD:
-                    os.kill(child.pid, order)
+            for received in os.read(source, 64) or [signal.SIGKILL]:
+                if received != signal.SIGCHLD:
+                    os.kill(child.pid, received)
     _kill_descendants()
     return exit_code(status)
 

@@ -20,7 +20,6 @@ import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from shared.errors import Problem
@@ -29,37 +28,16 @@ FORMAT = "1"
 _LOCK_ATTEMPTS = 20
 
 
-@dataclass(frozen=True)
 class StateFolder:
-    path: Path
-
-    @property
-    def etcd(self) -> Path:
-        return self.path / "etcd"
-
-    @property
-    def keys(self) -> Path:
-        return self.path / "keys"
-
-    @property
-    def pods(self) -> Path:
-        return self.path / "pods"
-
-    @property
-    def volumes(self) -> Path:
-        return self.path / "volumes"
-
-    @property
-    def run(self) -> Path:
-        return self.path / "run"
-
-    @property
-    def kubeconfig(self) -> Path:
-        return self.path / "kubeconfig"
-
-    @property
-    def settings(self) -> Path:
-        return self.run / "settings.json"
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.etcd = path / "etcd"
+        self.keys = path / "keys"
+        self.pods = path / "pods"
+        self.volumes = path / "volumes"
+        self.run = path / "run"
+        self.kubeconfig = path / "kubeconfig"
+        self.settings = self.run / "settings.json"
 
     def log(self, component: str) -> Path:
         return self.path / "logs" / f"{component}.log"
@@ -77,7 +55,7 @@ class StateFolder:
         return int(text) if text.isdigit() and self.in_use() else None
 
     @contextmanager
-    def claim(self) -> Iterator[int]:
+    def acquire(self) -> Iterator[int]:
         """Prepares the folder for one cluster. It is in use while the yielded file is open."""
         try:
             self._check_format()

@@ -25,6 +25,11 @@ def policy_resources(api_version: str, verb: str) -> tuple[Resource, Resource]:
     )
 
 
+def policies(mutating_version: str | None, namespaces: Set[str]) -> list[tuple[Resource, Json]]:
+    suspending = suspending_policy(mutating_version, namespaces) if mutating_version else []
+    return [*suspending, *guarding_policy(namespaces)]
+
+
 def suspending_policy(api_version: str, namespaces: Set[str]) -> list[tuple[Resource, Json]]:
     mutation = {
         "patchType": "ApplyConfiguration",

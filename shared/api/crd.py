@@ -32,7 +32,7 @@ class Definition:
     older_versions: Sequence[str] = ()
     """Served with the same schema, as there is no webhook to convert them."""
     holds_template: bool = False
-    """What is frozen in a job can be edited in the template of one."""
+    """A field that is immutable in a job can be edited in a job template."""
 
     def manifest(self) -> Json:
         resource, schema = self.resource, self.schema()
@@ -77,7 +77,7 @@ class Definition:
         for _, field in _walk(schema["properties"].get("status", {})):
             field.pop("default", None)  # The API server would fill in counters that are zero.
         if self.holds_template:
-            _thaw(schema)
+            _drop_transition_rules(schema)
         return schema
 
     def status_fields_missing_from(self, installed: Json) -> list[str]:
@@ -107,7 +107,7 @@ def _structural(schema: Json, definitions: Json) -> Json:
 
     schema.pop("$defs", None)
     schema.pop("title", None)
-    if not _is_worth_stating(schema.get("default")):
+    if not _is_nonempty_scalar(schema.get("default")):
         schema.pop("default", None)
     if "description" in schema:
         schema["description"] = " ".join(schema["description"].split())
@@ -126,14 +126,14 @@ def _structural(schema: Json, definitions: Json) -> Json:
     return schema
 
 
-def _thaw(schema: Json) -> None:
+def _drop_transition_rules(schema: Json) -> None:
     for _, field in _walk(schema):
         rules = field.pop("x-kubernetes-validations", [])
         if kept := [rule for rule in rules if "oldSelf" not in rule["rule"]]:
             field["x-kubernetes-validations"] = kept
 
 
-def _is_worth_stating(default: object) -> bool:
+def _is_nonempty_scalar(default: object) -> bool:
     return isinstance(default, str | int | float) and default != ""
 
 

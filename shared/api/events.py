@@ -16,7 +16,7 @@ class Event:
     message: str
     warning: bool = False
     occasion: str = ""
-    """Tells apart Events that read the same. Sending one occasion twice leaves one Event."""
+    """Distinguishes Events that have the same text. Those with the same occasion are merged."""
 
     def manifest(self, resource: Resource, subject: Json, now: float) -> Json:
         metadata = subject["metadata"]

@@ -33,6 +33,6 @@ def parse_indexes(text: str) -> set[int]:
     return indexes
 
 
-def number_in(mark: str, otherwise: int = 0) -> int:
+def number_in(text: str, otherwise: int = 0) -> int:
     """Reads a pod's label or annotation, in which anybody may have written anything."""
-    return int(mark) if mark.isascii() and mark.isdigit() and len(mark) < 10 else otherwise
+    return int(text) if text.isascii() and text.isdigit() and len(text) < 10 else otherwise

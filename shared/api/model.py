@@ -15,7 +15,7 @@ INT32_MAX = 2**31 - 1
 
 
 @dataclass(frozen=True)
-class Rule:
+class CelRule:
     """A CEL rule, which the API server enforces. Put it in a field's `Annotated`, or in `rules`."""
 
     expression: str
@@ -42,8 +42,8 @@ def unchanged(field: str, new: str = "self", old: str = "oldSelf") -> str:
     )
 
 
-def frozen(*fields: str) -> list[Rule]:
-    return [Rule(unchanged(field), "cannot be changed", f".{field}") for field in fields]
+def immutable(*fields: str) -> list[CelRule]:
+    return [CelRule(unchanged(field), "cannot be changed", f".{field}") for field in fields]
 
 
 def keyed_by(field: str) -> Any:
@@ -62,7 +62,7 @@ class Model(BaseModel):
         defer_build=True,
     )
 
-    rules: ClassVar[Sequence[Rule]] = ()
+    rules: ClassVar[Sequence[CelRule]] = ()
 
     @classmethod
     def __pydantic_init_subclass__(cls, **_: Any) -> None:

@@ -9,6 +9,11 @@ def full_name(obj: Json) -> str:
     return "/".join(filter(None, (metadata.get("namespace"), metadata["name"])))
 
 
+def title(resource: Resource, obj: Json) -> str:
+    """How a message names an object, such as `RayJob team/train`."""
+    return f"{resource.kind} {full_name(obj)}"
+
+
 def is_being_deleted(obj: Json) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 

@@ -47,7 +47,7 @@ SYSTEM_NAMESPACE = "batchyard-system"
 """Where batchyard keeps records of its own."""
 ADMISSION_CONFIG_MAP = "batchyard-admission"
 
-CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
+VOLUME_CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")
 EVENT = Resource("v1", "Event", "events")
 LEASE = Resource("coordination.k8s.io/v1", "Lease", "leases")

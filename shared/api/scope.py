@@ -4,18 +4,6 @@ import re
 from collections.abc import Set
 from dataclasses import dataclass
 
-NEEDS = {
-    "jobs": None,
-    "cronjobs": "jobs",
-    "quota": None,
-    "batch": "quota",
-    "volcano-queues": "quota",
-    "rayclusters": None,
-    "rayjobs": "rayclusters",
-    "raycronjobs": "rayjobs",
-}
-"""Every controller, with the one that it cannot work without, which comes before it."""
-
 _MOST_NAMESPACES = 64
 """Each takes about twenty connections, and as many threads."""
 _NAMESPACE = re.compile(r"[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?")
@@ -41,20 +29,6 @@ class Scope:
 
 def names_in(text: str) -> frozenset[str]:
     return frozenset(name.strip() for name in text.split(",")) - {""}
-
-
-def check_disabled(disabled: Set[str]) -> None:
-    if disabled - NEEDS.keys():
-        raise ValueError(f"separate with commas any of: {', '.join(NEEDS)}")
-    stranded: list[str] = []
-    for name, needed in NEEDS.items():
-        if name not in disabled and needed in (*disabled, *stranded):
-            stranded.append(name)
-    if stranded:
-        first = stranded[0]
-        raise ValueError(f"{first} needs {NEEDS[first]}, so add {','.join(stranded)} to it")
-    if disabled == NEEDS.keys():
-        raise ValueError("it leaves no controller to run")
 
 
 def check_namespaces(text: str) -> None:

@@ -3,7 +3,7 @@
 import pytest
 
 from batchyard.demo.scenario import DemoContext
-from shared.api.resources import CLAIM, POD
+from shared.api.resources import POD, VOLUME_CLAIM
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, on, script, task
 from tests.support.waiting import eventually
@@ -27,7 +27,7 @@ def test_a_restart_keeps_the_volume_and_the_end_of_the_failed_pods_log(cli, clus
     assert heading == "the log of container app in pod train-main-0 ended:"
     assert kept == [str(number) for number in range(81, 101)]
 
-    [claim] = ns.kube.list(CLAIM, ns.name)
+    [claim] = ns.kube.list(VOLUME_CLAIM, ns.name)
     folder = cluster.state.volumes / claim["spec"]["volumeName"]
     assert (folder / "checkpoint").exists()
     ns.kube.delete(JOB, created)

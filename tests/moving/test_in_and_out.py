@@ -158,7 +158,7 @@ def refusal(kube, tmp_path):
 
 
 @pytest.mark.usefixtures("others")
-def test_a_rival_that_runs_is_not_taken_over(kube, ns, tmp_path):
+def test_an_operator_that_runs_is_not_taken_over(kube, ns, tmp_path):
     with pytest.raises(Problem, match=r"stop KubeRay and run .*--take-over.* adding rayclusters"):
         install(kube)
 

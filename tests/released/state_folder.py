@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from shared.api.resources import CLAIM, POD, Resource
+from shared.api.resources import POD, VOLUME_CLAIM, Resource
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from tests.released import backup
@@ -48,7 +48,7 @@ def save(home, scratch):
     with up(home, scratch) as cluster:
         submitted = cluster.cli("submit", "-", "--wait", stdin=[writer])
         assert submitted.code == 0, submitted.out + submitted.err
-        kinds = (JOB, POD, CLAIM, _VOLUME)
+        kinds = (JOB, POD, VOLUME_CLAIM, _VOLUME)
         found = [(resource, obj) for resource in kinds for obj in cluster.kube.list(resource)]
     files = {
         str(path.relative_to(home)): path.read_text()

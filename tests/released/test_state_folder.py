@@ -2,7 +2,7 @@
 
 import pytest
 
-from shared.api.resources import CLAIM, POD
+from shared.api.resources import POD, VOLUME_CLAIM
 from tests.released import records, state_folder
 
 
@@ -19,7 +19,7 @@ def test_its_jobs_logs_keys_and_volumes_are_kept(release, tmp_path):
 
         if "does not allow user namespaces" in cluster.directions:
             pytest.skip("this machine allows no user namespaces, so no pod can read the volume")
-        [claim] = cluster.kube.list(CLAIM)
+        [claim] = cluster.kube.list(VOLUME_CLAIM)
         volume = {"volumeClaimName": claim["metadata"]["name"]}
         reader = state_folder.job_with_volume("reader", "grep -x kept /data/result", **volume)
         submitted = cluster.cli("submit", "-", "--wait", stdin=[reader])

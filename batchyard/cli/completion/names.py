@@ -9,7 +9,7 @@ from typer import Context
 
 if TYPE_CHECKING:
     from batchyard.client.connection import Connection
-    from batchyard.client.kinds import Kind
+    from batchyard.client.job_kinds import Kind
 
 _TIMEOUT_SECONDS = 5
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from batchyard.client.connection import Connection
-from batchyard.client.following import RETRY_SECONDS, is_passing
+from batchyard.client.following import RETRY_SECONDS, is_transient
 from batchyard.client.text import warn
 from shared.api.resources import POD, Json
 from shared.api.times import format_time
@@ -116,7 +116,7 @@ class ContainerLog:
                     yield from self._follow(run)
                     return
                 except Problem as error:
-                    if not is_passing(error) or job_ended.is_set() or self._connection.closed:
+                    if not is_transient(error) or job_ended.is_set() or self._connection.closed:
                         raise
                     # The watch on the pods reports an outage, once for all of them.
                     if not warned and not isinstance(error, Unreachable):

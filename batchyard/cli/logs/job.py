@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from batchyard.cli.logs.container import ContainerLog, ContainerRun, Line, latest_runs
 from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
-from batchyard.cli.wait import standings
+from batchyard.cli.wait import summaries
 from batchyard.client.connection import Connection
 from batchyard.client.following import Merged, follow
 from batchyard.client.jobs import find_job
@@ -58,8 +58,8 @@ def show_logs(connection: Connection, reference: str, task: str | None, *, follo
         if each.error:
             show_error(f"{each.run.source}: {each.error}")
     if not errors:
-        standing = job.standing()
-        why = f": {standing.message}" if standing.message and not following else ""
+        summary = job.summary()
+        why = f": {summary.message}" if summary.message and not following else ""
         note(f"{job.title} has no pod with a log{why}")
     return not any(errors)
 
@@ -111,7 +111,7 @@ def _pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]
 
 def _last_pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
     """The job may be seen to end before its last pod events arrive, so the pods are relisted."""
-    for _ in standings(connection, [job]):
+    for _ in summaries(connection, [job]):
         pass
     yield _Pods(next(_pods(connection, job, task)).pods, job_ended=True)
 

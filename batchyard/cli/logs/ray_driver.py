@@ -36,7 +36,7 @@ def follow_driver_log(connection: Connection, job: Job) -> Iterator[str]:
     while True:
         if (source := _source(job)) != current and source:
             current, shown = source, 0
-        has_ended = job.standing().outcome is not None
+        has_ended = job.summary().outcome is not None
         try:
             log = _fetch(connection, job)
         except Problem:  # The head is not up yet, or is on its way out.

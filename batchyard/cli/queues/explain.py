@@ -75,17 +75,17 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
 
 
 def _of_job(job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:
-    standing = job.standing()
-    yield "Job", f"{job.title} is {standing.phase or 'new'}"
+    summary = job.summary()
+    yield "Job", f"{job.title} is {summary.phase or 'new'}"
     if workloads:
         # Once quota is no longer what it waits for, only the job knows what is.
-        if standing.message and all("admission" in each.get("status", {}) for each in workloads):
-            yield "Job", standing.message
-    elif not standing.phase or (job.kind.resource == BATCH_JOB and standing.outcome is None):
+        if summary.message and all("admission" in each.get("status", {}) for each in workloads):
+            yield "Job", summary.message
+    elif not summary.phase or (job.kind.resource == BATCH_JOB and summary.outcome is None):
         yield "Status", _UNSEEN
     else:
         yield "Quota", "it has no Workload, so it neither holds quota nor waits for any"
-        yield from [("Status", standing.message)] if standing.message else []
+        yield from [("Status", summary.message)] if summary.message else []
 
 
 def _is_meant(workload: Json, reference: str) -> bool:

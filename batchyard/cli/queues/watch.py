@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from batchyard.cli.queues.overview import describe_queues, show_described
 from batchyard.cli.queues.survey import SURVEYED, Survey, require_survey
 from batchyard.client.connection import Connection
-from batchyard.client.following import Change, Merged, follow
+from batchyard.client.following import Merged, follow
 from batchyard.client.jobs import readable_resources
 from batchyard.client.text import Styled, show
 from shared.api.resources import NAMESPACE, Json, Resource
+from shared.kube.mirror import Change
 
 _PAUSE_SECONDS = 0.5
 

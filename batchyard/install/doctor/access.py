@@ -1,14 +1,15 @@
-"""Asks the API server whether an identity has the rights that a process needs."""
+"""Asks the API server whether an identity has the permissions that a process needs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 from batchyard.client import background
 from batchyard.install.doctor.findings import Finding, Status, counted, some_of
-from batchyard.install.rbac import CLUSTER, RIGHTS, SERVED
-from shared.api.resources import Resource
+from batchyard.install.rbac import rules_in
+from shared.api.rbac import SERVED, Rule, split_resource
+from shared.api.resources import Json, Resource
 from shared.api.scope import Scope
 from shared.kube.client import Kube
 
@@ -19,69 +20,53 @@ _WHO_AM_I = Resource("authentication.k8s.io/v1", "SelfSubjectReview", "selfsubje
 _AT_ONCE = 16
 
 
-class Right(NamedTuple):
-    verb: str
-    group: str
-    resource: str
-    """Perhaps with a subresource, as in `pods/log`."""
-    name: str = ""
-    namespace: str = ""
-
-    def __str__(self) -> str:
-        plural, slash, part = self.resource.partition("/")
-        what = ".".join(filter(None, (plural, self.group))) + slash + part
-        where = self.namespace and f"in {self.namespace}"
-        return " ".join(filter(None, (self.verb, what, self.name, where)))
-
-
-def check_rights(kube: Kube, scope: Scope, process: str, account: str | None) -> list[Finding]:
+def check_permissions(kube: Kube, scope: Scope, process: str, account: str | None) -> list[Finding]:
     """`account` is NAMESPACE:NAME. Without one, it is the caller's own identity."""
     me = kube.create(_WHO_AM_I, {"metadata": {}})["status"]["userInfo"]["username"]
     user = f"system:serviceaccount:{account}" if account else me
-    lacking = partial(_lacking, kube, None if user == me else account)
+    denied = partial(_denied, kube, None if user == me else account)
 
-    missing: list[Right] = []
-    if lacking([Right("*", "*", "*")]):
-        fixed = (where for where in RIGHTS[process] if where != SERVED)
-        missing = lacking([right for where in fixed for right in _needed(process, where)])
-        # One question settles a right for every namespace, if it is held in all.
-        served = lacking(list(_needed(process, SERVED)))
-        if scope.namespaces:
-            each_namespace = product(sorted(scope.namespaces), served)
-            served = lacking([right._replace(namespace=name) for name, right in each_namespace])
-        missing += served
+    missing = denied([Rule("*", "*.*", "")]) and denied(_one_for_each_verb(scope, process))
+    # What is allowed in all namespaces is settled. The rest may be allowed in each that is served.
+    if scope.namespaces:
+        served = product(sorted(scope.namespaces), (r for r in missing if r.where == SERVED))
+        missing = [rule for rule in missing if rule.where != SERVED]
+        missing += denied([replace(rule, where=namespace) for namespace, rule in served])
     if not missing:
         return [Finding(Status.OK, f"{user} may do all that {process} needs")]
-    names = list(map(str, missing))
-    message = f"{user} lacks {counted(len(names), 'right')} that {process} needs: {some_of(names)}"
+    names = list(map(_in_words, missing))
+    count = counted(len(names), "permission")
     fix = "grant them, as the Helm chart does (`-o json` lists all)"
     if not account:
         fix += f". If {process} runs as another identity, name that with --service-account"
+    message = f"{user} lacks {count} that {process} needs: {some_of(names)}"
     return [Finding(Status.FAILED, message, fix, names)]
 
 
-def _needed(process: str, where: str) -> Iterator[Right]:
-    namespace = "" if where in (CLUSTER, SERVED) else where
-    for rule in RIGHTS[process].get(where, ()):
-        names = rule.get("resourceNames", [""])
-        for parts in product(rule["verbs"], rule["apiGroups"], rule["resources"], names):
-            yield Right(*parts)._replace(namespace=namespace)
+def _one_for_each_verb(scope: Scope, process: str) -> list[Rule]:
+    """Each comes once, however many controllers need it."""
+    rules = (rule for rule in rules_in(scope) if rule.process == process)
+    single = (replace(rule, verbs=verb, why="") for rule in rules for verb in rule.verbs.split())
+    return list(dict.fromkeys(single))
 
 
-def _lacking(kube: Kube, account: str | None, rights: Sequence[Right]) -> list[Right]:
-    def refused(share: Sequence[Right]) -> set[Right]:
-        return {right for right in share if not _is_allowed(kube, account, right)}
-
-    shares = (rights[first::_AT_ONCE] for first in range(_AT_ONCE))
-    answers = [background.start(partial(refused, share)) for share in shares]
-    lacking = {right for answer in answers for right in answer.result()}
-    return [right for right in dict.fromkeys(rights) if right in lacking]
+def _in_words(rule: Rule) -> str:
+    where = rule.namespace and f"in {rule.namespace}"
+    return " ".join(filter(None, (rule.verbs, rule.resource, rule.name, where)))
 
 
-def _is_allowed(kube: Kube, account: str | None, right: Right) -> bool:
-    resource, _, subresource = right.resource.partition("/")
-    attributes = right._asdict() | {"resource": resource, "subresource": subresource}
-    spec: dict[str, object] = {"resourceAttributes": attributes}
+def _denied(kube: Kube, account: str | None, rules: Sequence[Rule]) -> list[Rule]:
+    def ask(share: Sequence[Rule]) -> set[Rule]:
+        return {rule for rule in share if not _is_allowed(kube, account, rule)}
+
+    answers = [background.start(partial(ask, rules[n::_AT_ONCE])) for n in range(_AT_ONCE)]
+    denied = {rule for answer in answers for rule in answer.result()}
+    return [rule for rule in rules if rule in denied]
+
+
+def _is_allowed(kube: Kube, account: str | None, rule: Rule) -> bool:
+    request = {"verb": rule.verbs, "name": rule.name, "namespace": rule.namespace}
+    spec: Json = {"resourceAttributes": request | split_resource(rule.resource)}
     if account:
         accounts = "system:serviceaccounts"
         groups = ["system:authenticated", accounts, f"{accounts}:{account.partition(':')[0]}"]

@@ -15,7 +15,7 @@ from shared.store.scripts import MayEvict, Scripts
 from workers.registry import controllers_in
 
 _SCOPE_SETTINGS = "BATCHYARD_DISABLED_CONTROLLERS and BATCHYARD_NAMESPACES"
-_PATIENCE_SECONDS = ANNOUNCE_SECONDS + 1
+_GRACE_SECONDS = ANNOUNCE_SECONDS + 1
 
 
 def check_redis() -> tuple[Finding, Scripts | None]:
@@ -33,15 +33,15 @@ def check_redis() -> tuple[Finding, Scripts | None]:
 
 
 def check_processes(scripts: Scripts, scope: Scope) -> Report:
-    """It waits a moment for one that has just started, or that Redis has just forgotten."""
+    """Waits briefly, as a process may have just started, or Redis may have just restarted."""
     controllers = controllers_in(scope).values()
     streams = [stream for each in controllers for stream in each.streams]
     queues = [TICK_QUEUE, *(queue_of(each.name) for each in controllers)]
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _GRACE_SECONDS
     while True:
-        report = judge(read_presence(scripts, streams), scope, streams, queues)
-        well = all(each.status is Status.OK for found in report.values() for each in found)
-        if well or time.monotonic() > deadline:
+        report = evaluate(read_presence(scripts, streams), scope, streams, queues)
+        healthy = all(each.status is Status.OK for found in report.values() for each in found)
+        if healthy or time.monotonic() > deadline:
             break
         time.sleep(0.2)
     if failing := sum(
@@ -53,17 +53,17 @@ def check_processes(scripts: Scripts, scope: Scope) -> Report:
     return report
 
 
-def judge(
+def evaluate(
     presence: Presence, scope: Scope, streams: Sequence[str], queues: Sequence[str]
 ) -> Report:
     return {
-        "watch": [_of_watch(presence, scope, streams)],
-        "workers": _of_workers(presence, queues),
-        "beat": [_of_beat(presence)],
+        "watch": [_check_watch(presence, scope, streams)],
+        "workers": _check_workers(presence, queues),
+        "beat": [_check_beat(presence)],
     }
 
 
-def _of_watch(presence: Presence, scope: Scope, streams: Sequence[str]) -> Finding:
+def _check_watch(presence: Presence, scope: Scope, streams: Sequence[str]) -> Finding:
     if len(presence.unheld) == len(streams):
         fix = "start `batchyard watch`, of this release. If one runs, its log says what it lacks"
         return Finding(Status.FAILED, "none is at work, so no change is noticed", fix)
@@ -89,7 +89,7 @@ def in_words(scope: str) -> str:
     return f"{controllers}, in {some_of(namespaces) or 'all namespaces'}"
 
 
-def _of_workers(presence: Presence, queues: Sequence[str]) -> list[Finding]:
+def _check_workers(presence: Presence, queues: Sequence[str]) -> list[Finding]:
     workers = [each for each in presence.processes if each.role == "worker"]
     if not workers:
         fix = "start `celery -A workers worker`, of this release"
@@ -100,14 +100,14 @@ def _of_workers(presence: Presence, queues: Sequence[str]) -> list[Finding]:
         fix = f"start `celery -A workers worker --queues {','.join(unserved)}`"
         findings.append(Finding(Status.FAILED, f"none serves {some_of(unserved)}", fix, unserved))
     # Until a watch process has begun, there is nothing to agree with.
-    if not presence.unheld and (astray := sum(not worker.in_scope for worker in workers)):
-        message = f"{astray} of {len(workers)} cannot work, having other settings than watch"
+    if not presence.unheld and (mismatched := sum(not worker.in_scope for worker in workers)):
+        message = f"{mismatched} of {len(workers)} cannot work, having other settings than watch"
         findings.append(Finding(Status.FAILED, message, f"give all the same {_SCOPE_SETTINGS}"))
     summary = f"{len(workers)} at work, and all {len(queues)} queues are served"
     return findings or [Finding(Status.OK, summary)]
 
 
-def _of_beat(presence: Presence) -> Finding:
+def _check_beat(presence: Presence) -> Finding:
     if beats := sum(each.role == "beat" for each in presence.processes):
         return Finding(Status.OK, f"{beats} at work")
     fix = "start `celery -A beat beat`, of this release"

@@ -5,11 +5,11 @@ from collections import defaultdict
 from typing import Any
 
 from batchyard.install.doctor.findings import Finding, Status, counted, some_of
-from batchyard.install.other_operators import is_ours, leftovers, running_rivals
-from batchyard.install.policies import mutating_policy_version, policies
+from batchyard.install.other_operators import is_ours, running_operators, webhooks_of_others
+from batchyard.install.policies import mutating_policy_version, policies, unwanted_policies
 from shared.api.catalog import definitions_in
 from shared.api.crd import Definition
-from shared.api.objects import is_being_deleted
+from shared.api.objects import is_being_deleted, title
 from shared.api.resources import CRD, Json
 from shared.api.scope import Scope
 from shared.kube.client import Kube
@@ -60,43 +60,36 @@ def _schemas(crd: Json) -> Json:
 
 def check_policies(kube: Kube, scope: Scope) -> list[Finding]:
     version = mutating_policy_version(kube)
-    wanted = policies(version, scope)
     faulty = defaultdict(list)
-    # The widest scope has every policy, so this also finds those that should not be there.
-    for resource, obj in wanted or policies(version, Scope()):
-        name = obj["metadata"]["name"]
-        found = kube.get(resource, None, name)
-        if not wanted:
-            fault = found and "left over, though their controller is disabled"
-        elif found is None:
+    for resource, obj in unwanted_policies(kube, version, scope):
+        faulty["left over, though their controller is disabled"].append(title(resource, obj))
+    for resource, obj in policies(version, scope):
+        if (found := kube.get(resource, None, obj["metadata"]["name"])) is None:
             fault = "missing, so a queued batch/v1 Job can start without quota"
-        else:
-            same = _says_the_same(found["spec"], obj["spec"])
-            fault = None if same else "made by another release, or for other namespaces"
-        if fault:
-            faulty[fault].append(f"{resource.kind} {name}")
+            faulty[fault].append(title(resource, obj))
+        elif not _equal_but_for_defaults(found["spec"], obj["spec"]):
+            faulty["made by another release, or for other namespaces"].append(title(resource, obj))
     if faulty:
         return [
             Finding(Status.FAILED, f"{fault}: {some_of(names)}", _INSTALL, names)
             for fault, names in faulty.items()
         ]
-    if not wanted:
+    if not scope.runs("batch"):
         return [Finding(Status.OK, "none is needed, as the controller batch is disabled")]
     effect = "is suspended at birth" if version else "is refused unless it is created suspended"
     return [Finding(Status.OK, f"a queued batch/v1 Job {effect}")]
 
 
-def check_rivals(kube: Kube, scope: Scope) -> list[Finding]:
+def check_other_operators(kube: Kube, scope: Scope) -> list[Finding]:
     findings = [
         Finding(
             Status.FAILED,
-            f"{each.rival.name} works on the same objects: {each.evidence}",
+            f"{each.operator.name} works on the same objects: {each.evidence}",
             f"{each.fix}, or leave its kinds to it with BATCHYARD_DISABLED_CONTROLLERS",
         )
-        for each in running_rivals(kube, scope, time.time())
+        for each in running_operators(kube, scope, time.time())
     ]
-    found = leftovers(kube, scope)
-    if names := [f"{resource.kind} {obj['metadata']['name']}" for resource, obj in found]:
+    if names := [title(*each) for each in webhooks_of_others(kube, scope)]:
         message = f"requests still go to another operator, through {some_of(names)}"
         fix = "once it is stopped, `batchyard install --take-over` saves and removes them"
         findings.append(Finding(Status.FAILED, message, fix, names))
@@ -105,13 +98,13 @@ def check_rivals(kube: Kube, scope: Scope) -> list[Finding]:
     ]
 
 
-def _says_the_same(found: Any, wanted: Any) -> bool:
-    """The API server adds defaults, and all of those are words or are empty."""
+def _equal_but_for_defaults(found: Any, wanted: Any) -> bool:
+    """The API server adds defaults, each of which is a string or is empty."""
     if isinstance(found, dict) and isinstance(wanted, dict):
         added = (value for name, value in found.items() if name not in wanted)
         return all(isinstance(value, str) or not value for value in added) and all(
-            _says_the_same(found.get(name), value) for name, value in wanted.items()
+            _equal_but_for_defaults(found.get(name), value) for name, value in wanted.items()
         )
     if isinstance(found, list) and isinstance(wanted, list):
-        return len(found) == len(wanted) and all(map(_says_the_same, found, wanted))
+        return len(found) == len(wanted) and all(map(_equal_but_for_defaults, found, wanted))
     return bool(found == wanted)

@@ -60,7 +60,7 @@ def infer_processes(connection: Connection, scope: Scope, pods: Pods, now: float
     report = {check: _of_pods(pods, role) for check, role in _ROLES.items()}
     jobs: list[Job] = []
     schedules: list[Scheduled] = []
-    with suppress(Problem):  # The check of the CRDs or of the rights reports that.
+    with suppress(Problem):  # The check of the CRDs or of the permissions reports that.
         for namespace in sorted(scope.namespaces) or [""]:
             jobs += list_jobs(connection, namespace or None, KINDS)
             schedules += list_schedules(connection, namespace or None)
@@ -99,7 +99,7 @@ def _of_pods(pods: Pods, role: str) -> list[Finding]:
 def _unseen(jobs: Sequence[Job], now: float) -> Iterator[Job]:
     for job in jobs:
         age = now - parse_time(job.obj["metadata"]["creationTimestamp"])
-        if not job.standing().phase and age > _LATE_SECONDS:
+        if not job.summary().phase and age > _LATE_SECONDS:
             yield job
 
 

@@ -9,9 +9,9 @@ from batchyard.client import background
 from batchyard.client.connection import Connection, choose
 from batchyard.install.apply import refuse_old_kubernetes
 from batchyard.install.doctor import inside, outside
-from batchyard.install.doctor.access import check_rights
+from batchyard.install.doctor.access import check_permissions
 from batchyard.install.doctor.findings import Finding, Report, Status
-from batchyard.install.doctor.installed import check_crds, check_policies, check_rivals
+from batchyard.install.doctor.installed import check_crds, check_other_operators, check_policies
 from batchyard.local.state import settings_of_cluster
 from shared.api.scope import Scope
 from shared.errors import Problem
@@ -46,7 +46,7 @@ def diagnose(kubeconfig: str | None, context: str | None, accounts: Mapping[str,
     if connection and (
         embedded := settings_of_cluster(connection.kubeconfig or os.environ.get("KUBECONFIG"))
     ):
-        _adopt({name: "" for name in os.environ if name.startswith("BATCHYARD_")} | embedded)
+        _use_settings({name: "" for name in os.environ if name.startswith("BATCHYARD_")} | embedded)
 
     asking_redis = background.start(_ask_redis)
     if connection and not _reaches(connection, report["api-server"]):
@@ -69,14 +69,14 @@ def diagnose(kubeconfig: str | None, context: str | None, accounts: Mapping[str,
     return report
 
 
-def _adopt(variables: Mapping[str, str]) -> None:
-    """An empty one counts as unset."""
+def _use_settings(variables: Mapping[str, str]) -> None:
+    """An empty variable counts as unset."""
     os.environ.update(variables)
     settings.cache_clear()
 
 
 def _ask_redis() -> tuple[Finding | None, Scripts | None]:
-    """Unasked, it does not try the default address: a laptop's own Redis would only mislead."""
+    """Never tries the default address, where a laptop's own Redis would mislead."""
     if not os.environ.get("BATCHYARD_REDIS_URL"):
         return None, None
     try:
@@ -113,7 +113,7 @@ def _find_pods(connection: Connection) -> outside.Pods:
 def _find_scope(pods: outside.Pods, findings: list[Finding]) -> Scope:
     """This command's own settings, or else those of the watch process's pod."""
     theirs = {} if any(map(os.environ.get, _SCOPE_SETTINGS)) else outside.variables_of(pods)
-    _adopt({name: theirs[name] for name in _SCOPE_SETTINGS if name in theirs})
+    _use_settings({name: theirs[name] for name in _SCOPE_SETTINGS if name in theirs})
     try:
         scope = settings().scope
     except Problem as problem:
@@ -134,8 +134,8 @@ def _of_cluster(
     return [
         task("crds", check_crds),
         task("policies", check_policies),
-        task("rivals", check_rivals),
-        *(task("rights", check_rights, *each) for each in {**identities, **accounts}.items()),
+        task("rivals", check_other_operators),
+        *(task("rights", check_permissions, *each) for each in {**identities, **accounts}.items()),
     ]
 
 

@@ -27,7 +27,7 @@ def main(state: StateFolder, capacity: dict[str, str]) -> None:
 
     memory = state.run / "memory"
     memory.mkdir(exist_ok=True)
-    why_plain = isolation.obstacle(memory)
+    why_plain = isolation.why_unavailable(memory)
     if not why_plain:
         isolation.enter(memory)
     network = Network() if why_plain else PodNetwork()

@@ -7,13 +7,14 @@ from urllib.parse import urlsplit
 from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node.discovery import Discovery
 from batchyard.local.node.egress import serve_egress
+from batchyard.local.node.informer import start_informer
 from batchyard.local.node.machine import Machine
-from batchyard.local.node.mirror import Mirror
 from batchyard.local.node.pod import PodWorker
 from batchyard.local.node.registration import Registration
 from batchyard.local.node.server import start_server
 from batchyard.local.state import StateFolder
-from shared.api.resources import POD, Json
+from shared.api.resources import POD
+from shared.kube.mirror import Change
 
 
 class Agent:
@@ -35,14 +36,15 @@ class Agent:
             tasks.create_task(registration.keep_alive())
             await self._machine.storage.start(tasks)
 
-            await Mirror(self._pod_changed).start(kube, POD, fields=f"spec.nodeName={NODE_NAME}")
+            await start_informer(kube, POD, self._pod_changed, f"spec.nodeName={NODE_NAME}")
             for folder in self._machine.disk.iterdir():
                 if folder.name not in self._workers:  # Its pod was deleted while the node was down.
                     shutil.rmtree(folder, ignore_errors=True)
             await serve_egress(network)  # Last, because its socket tells `up` that we are ready.
 
-    def _pod_changed(self, uid: str, pod: Json | None) -> None:
-        if pod is None:
+    def _pod_changed(self, change: Change) -> None:
+        uid, pod = change.uid, change.obj
+        if change.gone:
             if worker := self._workers.pop(uid, None):
                 worker.forget()
         elif uid in self._workers:

@@ -23,12 +23,12 @@ _LEAST_GRACE_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Home:
+class PodContext:
     """What a container needs of its pod."""
 
     sandbox: Sandbox
     network: Network
-    out_of_time: asyncio.Event
+    grace_period_over: asyncio.Event
     """Set when the pod's grace period is over."""
     changed: Callable[[], None]
     warn: Callable[[str, str], None]
@@ -39,15 +39,15 @@ def log_path(pod_folder: Path, container: str, run: int) -> Path:
 
 
 class Container:
-    def __init__(self, record: Record, home: Home) -> None:
+    def __init__(self, record: Record, pod: PodContext) -> None:
         self.record = record
         self.has_started = asyncio.Event()
         self.has_ended = asyncio.Event()
         self._stopping = asyncio.Event()
         self._spec = record.spec
-        self._home = home
-        self._pod_spec = home.sandbox.pod["spec"]
-        self._complaint = ""
+        self._pod = pod
+        self._pod_spec = pod.sandbox.pod["spec"]
+        self._kill_reason = ""
 
     async def run(self) -> None:
         """Returns when the container has ended for good."""
@@ -77,13 +77,13 @@ class Container:
 
     def _wait(self, reason: str, message: str) -> None:
         self.record.state = {"waiting": {"reason": reason, "message": message}}
-        self._home.changed()
+        self._pod.changed()
 
     async def _prepare(self) -> Launch | None:
         """Waits for whatever is missing, such as a Secret. None if told to stop first."""
         while not self._stopping.is_set():
             try:
-                launch = await asyncio.to_thread(self._home.sandbox.prepare, self._spec)
+                launch = await asyncio.to_thread(self._pod.sandbox.prepare, self._spec)
             except (Problem, OSError) as error:
                 self._wait("CreateContainerConfigError", str(error))
                 await first_of(self._stopping.wait(), asyncio.sleep(_RETRY_SECONDS))
@@ -92,7 +92,7 @@ class Container:
         return None
 
     async def _run_once(self, launch: Launch) -> None:
-        record, folder = self.record, self._home.sandbox.folder
+        record, folder = self.record, self._pod.sandbox.folder
         run = record.restarts + bool(record.last_state)
         log = log_path(folder, record.name, run)
         logfile.remove(log_path(folder, record.name, run - 2))
@@ -107,23 +107,26 @@ class Container:
             message = f"{error} (images are ignored: the command runs on the host)"
         else:
             record.state, record.restarts = {"running": started}, run
-            code = await self._attend(process, log)
-            reason, message = "Error" if code else "Completed", await self._last_words(code, log)
+            code = await self._supervise(process, log)
+            reason, message = (
+                "Error" if code else "Completed",
+                await self._termination_message(code, log),
+            )
 
         ending = {"exitCode": code, "reason": reason, "finishedAt": format_time(time.time())}
         record.state = {"terminated": started | ending | ({"message": message} if message else {})}
         record.restarts, record.started, record.ready = run, False, False
-        self._home.changed()
+        self._pod.changed()
 
-    async def _attend(self, process: Process, log: Path) -> int:
-        prober = Prober(self._spec, process, self._home.network, self._home.sandbox.address)
+    async def _supervise(self, process: Process, log: Path) -> int:
+        prober = Prober(self._spec, process, self._pod.network, self._pod.sandbox.address)
         logging = asyncio.create_task(logfile.record(process.output, log))
-        self._complaint = ""
-        self._home.changed()
+        self._kill_reason = ""
+        self._pod.changed()
         try:
             await first_of(process.wait(), self._stopping.wait(), self._until_unhealthy(prober))
             if process.is_running:
-                await first_of(process.wait(), self._ask_to_end(prober))
+                await first_of(process.wait(), self._stop_gracefully(prober))
         finally:
             process.kill()
         await logging
@@ -132,37 +135,37 @@ class Container:
     async def _until_unhealthy(self, prober: Prober) -> None:
         hook = self._spec.get("lifecycle", {}).get("postStart")
         if hook and (failure := await prober.act(hook)):
-            return self._complain("FailedPostStartHook", f"postStart hook failed: {failure}")
+            return self._mark_unhealthy("FailedPostStartHook", f"postStart hook failed: {failure}")
         if probe := self._spec.get("startupProbe"):
-            async with aclosing(prober.verdicts(probe)) as verdicts:
-                if failure := await anext(verdicts):
-                    return self._complain("Unhealthy", f"startup probe failed: {failure}")
+            async with aclosing(prober.results(probe)) as results:
+                if failure := await anext(results):
+                    return self._mark_unhealthy("Unhealthy", f"startup probe failed: {failure}")
         self.record.started = True
         self.record.ready = "readinessProbe" not in self._spec
         self.has_started.set()
-        self._home.changed()
+        self._pod.changed()
         return await first_of(self._track_readiness(prober), self._track_liveness(prober))
 
     async def _track_readiness(self, prober: Prober) -> None:
         if probe := self._spec.get("readinessProbe"):
-            async for failure in prober.verdicts(probe):
+            async for failure in prober.results(probe):
                 if failure:
                     self._warn("Unhealthy", f"readiness probe failed: {failure}")
                 self.record.ready = not failure
-                self._home.changed()
+                self._pod.changed()
         await self.has_ended.wait()
 
     async def _track_liveness(self, prober: Prober) -> None:
         if probe := self._spec.get("livenessProbe"):
-            async for failure in prober.verdicts(probe):
+            async for failure in prober.results(probe):
                 if failure:
-                    return self._complain("Unhealthy", f"liveness probe failed: {failure}")
+                    return self._mark_unhealthy("Unhealthy", f"liveness probe failed: {failure}")
         await self.has_ended.wait()
         return None
 
-    async def _ask_to_end(self, prober: Prober) -> None:
+    async def _stop_gracefully(self, prober: Prober) -> None:
         """Runs preStop and sends SIGTERM. Returns when the container's time is up."""
-        limits: list[Awaitable[object]] = [self._home.out_of_time.wait()]
+        limits: list[Awaitable[object]] = [self._pod.grace_period_over.wait()]
         if not self._stopping.is_set():  # It is unhealthy, and has a grace period of its own.
             limits.append(asyncio.sleep(self._pod_spec["terminationGracePeriodSeconds"]))
         async with asyncio.TaskGroup() as tasks:
@@ -176,18 +179,18 @@ class Container:
         if hook and (failure := await prober.act(hook)):
             self._warn("FailedPreStopHook", f"preStop hook failed: {failure}")
 
-    async def _last_words(self, code: int, log: Path) -> str:
-        message = self._home.sandbox.termination_message(self.record.name) or self._complaint
+    async def _termination_message(self, code: int, log: Path) -> str:
+        message = self._pod.sandbox.termination_message(self.record.name) or self._kill_reason
         wants_log = self._spec["terminationMessagePolicy"] == "FallbackToLogsOnError"
         if code and wants_log and not message:
             tail = b"".join([logfile.render(lines) async for lines in logfile.read(log, tail=80)])
             return tail[-2048:].decode(errors="replace")
         return message
 
-    def _complain(self, reason: str, message: str) -> None:
+    def _mark_unhealthy(self, reason: str, message: str) -> None:
         """Notes why the node is about to end this run."""
-        self._complaint = message
+        self._kill_reason = message
         self._warn(reason, message)
 
     def _warn(self, reason: str, message: str) -> None:
-        self._home.warn(reason, f"container {self.record.name}: {message}")
+        self._pod.warn(reason, f"container {self.record.name}: {message}")

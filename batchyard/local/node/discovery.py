@@ -7,11 +7,11 @@ from contextlib import closing, suppress
 from functools import partial
 
 from batchyard.local import addresses
-from batchyard.local.node.mirror import Mirror
+from batchyard.local.node.informer import start_informer
 from batchyard.local.node.names import answer
 from batchyard.local.node.network import Network, Streams
 from batchyard.local.node.relay import relay
-from batchyard.local.node.services import Address, Directory, directory
+from batchyard.local.node.services import Address, ServiceTable, service_table
 from shared.api.resources import SERVICE, Resource
 from shared.kube.client import Kube
 
@@ -24,15 +24,13 @@ class Discovery:
     def __init__(self, network: Network, api_port: int) -> None:
         self._network = network
         self._api_port = api_port
-        self._directory = Directory()
+        self._table = ServiceTable()
         self._listeners: dict[Address, asyncio.Server] = {}
         self._stale = asyncio.Event()
-        self._services = Mirror(lambda *_: self._stale.set())
-        self._slices = Mirror(lambda *_: self._stale.set())
 
     async def start(self, kube: Kube, tasks: asyncio.TaskGroup) -> None:
-        await self._services.start(kube, SERVICE)
-        await self._slices.start(kube, _ENDPOINT_SLICE)
+        self._services = await start_informer(kube, SERVICE, lambda _: self._stale.set())
+        self._slices = await start_informer(kube, _ENDPOINT_SLICE, lambda _: self._stale.set())
         await self._refresh()
         self._dns_over_tcp = await asyncio.start_server(
             self._answer_stream, sock=await self._network.bind(*_DNS)
@@ -47,7 +45,7 @@ class Discovery:
             await self._refresh()
 
     async def _refresh(self) -> None:
-        fresh = directory(self._services.objects.values(), self._slices.objects.values())
+        fresh = service_table(self._services.values(), self._slices.values())
         # Without a listener a connection is refused, as it should be when no pod is ready.
         wanted = {address for address, backends in fresh.routes.items() if backends}
         wanted.add(_API_SERVICE)
@@ -58,7 +56,7 @@ class Discovery:
                 )
         for address in self._listeners.keys() - wanted:
             self._listeners.pop(address).close()
-        self._directory = fresh
+        self._table = fresh
 
     async def _forward(
         self, address: Address, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
@@ -69,7 +67,7 @@ class Discovery:
     async def _dial_backend(self, address: Address) -> Streams:
         if address == _API_SERVICE:  # The one way from a pod to the host's network.
             return await asyncio.open_connection("127.0.0.1", self._api_port)
-        if backends := self._directory.routes.get(address):
+        if backends := self._table.routes.get(address):
             return await self._network.connect(*random.choice(backends))
         raise ConnectionRefusedError
 
@@ -78,7 +76,7 @@ class Discovery:
         while True:
             with suppress(OSError):
                 packet, sender = await loop.sock_recvfrom(sock, 4096)
-                if reply := answer(packet, self._directory.names):
+                if reply := answer(packet, self._table.names):
                     await loop.sock_sendto(sock, reply, sender)
             await asyncio.sleep(0)  # Neither call yields while queries keep coming.
 
@@ -88,7 +86,7 @@ class Discovery:
         with closing(writer), suppress(OSError, asyncio.IncompleteReadError):
             while True:
                 packet = await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
-                if not (reply := answer(packet, self._directory.names, over_tcp=True)):
+                if not (reply := answer(packet, self._table.names, over_tcp=True)):
                     return
                 writer.write(len(reply).to_bytes(2) + reply)
                 await writer.drain()

@@ -11,7 +11,7 @@ from batchyard.local.node.rootfs import Mount
 from batchyard.local.node.shim import Launch
 
 
-def obstacle(memory: Path) -> str | None:
+def why_unavailable(memory: Path) -> str | None:
     """Says why pods cannot have namespaces here, if they cannot.
 
     Machines refuse at different steps, and there is no way back out of a user namespace. So a

@@ -72,7 +72,7 @@ class PodNetwork(Network):
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1)
         self._thread.submit(self._build_bridge).result()
-        # In rotation, so that an address rests for long before another pod gets it.
+        # Addresses are used in rotation, so that a freed one is not reused soon.
         self._numbers = itertools.cycle(range(2, addresses.PODS.num_addresses - 1))
         self._in_use: set[int] = set()
 

@@ -12,13 +12,14 @@ from contextlib import suppress
 from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node import hosts
 from batchyard.local.node.admission import Failure, refusal
-from batchyard.local.node.container import Container, Home
+from batchyard.local.node.container import Container, PodContext
 from batchyard.local.node.machine import Machine
 from batchyard.local.node.sandbox import Sandbox
 from batchyard.local.node.status import Role, pod_status, restore_records
 from batchyard.local.node.waiting import first_of
+from shared.api.events import Event
 from shared.api.resources import EVENT, POD, Json
-from shared.api.times import format_time, parse_time
+from shared.api.times import parse_time
 from shared.errors import Problem
 from shared.kube.errors import Conflict, NotFound
 from shared.logs import log
@@ -42,7 +43,7 @@ class PodWorker:
         self._finished = pod["status"]["phase"] in ("Succeeded", "Failed")
         self._changed = asyncio.Event()
         self._deleted = asyncio.Event()
-        self._out_of_time = asyncio.Event()
+        self._grace_period_over = asyncio.Event()
         self._gone = False
         self.update(pod)
 
@@ -52,19 +53,19 @@ class PodWorker:
             self._sandbox.pod = pod
         if "deletionTimestamp" in pod["metadata"]:
             self._deleted.set()
-            self._allow(pod["metadata"].get("deletionGracePeriodSeconds", 0))
+            self._start_grace_period(pod["metadata"].get("deletionGracePeriodSeconds", 0))
         self._changed.set()
 
     def forget(self) -> None:
         """The pod is no longer in the API."""
         self._gone = True
-        for event in (self._deleted, self._out_of_time, self._changed):
+        for event in (self._deleted, self._grace_period_over, self._changed):
             event.set()
 
     async def run(self) -> None:
-        """Never raises, since one pod's trouble must not become the node's."""
+        """Never raises, so that one pod's error cannot stop the node."""
         if not self._finished:
-            await asyncio.gather(self._live(), self._report())
+            await asyncio.gather(self._run_to_completion(), self._sync_status())
         await self._deleted.wait()
         await asyncio.to_thread(shutil.rmtree, self.folder, ignore_errors=True)
         while not self._gone:
@@ -75,15 +76,15 @@ class PodWorker:
                 self._log.warning("cannot delete the pod", error=str(error))
                 await asyncio.sleep(1)
 
-    def _allow(self, seconds: float) -> None:
+    def _start_grace_period(self, seconds: float) -> None:
         """Starts a grace period. Of several, the one that ends first counts."""
-        asyncio.get_running_loop().call_later(seconds, self._out_of_time.set)
+        asyncio.get_running_loop().call_later(seconds, self._grace_period_over.set)
 
-    async def _live(self) -> None:
+    async def _run_to_completion(self) -> None:
         self._failure = refusal(self.pod, self._machine.why_plain)
         try:
             if not self._failure and not self._deleted.is_set():
-                await self._live_in_sandbox()
+                await self._run_in_sandbox()
         except Exception as error:
             self._log.exception("cannot run the pod")
             self._failure = Failure("NodeError", f"the embedded node could not run it: {error!r}")
@@ -94,16 +95,18 @@ class PodWorker:
         self._finished = True
         self._changed.set()
 
-    async def _live_in_sandbox(self) -> None:
+    async def _run_in_sandbox(self) -> None:
         network = self._machine.network
         async with network.attach(hosts.hostname(self.pod)) as attachment:
             self._sandbox = sandbox = Sandbox(self._machine, self.pod, attachment)
-            home = Home(sandbox, network, self._out_of_time, self._changed.set, self._warn)
+            context = PodContext(
+                sandbox, network, self._grace_period_over, self._changed.set, self._warn
+            )
             launched: list[Container] = []
             try:
                 async with asyncio.TaskGroup() as tasks:
                     await first_of(
-                        self._launch_in_order(home, tasks, launched),
+                        self._launch_in_order(context, tasks, launched),
                         self._deleted.wait(),
                         self._until_deadline(),
                         self._refresh_volumes(sandbox),
@@ -113,11 +116,11 @@ class PodWorker:
                 raise group.exceptions[0] from None
 
     async def _launch_in_order(
-        self, home: Home, tasks: asyncio.TaskGroup, launched: list[Container]
+        self, context: PodContext, tasks: asyncio.TaskGroup, launched: list[Container]
     ) -> None:
         """Returns when the pod's work is over: an init container failed, or the rest all ended."""
         for record in self.records:
-            container = Container(record, home)
+            container = Container(record, context)
             launched.append(container)
             tasks.create_task(container.run())
             if record.role is Role.SIDECAR:
@@ -133,7 +136,7 @@ class PodWorker:
     async def _stop(self, containers: list[Container]) -> None:
         """Sidecars go last, in the reverse of the order they started in."""
         if not self._deleted.is_set():
-            self._allow(self.pod["spec"]["terminationGracePeriodSeconds"])
+            self._start_grace_period(self.pod["spec"]["terminationGracePeriodSeconds"])
         sidecars = [each for each in containers if each.record.role is Role.SIDECAR]
         await asyncio.gather(*(each.stop() for each in containers if each not in sidecars))
         for sidecar in reversed(sidecars):
@@ -153,7 +156,7 @@ class PodWorker:
             with suppress(Problem, OSError):  # Containers keep the files that they have.
                 await asyncio.to_thread(sandbox.refresh_volumes)
 
-    async def _report(self) -> None:
+    async def _sync_status(self) -> None:
         """Keeps the status current, up to and including the last one."""
         while not self._gone:
             await self._changed.wait()
@@ -162,7 +165,7 @@ class PodWorker:
             try:
                 await self._write_status()
             except (Conflict, NotFound):
-                continue  # The watch is about to bring the news, and wake us.
+                continue  # The watch will deliver the newer pod, and wake this loop.
             except Exception as error:
                 self._log.warning("cannot write the pod's status", error=repr(error))
                 await asyncio.sleep(1)
@@ -181,25 +184,16 @@ class PodWorker:
             return
         if status != pod["status"]:
             written = await asyncio.to_thread(self._machine.kube.replace_status, POD, pod, status)
-            if self.pod is pod:  # Else the watch has brought something, perhaps newer.
+            if self.pod is pod:  # Otherwise the watch has delivered a pod that may be newer.
                 self.pod = written
 
     def _warn(self, reason: str, message: str) -> None:
-        metadata, now = self.pod["metadata"], format_time(time.time())
-        identity = {name: metadata[name] for name in ("namespace", "name", "uid")}
-        event = {
-            "metadata": {"namespace": metadata["namespace"], "generateName": "embedded-node-"},
-            "involvedObject": {"apiVersion": "v1", "kind": "Pod"} | identity,
-            "source": {"component": "kubelet", "host": NODE_NAME},
-            "type": "Warning",
-            "reason": reason,
-            "message": message,
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-        }
+        now = time.time()
+        event = Event(reason, message, warning=True, occasion=str(now)).manifest(POD, self.pod, now)
+        event["source"] = {"component": "kubelet", "host": NODE_NAME}
 
         def send() -> None:
-            with suppress(Problem):  # Events are a courtesy.
+            with suppress(Problem):  # A lost Event must not affect the pod.
                 self._machine.kube.create(EVENT, event)
 
         asyncio.get_running_loop().run_in_executor(None, send)

@@ -26,7 +26,7 @@ class Prober:
     network: Network
     address: str
 
-    async def verdicts(self, probe: Json) -> AsyncGenerator[str | None, None]:
+    async def results(self, probe: Json) -> AsyncGenerator[str | None, None]:
         """Probes for ever, and yields a result whenever its run reaches the probe's threshold."""
         if "exec" in probe:
             variables = self.process.launch.environment
@@ -53,7 +53,7 @@ class Prober:
     async def _perform(self, action: Json) -> str | None:
         match action:
             case {"exec": {"command": command}}:
-                code, output = await self.process.run_beside(command)
+                code, output = await self.process.exec(command)
                 return f"exit code {code} {output}".strip() if code else None
             case {"httpGet": request}:
                 return await self._get(request)

@@ -23,7 +23,7 @@ class Process:
         assert shim.stdout
         self.launch = launch
         self.output = shim.stdout
-        self._orders = shim.stdin
+        self._stdin = shim.stdin
         self._shim = shim
         self._folder = folder
 
@@ -42,7 +42,7 @@ class Process:
         assert shim.stderr
         process = cls(shim, launch, folder)
         try:
-            process._orders.write(json.dumps(launch).encode() + b"\n")
+            process._stdin.write(json.dumps(launch).encode() + b"\n")
             if reason := await shim.stderr.read():
                 raise StartError(reason.decode(errors="replace"))
         except BaseException:
@@ -50,7 +50,7 @@ class Process:
             raise
         return process
 
-    async def run_beside(self, command: Sequence[str]) -> tuple[int, str]:
+    async def exec(self, command: Sequence[str]) -> tuple[int, str]:
         """Runs a probe or a hook in this container. Returns its exit code and its last output."""
         namespaces = [f"/proc/{self._shim.pid}/ns/{kind}" for kind in _NAMESPACES]
         launch = self.launch._replace(
@@ -74,8 +74,8 @@ class Process:
         return code if code >= 0 else 128 - code
 
     def terminate(self) -> None:
-        if not self._orders.is_closing():
-            self._orders.write(bytes([signal.SIGTERM]))
+        if not self._stdin.is_closing():
+            self._stdin.write(bytes([signal.SIGTERM]))
 
     def kill(self) -> None:
-        self._orders.close()
+        self._stdin.close()

@@ -1,4 +1,4 @@
-"""A running pod's surroundings: its files and its address, and how to launch a container there.
+"""A running pod's files and address, and how to launch a container in it.
 
 The methods block, on the disk and on the API server, so they are called in threads.
 """

@@ -11,14 +11,14 @@ Address = tuple[str, int]
 
 
 @dataclass(frozen=True)
-class Directory:
+class ServiceTable:
     names: dict[str, list[str]] = field(default_factory=dict)
     """Each name's addresses. Names are in lower case, with no final dot."""
     routes: dict[Address, list[Address]] = field(default_factory=dict)
     """Where a TCP connection to a Service's address may go."""
 
 
-def directory(services: Iterable[Json], slices: Iterable[Json]) -> Directory:
+def service_table(services: Iterable[Json], slices: Iterable[Json]) -> ServiceTable:
     slices_of = defaultdict(list)
     for each in slices:
         metadata = each["metadata"]
@@ -26,7 +26,7 @@ def directory(services: Iterable[Json], slices: Iterable[Json]) -> Directory:
             owner = metadata.get("labels", {}).get("kubernetes.io/service-name")
             slices_of[metadata["namespace"], owner].append(each)
 
-    found = Directory()
+    found = ServiceTable()
     for service in services:
         namespace, name = service["metadata"]["namespace"], service["metadata"]["name"]
         zone, address = f"{name}.{namespace}.svc.{DOMAIN}", service["spec"].get("clusterIP")

@@ -105,23 +105,23 @@ def pod_status(
     """The pod's whole status, keeping what others wrote in it."""
     status: Json = {"startTime": format_time(now)} | pod.get("status", {})
     status["phase"] = phase(records, failure, finished)
-    status["containerStatuses"] = [_report(r) for r in records if r.role is Role.MAIN]
-    if inits := [_report(r) for r in records if r.role is not Role.MAIN]:
+    status["containerStatuses"] = [_container_status(r) for r in records if r.role is Role.MAIN]
+    if inits := [_container_status(r) for r in records if r.role is not Role.MAIN]:
         status["initContainerStatuses"] = inits
     if failure:
         status |= failure._asdict()
 
     conditions = {condition["type"]: condition for condition in status.get("conditions", [])}
-    for kind, obstacle in _obstacles(pod, records, status["phase"]).items():
-        value, old = "False" if obstacle else "True", conditions.get(kind, {})
+    for kind, why_false in _why_false(pod, records, status["phase"]).items():
+        value, old = "False" if why_false else "True", conditions.get(kind, {})
         since = old.get("lastTransitionTime") if old.get("status") == value else format_time(now)
         conditions[kind] = {"type": kind, "status": value, "lastProbeTime": None}
-        conditions[kind] |= {"lastTransitionTime": since} | obstacle
+        conditions[kind] |= {"lastTransitionTime": since} | why_false
     status["conditions"] = list(conditions.values())
     return status
 
 
-def _obstacles(pod: Json, records: list[Record], pod_phase: str) -> dict[str, Json]:
+def _why_false(pod: Json, records: list[Record], pod_phase: str) -> dict[str, Json]:
     """For each condition that the node owns, why it is false. Nothing means true."""
     begun = any(record.has_run for record in records if record.role is Role.MAIN)
     incomplete = [
@@ -134,24 +134,24 @@ def _obstacles(pod: Json, records: list[Record], pod_phase: str) -> dict[str, Js
     true = {c["type"] for c in pod.get("status", {}).get("conditions", []) if c["status"] == "True"}
     gates = [gate["conditionType"] for gate in pod["spec"].get("readinessGates", [])]
 
-    containers = _obstacle("ContainersNotReady", "containers with unready status", unready)
+    containers = _reason("ContainersNotReady", "containers with unready status", unready)
     if pod_phase in ("Succeeded", "Failed"):
         containers = {"reason": "PodCompleted" if pod_phase == "Succeeded" else "PodFailed"}
     closed = [gate for gate in gates if gate not in true]
     return {
-        "Initialized": _obstacle(
+        "Initialized": _reason(
             "ContainersNotInitialized", "containers with incomplete status", incomplete
         ),
         "ContainersReady": containers,
-        "Ready": containers or _obstacle("ReadinessGatesNotReady", "gates not yet true", closed),
+        "Ready": containers or _reason("ReadinessGatesNotReady", "gates not yet true", closed),
     }
 
 
-def _obstacle(reason: str, text: str, names: list[str]) -> Json:
+def _reason(reason: str, text: str, names: list[str]) -> Json:
     return {"reason": reason, "message": f"{text}: [{' '.join(names)}]"} if names else {}
 
 
-def _report(record: Record) -> Json:
+def _container_status(record: Record) -> Json:
     return {
         "name": record.name,
         "image": record.spec["image"],

@@ -1,4 +1,4 @@
-{{- /* An account for each process that calls the API server, with the rules in rights.yaml. */}}
+{{- /* An account for each process that calls the API server, with the enabled controllers' rules. */}}
 
 {{- define "batchyard.binding" }}
 ---
@@ -15,7 +15,13 @@ subjects:
     namespace: {{ quote .root.Release.Namespace }}
 {{- end }}
 
-{{- range $process, $scopes := .Files.Get "rights.yaml" | fromYaml }}
+{{- $disabled := .Values.disabledControllers | default list }}
+{{- /* This setting disables a controller too. These are the spellings of true that it accepts. */}}
+{{- if has (get (.Values.settings | default dict) "BATCHYARD_VOLCANO_SCHEDULER" | toString | lower) (list "1" "on" "t" "true" "y" "yes") }}
+{{- $disabled = append $disabled "volcano-queues" }}
+{{- end }}
+
+{{- range $process, $scopes := (.Files.Get "controllers.yaml" | fromYaml).rules }}
 {{- if or (ne $process "install") $.Values.install.enabled }}
 {{- $account := dict "root" $ "component" $process "hookWeight" (ternary 1 0 (eq $process "install")) }}
 ---
@@ -24,7 +30,14 @@ kind: ServiceAccount
 {{ include "batchyard.metadata" $account }}
 automountServiceAccountToken: false
 
-{{- range $scope, $rules := $scopes }}
+{{- range $scope, $all := $scopes }}
+{{- $rules := list }}
+{{- range $all }}
+{{- if not (has .controller $disabled) }}
+{{- $rules = append $rules . }}
+{{- end }}
+{{- end }}
+{{- if $rules }}
 {{- $clusterWide := hasPrefix "@" $scope }}
 {{- $role := merge (dict "name" (printf "%s-%s" $process (trimPrefix "@" $scope)) "namespace" $scope "clusterWide" $clusterWide "roleKind" (ternary "ClusterRole" "Role" $clusterWide)) $account }}
 ---
@@ -34,7 +47,7 @@ kind: {{ $role.roleKind }}
 rules:
   {{- range $rules }}
   # {{ .why }}
-  - {{ omit . "why" | toJson }}
+  - {{ omit . "controller" "why" | toJson }}
   {{- end }}
 {{- if and (eq $scope "@served") $.Values.namespaces }}
 {{- range $.Values.namespaces }}
@@ -42,6 +55,7 @@ rules:
 {{- end }}
 {{- else }}
 {{- include "batchyard.binding" $role }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- end }}

@@ -1,23 +1,26 @@
-{{- /* Roles for people. The chart binds none of them. */}}
+{{- /*
+Roles for people. The chart binds none of them. They also cover a disabled controller's kinds, which
+another operator may serve. Each set of rules takes kinds (from controllers.yaml) and verbs.
+*/}}
+
+{{- define "batchyard.rules" }}
+  {{- range $group, $plurals := .kinds }}
+  - {apiGroups: [{{ $group }}], resources: {{ toJson $plurals }}, verbs: {{ $.verbs }}}
+  {{- end }}
+{{- end }}
 
 {{- define "batchyard.jobRules" }}
-  - {apiGroups: [batch.volcano.sh], resources: [cronjobs, jobs], verbs: {{ . }}}
-  - {apiGroups: [bus.volcano.sh], resources: [commands], verbs: {{ . }}}
-  - {apiGroups: [ray.io], resources: [rayclusters, raycronjobs, rayjobs], verbs: {{ . }}}
-  - {apiGroups: [batch], resources: [jobs], verbs: {{ . }}}
+  {{- include "batchyard.rules" (dict "kinds" .kinds.jobs "verbs" .verbs) }}
   - {apiGroups: [""], resources: [events, pods, pods/log], verbs: [get, list, watch]}
 {{- end }}
 
-{{- define "batchyard.ticketRules" }}
-  - {apiGroups: [kueue.x-k8s.io], resources: [localqueues, workloads], verbs: {{ . }}}
+{{- define "batchyard.workloadRules" }}
+  {{- include "batchyard.rules" (dict "kinds" .kinds.namespacedQuota "verbs" .verbs) }}
 {{- end }}
 
 {{- define "batchyard.queueRules" }}
-  - apiGroups: [kueue.x-k8s.io]
-    resources: [admissionchecks, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
-    verbs: {{ . }}
-  - {apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: {{ . }}}
-  {{- /* `batchyard queues` and `explain` judge a Workload as admission does, from these too. */}}
+  {{- include "batchyard.rules" (dict "kinds" .kinds.clusterQuota "verbs" .verbs) }}
+  {{- /* `batchyard queues` and `explain` evaluate a Workload as admission does, so they read these. */}}
   - {apiGroups: [""], resources: [limitranges, namespaces], verbs: [get, list, watch]}
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [get, list, watch]}
 {{- end }}
@@ -34,23 +37,24 @@ kind: ClusterRole
 rules:
 {{- end }}
 
-{{- $read := "[get, list, watch]" }}
-{{- $write := "[get, list, watch, create, update, patch, delete, deletecollection]" }}
+{{- $kinds := (.Files.Get "controllers.yaml" | fromYaml).kinds }}
+{{- $read := dict "kinds" $kinds "verbs" "[get, list, watch]" }}
+{{- $write := dict "kinds" $kinds "verbs" "[get, list, watch, create, update, patch, delete, deletecollection]" }}
 
 {{- include "batchyard.userRole" (dict "root" . "name" "viewer" "joins" "view") }}
 {{- include "batchyard.jobRules" $read }}
-{{- include "batchyard.ticketRules" $read }}
+{{- include "batchyard.workloadRules" $read }}
 
 {{- /* Whoever can write a Workload can ask for less quota than their job uses. */}}
 {{- include "batchyard.userRole" (dict "root" . "name" "author" "joins" "edit") }}
 {{- include "batchyard.jobRules" $write }}
-{{- include "batchyard.ticketRules" $read }}
+{{- include "batchyard.workloadRules" $read }}
 
 {{- include "batchyard.userRole" (dict "root" . "name" "queue-viewer") }}
 {{- include "batchyard.queueRules" $read }}
-{{- include "batchyard.ticketRules" $read }}
+{{- include "batchyard.workloadRules" $read }}
 
 {{- include "batchyard.userRole" (dict "root" . "name" "admin") }}
 {{- include "batchyard.jobRules" $write }}
-{{- include "batchyard.ticketRules" $write }}
+{{- include "batchyard.workloadRules" $write }}
 {{- include "batchyard.queueRules" $write }}

@@ -14,7 +14,7 @@ ports:
 {{ include "batchyard.probes" .root }}
 {{- end }}
 
-{{- $unserved := list "jobs" "cronjobs" "volcano-queues" "batch" "rayclusters" "rayjobs" "raycronjobs" "quota" "ticks" }}
+{{- $unserved := (.Files.Get "controllers.yaml" | fromYaml).queues }}
 {{- range .Values.disabledControllers }}
 {{- $unserved = without $unserved . }}
 {{- end }}

@@ -7,7 +7,7 @@ from pydantic import Field
 from shared.api.conditions import Conditions
 from shared.api.crd import Column
 from shared.api.kueue.common import ACTIVE, API_VERSION, define
-from shared.api.model import Int64, Metadata, Model, frozen
+from shared.api.model import Int64, Metadata, Model, immutable
 from shared.api.resources import Resource
 
 ADMISSION_CHECK = Resource(API_VERSION, "AdmissionCheck", "admissionchecks", namespaced=False)
@@ -30,7 +30,7 @@ class AdmissionCheckSpec(Model):
     retry_delay_minutes: Int64 | None = None
     """From v1beta1, where it has no effect either."""
 
-    rules = frozen("controllerName")
+    rules = immutable("controllerName")
 
 
 class AdmissionCheckStatus(Model):

@@ -1,11 +1,9 @@
 """The labels and annotations that tie a Workload to its job. They are stored, so never renamed."""
 
-from shared.api.batch import BATCH_JOB
-from shared.api.ray.cluster import RAY_CLUSTER
-from shared.api.ray.job import RAY_JOB
-from shared.api.volcano.job import JOB
+from shared.api.registrations import REGISTRATIONS, load
+from shared.api.resources import Resource
 
-QUEUED_KINDS = (JOB, BATCH_JOB, RAY_CLUSTER, RAY_JOB)
+QUEUED_KINDS: list[Resource] = [load(each.queued) for each in REGISTRATIONS if each.queued]
 
 JOB_KIND_LABEL = "batchyard.io/job-kind"
 JOB_NAME_ANNOTATION = "batchyard.io/job-name"

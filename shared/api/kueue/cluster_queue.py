@@ -4,20 +4,18 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shared.api.conditions import Conditions
 from shared.api.crd import Column
 from shared.api.kueue.common import (
     API_VERSION,
     FairSharing,
-    FairSharingStatus,
-    FlavorUsage,
     Name,
+    QueueStatus,
     ResourceGroups,
     StopPolicy,
     define,
     limits_need,
 )
-from shared.api.model import Count, DnsSubdomain, Int32, Metadata, Model, Rule
+from shared.api.model import CelRule, DnsSubdomain, Int32, Metadata, Model
 from shared.api.resources import Json, Resource
 
 CLUSTER_QUEUE = Resource(API_VERSION, "ClusterQueue", "clusterqueues", namespaced=False)
@@ -29,7 +27,7 @@ class Requirement(Model):
     values: list[str] = []
 
     rules = (
-        Rule(
+        CelRule(
             "self.operator in ['In', 'NotIn'] == (has(self.values) && size(self.values) > 0)",
             "In and NotIn need values, and the other operators take none",
         ),
@@ -52,7 +50,7 @@ class FlavorFungibility(Model):
     """Which to choose once all flavors are tried. Absent, it is borrowing."""
 
     rules = (
-        Rule(
+        CelRule(
             """!has(self.preference)
                 || self.whenCanBorrow == 'TryNextFlavor' && self.whenCanPreempt == 'TryNextFlavor'
             """,
@@ -82,7 +80,7 @@ class Preemption(Model):
     """Not in Kueue. If false, no other queue preempts this one's Workloads, even if it borrows."""
 
     rules = (
-        Rule(
+        CelRule(
             """self.reclaimWithinCohort != 'Never' || !has(self.borrowWithinCohort)
                 || self.borrowWithinCohort.policy == 'Never'""",
             "needs a reclaimWithinCohort other than Never",
@@ -137,7 +135,7 @@ class ClusterQueueSpec(Model):
 
     rules = (
         limits_need("cohortName", "has(self.cohortName) || has(self.cohort)"),
-        Rule(
+        CelRule(
             "!has(self.cohort) || !has(self.cohortName) || self.cohort == self.cohortName",
             "differs from cohortName, which is its newer name: remove one",
             ".cohort",
@@ -154,17 +152,7 @@ class ClusterQueueSpec(Model):
         return [*strategy.admission_checks, *(CheckRule(name=n) for n in self.admission_checks)]
 
 
-class ClusterQueueStatus(Model):
-    conditions: Conditions = []
-    pending_workloads: Count | None = None
-    reserving_workloads: Count | None = None
-    """Workloads that hold quota, whether admitted or still being checked."""
-    admitted_workloads: Count | None = None
-    flavors_reservation: list[FlavorUsage] = []
-    """What the reserving Workloads hold."""
-    flavors_usage: list[FlavorUsage] = []
-    """What the admitted Workloads hold."""
-    fair_sharing: FairSharingStatus | None = None
+class ClusterQueueStatus(QueueStatus):
     pending_workloads_status: Json | None = None
     """From v1beta1. Not written."""
 

@@ -5,8 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from shared.api.conditions import Conditions
 from shared.api.crd import AGE, Column, Definition
-from shared.api.model import Int64, Model, Rule, Time
+from shared.api.model import CelRule, Count, Int64, Model, Time
 from shared.api.quantities import Quantity
 from shared.api.resources import Resource
 
@@ -77,6 +78,19 @@ class FlavorUsage(Model):
     resources: list[ResourceUsage]
 
 
+class QueueStatus(Model):
+    conditions: Conditions = []
+    pending_workloads: Count | None = None
+    reserving_workloads: Count | None = None
+    """Workloads that hold quota, whether admitted or still being checked."""
+    admitted_workloads: Count | None = None
+    flavors_reservation: list[FlavorUsage] = []
+    """What the reserving Workloads hold."""
+    flavors_usage: list[FlavorUsage] = []
+    """What the admitted Workloads hold."""
+    fair_sharing: FairSharingStatus | None = None
+
+
 class ResourceQuota(Model):
     """The quota for one resource in one flavor."""
 
@@ -105,13 +119,13 @@ class ResourceGroup(Model):
     """Tried in this order."""
 
     rules = (
-        Rule(
+        CelRule(
             """self.flavors.all(f, size(f.resources) == size(self.coveredResources)
                 && f.resources.all(i, r, r.name == self.coveredResources[i]))""",
             "each flavor must list exactly the coveredResources, in the same order",
             ".flavors",
         ),
-        Rule(
+        CelRule(
             "self.flavors.all(f, self.flavors.exists_one(g, g.name == f.name))",
             "a flavor is listed twice",
             ".flavors",
@@ -122,8 +136,8 @@ class ResourceGroup(Model):
 ResourceGroups = Annotated[list[ResourceGroup], Field(max_length=16)]
 
 
-def limits_need(relative: str, has_one: str) -> Rule:
-    return Rule(
+def limits_need(relative: str, has_one: str) -> CelRule:
+    return CelRule(
         f"""{has_one} || !has(self.resourceGroups) || self.resourceGroups.all(g, g.flavors.all(f,
             f.resources.all(r, !has(r.borrowingLimit) && !has(r.lendingLimit))))""",
         f"borrowingLimit and lendingLimit need a {relative}",

@@ -1,18 +1,17 @@
 """Kueue's LocalQueue."""
 
-from shared.api.conditions import Conditions
 from shared.api.crd import Column
 from shared.api.kueue.common import (
     ACTIVE,
     API_VERSION,
     FairSharing,
-    FairSharingStatus,
     FlavorUsage,
     Name,
+    QueueStatus,
     StopPolicy,
     define,
 )
-from shared.api.model import Count, Metadata, Model, frozen
+from shared.api.model import Metadata, Model, immutable
 from shared.api.resources import Json, Resource
 
 LOCAL_QUEUE = Resource(API_VERSION, "LocalQueue", "localqueues")
@@ -28,23 +27,14 @@ class LocalQueueSpec(Model):
     fair_sharing: FairSharing | None = None
     """Has no effect, as usage-based fair sharing is not served."""
 
-    rules = frozen("clusterQueue")
+    rules = immutable("clusterQueue")
 
 
-class LocalQueueStatus(Model):
-    conditions: Conditions = []
-    pending_workloads: Count | None = None
-    reserving_workloads: Count | None = None
-    """Workloads that hold quota, whether admitted or still being checked."""
-    admitted_workloads: Count | None = None
-    flavors_reservation: list[FlavorUsage] = []
-    flavors_usage: list[FlavorUsage] = []
-    """What the admitted Workloads hold."""
+class LocalQueueStatus(QueueStatus):
     flavor_usage: list[FlavorUsage] = []
     """v1beta1's name for flavorsUsage."""
     flavors: list[Json] = []
     """From v1beta1. Not written."""
-    fair_sharing: FairSharingStatus | None = None
 
 
 class LocalQueue(Model):

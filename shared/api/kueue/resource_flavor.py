@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shared.api.kueue.common import API_VERSION, Name, Toleration, define
-from shared.api.model import Metadata, Model, Rule, Time
+from shared.api.model import CelRule, Metadata, Model, Time
 from shared.api.resources import Resource
 
 RESOURCE_FLAVOR = Resource(API_VERSION, "ResourceFlavor", "resourceflavors", namespaced=False)
@@ -28,15 +28,15 @@ class ResourceFlavorSpec(Model):
     tolerations: Annotated[
         list[Toleration],
         Field(max_length=8),
-        Rule(
+        CelRule(
             "self.all(t, has(t.key) && t.key != '' || has(t.operator) && t.operator == 'Exists')",
             "a toleration without a key needs the operator Exists",
         ),
-        Rule(
+        CelRule(
             "self.all(t, !has(t.operator) || t.operator != 'Exists' || t.?value.orValue('') == '')",
             "a toleration with the operator Exists takes no value",
         ),
-        Rule(
+        CelRule(
             "self.all(t, !has(t.tolerationSeconds) || has(t.effect) && t.effect == 'NoExecute')",
             "tolerationSeconds needs the effect NoExecute",
         ),

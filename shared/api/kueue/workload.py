@@ -7,7 +7,7 @@ from pydantic import Field
 from shared.api.crd import Column
 from shared.api.kueue.common import API_VERSION, GROUP, define
 from shared.api.kueue.workload_status import MAX_POD_SETS, WorkloadStatus
-from shared.api.model import Count, DnsSubdomain, Int32, Metadata, Model, Rule, unchanged
+from shared.api.model import CelRule, Count, DnsSubdomain, Int32, Metadata, Model, unchanged
 from shared.api.resources import Json, Resource
 
 WORKLOAD = Resource(API_VERSION, "Workload", "workloads")
@@ -51,25 +51,25 @@ class WorkloadSpec(Model):
     ] = ""
     """From v1beta1: the kind in priorityClassRef."""
     active: bool = True
-    """False evicts the Workload, and keeps it out of line."""
+    """False evicts the Workload, and keeps it out of its queue."""
     maximum_execution_time_seconds: Annotated[Int32, Field(ge=1)] | None = None
     """The Workload is deactivated once it has been admitted for this long in all."""
     preemption_gates: list[Json] = []
     """Not served. A Workload that has any preempts nobody."""
 
     rules = (
-        Rule(
+        CelRule(
             "self.podSets.all(p, self.podSets.exists_one(q, q.name == p.name))",
             "two pod sets have the same name",
             ".podSets",
         ),
-        Rule(
+        CelRule(
             """self.podSets.all(p, !has(p.minCount)) || self.podSets.exists_one(p, has(p.minCount))
                 && self.podSets.all(p, !has(p.minCount) || p.minCount <= p.count)""",
             "only one pod set may have a minCount, which must not be above its count",
             ".podSets",
         ),
-        Rule(
+        CelRule(
             "!has(self.priorityClassRef) || has(self.priority)",
             "is needed with a priorityClassRef",
             ".priority",
@@ -94,7 +94,7 @@ class Workload(Model):
     status: WorkloadStatus = WorkloadStatus()
 
     rules = (
-        Rule(
+        CelRule(
             f"""{_NOT_RESERVED} || {unchanged("queueName", "self.spec", "oldSelf.spec")}
                 && {unchanged("maximumExecutionTimeSeconds", "self.spec", "oldSelf.spec")}
                 && size(self.spec.podSets) == size(oldSelf.spec.podSets)
@@ -105,7 +105,7 @@ class Workload(Model):
             " changed, except to lower a count",
             ".spec",
         ),
-        Rule(
+        CelRule(
             f"{_NOT_RESERVED} || self.status.admission == oldSelf.status.admission",
             "can be set or cleared, but not changed",
             ".status.admission",

@@ -75,7 +75,7 @@ class RequeueState(Model):
     count: Count | None = None
     """How often the pods were not ready in time."""
     requeue_at: Time | None = None
-    """When the Workload goes back in line."""
+    """When the Workload is queued again."""
 
 
 class PodSetRequest(Model):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shared.api.crd import AGE, Column, Definition
-from shared.api.model import Count, DnsSubdomain, Metadata, Model, Rule, frozen
+from shared.api.model import CelRule, Count, DnsSubdomain, Metadata, Model, immutable
 from shared.api.ray.cluster_status import RayClusterStatus
 from shared.api.ray.groups import MAX_GROUPS, HeadGroup, WorkerGroup
 from shared.api.resources import Json, Resource
@@ -23,7 +23,7 @@ ManagedBy = Annotated[
     Field(description=f"batchyard ignores an object that is managed by {MULTI_KUEUE}."),
 ]
 
-NAME_RULE = Rule(
+NAME_RULE = CelRule(
     "self.metadata.name.matches('^[a-z][-a-z0-9]*$')",
     "metadata.name must start with a letter and have no dot, as Services are named after it",
 )
@@ -84,7 +84,7 @@ class RayClusterSpec(Model):
     upgrade_strategy: Json | None = None
     """Not served."""
 
-    rules = frozen("managedBy")
+    rules = immutable("managedBy")
 
 
 class RayCluster(Model):

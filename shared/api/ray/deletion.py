@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shared.api.model import Count, Model, Rule
+from shared.api.model import CelRule, Count, Model
 
 
 class DeletionPolicy(StrEnum):
@@ -31,7 +31,7 @@ class DeletionCondition(Model):
     """How long after the job's end."""
 
     rules = (
-        Rule(
+        CelRule(
             "has(self.jobStatus) != has(self.jobDeploymentStatus)",
             "give exactly one of jobStatus and jobDeploymentStatus",
         ),
@@ -60,7 +60,7 @@ class DeletionStrategy(Model):
     on_failure: OutcomePolicy | None = None
 
     rules = (
-        Rule(
+        CelRule(
             """has(self.onSuccess) == has(self.onFailure) &&
                 has(self.onSuccess) != (has(self.deletionRules) && size(self.deletionRules) > 0)""",
             "give either deletionRules, or both onSuccess and onFailure",

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shared.api.model import INT32_MAX, Count, Int32, Model, PodTemplate, Rule
+from shared.api.model import INT32_MAX, CelRule, Count, Int32, Model, PodTemplate
 from shared.api.resources import Json
 
 HEAD_GROUP = "headgroup"
@@ -70,7 +70,7 @@ class WorkerGroup(Group):
     """For the autoscaler: among groups that fit, the highest is scaled up first."""
 
     rules = (
-        Rule(
+        CelRule(
             "self.minReplicas <= self.maxReplicas",
             "must not be more than maxReplicas",
             ".minReplicas",

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from shared.api.crd import AGE, Column, Definition
-from shared.api.model import Count, Metadata, Model, PodTemplate, Rule, frozen
+from shared.api.model import CelRule, Count, Metadata, Model, PodTemplate, immutable
 from shared.api.ray.cluster import CLUSTER_LABEL, NAME_RULE, ManagedBy, RayClusterSpec
 from shared.api.ray.deletion import DeletionStrategy
 from shared.api.ray.job_status import RayJobStatus
@@ -82,35 +82,35 @@ class RunSpec(Model):
     managed_by: ManagedBy = None
 
     rules = (
-        Rule(
+        CelRule(
             f"{_SELECTS} ? '{CLUSTER_LABEL}' in self.clusterSelector"
             f" && self.clusterSelector['{CLUSTER_LABEL}'] != '' : has(self.rayClusterSpec)",
             f"give rayClusterSpec, or a clusterSelector with the key {CLUSTER_LABEL}",
         ),
-        Rule(
+        CelRule(
             f"self.backoffLimit == 0 || !({_SELECTS}) && self.submissionMode != 'InteractiveMode'",
             "must be 0 with a clusterSelector and in InteractiveMode",
             ".backoffLimit",
         ),
-        Rule(
+        CelRule(
             f"""!({_SIDECAR}) || !({_SELECTS}) &&
                 !has(self.submitterPodTemplate) && !has(self.submitterConfig)""",
             "SidecarMode takes no clusterSelector, submitterPodTemplate or submitterConfig",
             ".submissionMode",
         ),
-        Rule(
+        CelRule(
             """self.ttlSecondsAfterFinished == 0 || self.shutdownAfterJobFinishes ||
                 has(self.deletionStrategy) && has(self.deletionStrategy.onSuccess)""",
             "has no effect unless shutdownAfterJobFinishes is true",
             ".ttlSecondsAfterFinished",
         ),
-        Rule(
+        CelRule(
             """!self.shutdownAfterJobFinishes || !has(self.deletionStrategy) ||
                 has(self.deletionStrategy.onSuccess)""",
             "give deletionRules or shutdownAfterJobFinishes, not both",
             ".deletionStrategy",
         ),
-        *frozen("managedBy"),
+        *immutable("managedBy"),
     )
 
     @property
@@ -131,7 +131,7 @@ class RayJobSpec(ScheduleSpec, RunSpec):
 
     rules = (
         *RunSpec.rules,
-        Rule(
+        CelRule(
             f"{_SCHEDULED.format('self')} == {_SCHEDULED.format('oldSelf')}",
             "cannot be added or removed: create another RayJob, or pause this one with suspend",
             ".schedule",

@@ -35,6 +35,7 @@ class RayStatus(StrEnum):
     STOPPED = "STOPPED"
 
 
+UNDER_WAY = frozenset({State.INITIALIZING, State.WAITING, State.RUNNING})
 FINAL_STATES = frozenset({State.COMPLETE, State.FAILED})
 FINAL_IN_RAY = frozenset({RayStatus.SUCCEEDED, RayStatus.FAILED, RayStatus.STOPPED})
 

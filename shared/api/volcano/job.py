@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field, field_validator
 
 from shared.api.crd import AGE, Column, Definition
-from shared.api.model import Count, DnsSubdomain, Duration, Metadata, Model, Rule, frozen
+from shared.api.model import CelRule, Count, DnsSubdomain, Duration, Metadata, Model, immutable
 from shared.api.resources import Json, Resource
 from shared.api.volcano.job_status import JobStatus
 from shared.api.volcano.policy import Policies, Policy
@@ -33,7 +33,7 @@ class Volume(Model):
     """The spec of a claim to create for the job."""
 
     rules = (
-        Rule(
+        CelRule(
             "has(self.volumeClaimName) || has(self.volumeClaim)",
             "give volumeClaimName or volumeClaim",
         ),
@@ -43,7 +43,7 @@ class Volume(Model):
 Volumes = Annotated[
     list[Volume],
     Field(max_length=_MAX_VOLUMES),
-    Rule(
+    CelRule(
         "self.transformMapEntry(i, v, {v.mountPath: i}).size() >= 0",
         "two volumes have the same mountPath",
     ),
@@ -55,7 +55,7 @@ _PLUGINS = ["env", "svc", "ssh", "pytorch", "tensorflow", "mpi", "ray", "hcclran
 Plugins = Annotated[
     dict[str, list[str]],
     Field(max_length=len(_PLUGINS)),
-    Rule(f"self.all(name, name in {_PLUGINS})", f"the plugins are: {', '.join(_PLUGINS)}"),
+    CelRule(f"self.all(name, name in {_PLUGINS})", f"the plugins are: {', '.join(_PLUGINS)}"),
 ]
 
 
@@ -96,13 +96,13 @@ class JobSpec(Model):
     network_topology: NetworkTopology | None = None
 
     rules = (
-        Rule(
+        CelRule(
             "!has(self.minAvailable) || self.minAvailable <= self.tasks.map(t, t.replicas).sum()",
             "must not be more than the replicas of all tasks together",
             ".minAvailable",
         ),
-        *frozen("minSuccess", "maxRetry", "policies", "ttlSecondsAfterFinished", "queue"),
-        *frozen("schedulerName", "plugins", "volumes", "runningEstimate", "networkTopology"),
+        *immutable("minSuccess", "maxRetry", "policies", "ttlSecondsAfterFinished", "queue"),
+        *immutable("schedulerName", "plugins", "volumes", "runningEstimate", "networkTopology"),
     )
 
     @property
@@ -132,7 +132,7 @@ class Job(Model):
     status: JobStatus = JobStatus()
 
     rules = (
-        Rule(
+        CelRule(
             f"""self.spec.tasks.all(i, t, t.replicas == 0 || size(self.metadata.name)
                 + (has(t.name) && t.name != '' ? size(t.name) : 7 + size(string(i)))
                 + size(string(t.replicas - 1)) + 2 <= {_LONGEST_NAME})""",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from shared.api.model import Duration, Int32, Model, Rule
+from shared.api.model import CelRule, Duration, Int32, Model
 
 MAX_POLICIES = 16
 
@@ -47,11 +47,11 @@ class Policy(Model):
     """How long to wait before acting, such as 30s."""
 
     rules = (
-        Rule(
+        CelRule(
             "has(self.exitCode) != (has(self.event) || has(self.events) && size(self.events) > 0)",
             "give either event or events, or else exitCode",
         ),
-        Rule("!has(self.exitCode) || self.exitCode != 0", "0 is not a failure", ".exitCode"),
+        CelRule("!has(self.exitCode) || self.exitCode != 0", "0 is not a failure", ".exitCode"),
     )
 
     @property
@@ -68,16 +68,16 @@ def _naming(event: str) -> str:
 Policies = Annotated[
     list[Policy],
     Field(max_length=MAX_POLICIES),
-    Rule(
+    CelRule(
         f"{[event.value for event in PolicyEvent]}.all(e, {_naming('e')}.size() <= 1)",
         "an event is in two policies: keep it in one",
     ),
-    Rule(
+    CelRule(
         f"""{_naming("'*'")}.size() == 0 || self.all(p,
             (!has(p.event) || p.event == '*') && (!has(p.events) || p.events.all(e, e == '*')))""",
         "the event * covers all the others: remove it, or them",
     ),
-    Rule(
+    CelRule(
         "self.transformMapEntry(i, p, has(p.exitCode) ? {p.exitCode: i} : {}).size() >= 0",
         "an exitCode is in two policies: keep it in one",
     ),

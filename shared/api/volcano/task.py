@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from shared.api.model import Count, Model, PodTemplate, Rule, unchanged
+from shared.api.model import CelRule, Count, Model, PodTemplate, unchanged
 from shared.api.volcano.policy import Policies
 
 MAX_TASKS = 256
@@ -26,7 +26,7 @@ class NetworkTopology(Model):
     """The same tier, by name."""
 
     rules = (
-        Rule(
+        CelRule(
             "!has(self.highestTierAllowed) || !has(self.highestTierName)",
             "give highestTierAllowed or highestTierName, not both",
         ),
@@ -77,18 +77,18 @@ class Task(Model):
     partition_policy: PartitionPolicy | None = None
 
     rules = (
-        Rule(
+        CelRule(
             "!has(self.minAvailable) || self.minAvailable <= self.replicas",
             "must not be more than the task's replicas",
             ".minAvailable",
         ),
-        Rule(
+        CelRule(
             """!has(self.partitionPolicy) || self.replicas ==
                 self.partitionPolicy.totalPartitions * self.partitionPolicy.partitionSize""",
             "must equal totalPartitions times partitionSize",
             ".replicas",
         ),
-        Rule(
+        CelRule(
             """!has(self.partitionPolicy) || self.partitionPolicy.minPartitions == 0 ||
                 self.partitionPolicy.minPartitions <= self.partitionPolicy.totalPartitions &&
                 (!has(self.minAvailable) || self.minAvailable ==
@@ -99,7 +99,7 @@ class Task(Model):
     )
 
 
-_FROZEN = (
+_IMMUTABLE = (
     "name",
     "maxRetry",
     "template",
@@ -113,26 +113,26 @@ Tasks = Annotated[
     list[Task],
     Field(min_length=1, max_length=MAX_TASKS),
     # Building a map fails on a repeated key, and is the only such check within the CEL budget.
-    Rule(
+    CelRule(
         "self.transformMapEntry(i, t, has(t.name) && t.name != '' ? {t.name: i} : {}).size() >= 0",
         "two tasks have the same name: rename one",
     ),
-    Rule(
+    CelRule(
         """self.all(t, !has(t.name) || !t.name.matches('^default(0|[1-9][0-9]{0,3})$') ||
             [int(t.name.substring(7))].all(i,
                 i >= size(self) || has(self[i].name) && self[i].name != ''))""",
         "a task's name is the default name of a task that has none: rename it",
     ),
-    Rule(
+    CelRule(
         f"self.map(t, t.replicas).sum() <= {MAX_PODS}",
         f"the replicas add up to more than {MAX_PODS}: split the job",
     ),
-    Rule("size(self) == size(oldSelf)", "tasks cannot be added or removed"),
+    CelRule("size(self) == size(oldSelf)", "tasks cannot be added or removed"),
     *(
-        Rule(
+        CelRule(
             f"size(self) != size(oldSelf) || self.all(i, t, {unchanged(field, 't', 'oldSelf[i]')})",
             f"a task's {field} cannot be changed: only its replicas and minAvailable can",
         )
-        for field in _FROZEN
+        for field in _IMMUTABLE
     ),
 ]

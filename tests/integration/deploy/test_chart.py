@@ -144,7 +144,7 @@ ACCOUNTS = {
         "delete clusterqueues.kueue.x-k8s.io": False,
         "patch customresourcedefinitions.apiextensions.k8s.io": False,
     },
-    "install": {"list jobs.batch.volcano.sh": False},  # Its rights went with the hook.
+    "install": {"list jobs.batch.volcano.sh": False},  # Its roles went with the hook.
 }
 AUTHOR = {
     "create jobs.batch.volcano.sh": True,
@@ -176,7 +176,7 @@ PEOPLE = {
 }
 
 
-def assert_rights(kube, user, namespace, expected):
+def assert_permissions(kube, user, namespace, expected):
     def hold():
         assert {ask: chart.may(kube, user, *ask.split(), namespace) for ask in expected} == expected
         return True
@@ -188,7 +188,7 @@ def assert_rights(kube, user, namespace, expected):
 def test_what_a_process_may_do(release, account):
     user = f"system:serviceaccount:{release.ns.name}:{NAME}-{account}"
 
-    assert_rights(release.kube, user, "default", ACCOUNTS[account])
+    assert_permissions(release.kube, user, "default", ACCOUNTS[account])
 
 
 @pytest.mark.parametrize("role", PEOPLE)
@@ -200,7 +200,7 @@ def test_what_a_person_may_do(release, role):
     }
     release.ns.create(ROLE_BINDING, binding)
 
-    assert_rights(release.kube, role, release.ns.name, PEOPLE[role])
+    assert_permissions(release.kube, role, release.ns.name, PEOPLE[role])
 
 
 def test_an_upgrade_keeps_the_passwords_and_uninstalling_keeps_the_jobs(release, ns, request):
@@ -215,8 +215,8 @@ def test_an_upgrade_keeps_the_passwords_and_uninstalling_keeps_the_jobs(release,
     assert list(map(release.password, secrets)) == passwords
     assert passwords[0] != passwords[1]
     worker = f"system:serviceaccount:{release.ns.name}:{NAME}-worker"
-    assert_rights(kube, worker, ns.name, {"create pods": True})
-    assert_rights(kube, worker, "kube-system", {"create pods": False, "get secrets": False})
+    assert_permissions(kube, worker, ns.name, {"create pods": True})
+    assert_permissions(kube, worker, "kube-system", {"create pods": False, "get secrets": False})
 
     release.helm("uninstall", "trial")
 

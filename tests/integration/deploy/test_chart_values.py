@@ -2,7 +2,9 @@
 
 import pytest
 
-from batchyard.install.rbac import RIGHTS
+from batchyard.install.rbac import rules_in
+from deploy.update_chart import policy_rule
+from shared.api.scope import Scope
 from shared.broker import TICK_QUEUE
 from shared.store.keys import queue_of
 from tests.support import chart
@@ -35,22 +37,34 @@ def defaults():
     return chart.render({"flower.enabled": True, "flower.passwordSecret": "flower"})
 
 
-def test_each_account_is_bound_to_exactly_its_rights(defaults):
-    roles, bound = of_kind(defaults, "Role", "ClusterRole"), set()
-    for binding in of_kind(defaults, "RoleBinding", "ClusterRoleBinding").values():
+RAY = ["rayclusters", "rayjobs", "raycronjobs"]
+QUOTA = ["quota", "batch", "volcano-queues"]
+
+
+@pytest.mark.parametrize(
+    ("values", "disabled"),
+    [
+        ({}, []),
+        ({"disabledControllers": RAY}, RAY),
+        ({"disabledControllers": QUOTA}, QUOTA),
+        ({"settings.BATCHYARD_VOLCANO_SCHEDULER": True}, ["volcano-queues"]),
+    ],
+)
+def test_each_account_is_bound_to_exactly_the_enabled_controllers_rules(values, disabled):
+    objects = chart.render(values)
+    roles, bound = of_kind(objects, "Role", "ClusterRole"), set()
+    for binding in of_kind(objects, "RoleBinding", "ClusterRoleBinding").values():
         (account,), where = binding["subjects"], binding["metadata"].get("namespace")
         rules = roles[binding["roleRef"]["name"].removeprefix("batchyard-")]["rules"]
         bound |= {(account["name"], where, str(sorted(rule.items()))) for rule in rules}
 
     assert bound == {
         (
-            f"batchyard-{process}",
-            None if scope.startswith("@") else scope,
-            str(sorted(item for item in rule.items() if item[0] != "why")),
+            f"batchyard-{rule.process}",
+            None if rule.where.startswith("@") else rule.where,
+            str(sorted(policy_rule(rule).items())),
         )
-        for process, scopes in RIGHTS.items()
-        for scope, rules in scopes.items()
-        for rule in rules
+        for rule in rules_in(Scope(set(disabled)))
     }
 
 

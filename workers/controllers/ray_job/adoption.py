@@ -1,9 +1,8 @@
 """Adopts an attempt that KubeRay began, or that began while quota was not served."""
 
-from shared.api.ray.job_status import State
+from shared.api.ray.job_status import UNDER_WAY, State
 from workers.controllers.ray_job import quota
 from workers.controllers.ray_job.progress import Progress
-from workers.controllers.ray_job.states import UNDER_WAY
 from workers.jobframework.decide import has_admission_decided
 
 

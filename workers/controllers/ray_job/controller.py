@@ -9,6 +9,7 @@ from shared.api.batch import BATCH_JOB
 from shared.api.objects import owner_of
 from shared.api.ray.cluster import MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.job import FINALIZER, ORIGIN_NAME_LABEL, RAY_JOB, RayJob
+from shared.api.ray.job_status import UNDER_WAY
 from shared.api.resources import POD, SERVICE, Json
 from shared.api.times import parse_time
 from shared.cron.overdue import overdue_at
@@ -17,7 +18,6 @@ from workers.controllers.ray_job.dashboard_calls import head_is_there, query_das
 from workers.controllers.ray_job.decide import Plan, decide
 from workers.controllers.ray_job.observation import Query
 from workers.controllers.ray_job.observe import NAME, WATCHES, observe
-from workers.controllers.ray_job.states import UNDER_WAY
 from workers.jobframework.pod_status import ENDED
 from workers.jobframework.reconciler import JobContext, JobKind
 from workers.jobframework.request import PodId, QuotaRequest

@@ -9,7 +9,7 @@ from shared.api.ray.checks import unserved_warnings
 from shared.api.ray.cluster import RayCluster
 from shared.api.ray.deletion import DeletionPolicy
 from shared.api.ray.job import SubmissionMode
-from shared.api.ray.job_status import RayJobStatus, State
+from shared.api.ray.job_status import UNDER_WAY, RayJobStatus, State
 from shared.api.resources import Json
 from workers.controllers.ray_job import adoption, manifests, quota, running, states
 from workers.controllers.ray_job.children import Cluster, Submitter
@@ -138,7 +138,7 @@ def _unwanted_submitter(progress: Progress) -> Submitter | None:
 
 
 def _deadlines(progress: Progress) -> list[float | None]:
-    if progress.state not in states.UNDER_WAY:
+    if progress.state not in UNDER_WAY:
         return []
     spec = progress.spec
     times = [progress.deadline(spec.active_deadline_seconds)]

@@ -5,7 +5,7 @@ from functools import partial
 from shared.api.batch import BATCH_JOB
 from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
 from shared.api.ray.job import JOB_UID_LABEL, ORIGIN_KIND_LABEL, RAY_JOB, RayJob
-from shared.api.ray.job_status import FINAL_STATES
+from shared.api.ray.job_status import FINAL_STATES, UNDER_WAY
 from shared.api.resources import POD
 from shared.api.times import parse_time
 from shared.settings import settings
@@ -19,7 +19,7 @@ from workers.controllers.ray_job.children import (
     trim_submitter_pod,
 )
 from workers.controllers.ray_job.observation import Observation, Reply
-from workers.controllers.ray_job.states import TEARING_DOWN, UNDER_WAY
+from workers.controllers.ray_job.states import TEARING_DOWN
 from workers.jobframework.reconciler import JobContext
 from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import Watch

@@ -7,13 +7,12 @@ from shared.api.ray.checks import job_problem
 from shared.api.ray.cluster_status import ClusterSummary
 from shared.api.ray.deletion import DeletionPolicy
 from shared.api.ray.job import SubmissionMode
-from shared.api.ray.job_status import FINAL_IN_RAY, FINAL_STATES, RayStatus, State
+from shared.api.ray.job_status import FINAL_IN_RAY, FINAL_STATES, UNDER_WAY, RayStatus, State
 from shared.api.times import parse_time
 from workers.controllers.ray_job import attempts, quota, running
 from workers.controllers.ray_job.cleanup import cleanup_of
 from workers.controllers.ray_job.progress import Progress
 
-UNDER_WAY = frozenset({State.INITIALIZING, State.WAITING, State.RUNNING})
 TEARING_DOWN = frozenset({State.SUSPENDING, State.RETRYING, State.SCHEDULING})
 _BETWEEN_RUNS = frozenset({State.NEW, State.VALIDATION_FAILED, State.SCHEDULED, State.SCHEDULING})
 

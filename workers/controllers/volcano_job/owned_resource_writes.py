@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from shared.api.objects import controller_reference, is_being_deleted
-from shared.api.resources import CLAIM, Json
+from shared.api.resources import VOLUME_CLAIM, Json
 from shared.kube.errors import ApiError
 from workers.controllers.volcano_job.owned_resources import POD_GROUP, OwnedResource
 from workers.runtime.owner import CreateError, Owner
 
-_REASONS = {CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
+_REASONS = {VOLUME_CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
 
 
 def ensure_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
@@ -31,7 +31,7 @@ def delete_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
         if found := job.find(owned.resource, owned.name):
             job.ctx.kube.delete(owned.resource, found)
 
-    job.ctx.in_parallel(delete, (each for each in resources if each.resource != CLAIM))
+    job.ctx.in_parallel(delete, (each for each in resources if each.resource != VOLUME_CLAIM))
 
 
 def _ensure(job: Owner, owned: OwnedResource) -> str | None:
@@ -43,7 +43,7 @@ def _ensure(job: Owner, owned: OwnedResource) -> str | None:
         kube.create(resource, _manifest(job, owned))
     elif is_being_deleted(found):
         return "is being deleted"
-    elif resource != CLAIM and not job.owns(found):
+    elif resource != VOLUME_CLAIM and not job.owns(found):
         return "exists, and is not this job's"
     elif _merged(found, owned.updated) != found:
         kube.patch(resource, found, owned.updated)

@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from shared.api.resources import CLAIM, Json, Resource
+from shared.api.resources import VOLUME_CLAIM, Json, Resource
 from shared.api.volcano.job import Job, Volume
 
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
@@ -33,7 +33,7 @@ def claim_name(job: Job, volume: Volume) -> str:
 def claims(job: Job) -> Iterator[OwnedResource]:
     for name, volume in {claim_name(job, each): each for each in job.spec.volumes}.items():
         spec = volume.volume_claim
-        yield OwnedResource(CLAIM, name, {"spec": spec}, must_exist=spec is None)
+        yield OwnedResource(VOLUME_CLAIM, name, {"spec": spec}, must_exist=spec is None)
 
 
 def pod_group_name(job: Job) -> str:

@@ -6,9 +6,10 @@ import signal
 import pytest
 
 from batchyard.cli import delete
-from batchyard.cli.wait import standings
+from batchyard.cli.wait import summaries
 from batchyard.client.connection import Connection
-from batchyard.client.kinds import KINDS, Job, Outcome
+from batchyard.client.job_kinds import Outcome
+from batchyard.client.kinds import KINDS, Job
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import CONFIG_MAP, CRD
@@ -170,9 +171,9 @@ def test_waiting_misses_nothing_that_happened_before_it_began(ns):
     for name, phase in (("a", "Completed"), ("b", "Failed")):
         ns.kube.delete(JOB, enter(ns, phase, name=name))
 
-    seen = standings(Connection(ns.kube, None), submitted)
+    seen = summaries(Connection(ns.kube, None), submitted)
 
-    outcomes = [(each.name, standing.outcome) for each, standing in seen]
+    outcomes = [(each.name, summary.outcome) for each, summary in seen]
     assert outcomes == [("a", Outcome.SUCCEEDED), ("b", Outcome.FAILED)]
 
 

@@ -10,16 +10,18 @@ import yaml
 from batchyard.client.connection import Connection
 from batchyard.install.apply import install
 from batchyard.install.doctor import outside
-from batchyard.install.doctor.access import check_rights
-from batchyard.install.doctor.installed import check_crds, check_policies, check_rivals
+from batchyard.install.doctor.access import check_permissions
+from batchyard.install.doctor.installed import check_crds, check_other_operators, check_policies
 from batchyard.install.other_operators import DEPLOYMENT, WEBHOOK_CONFIGURATIONS
 from batchyard.install.policies import policies
-from batchyard.install.rbac import CLUSTER, RIGHTS, SERVED
+from batchyard.install.rbac import rules_in
 from batchyard.local.component import free_port
+from deploy.update_chart import policy_rule
 from shared.api.crd import MANAGED_BY
 from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cohort import COHORT
 from shared.api.ray.cron_job import RAY_CRON_JOB
+from shared.api.rbac import CLUSTER, SERVED
 from shared.api.resources import CRD, POD, ROLE, ROLE_BINDING, Resource
 from shared.api.scope import Scope
 from shared.api.times import parse_time
@@ -124,7 +126,7 @@ def test_crds_and_policies_are_compared_with_this_release(kube):
     assert "left over" in check_policies(kube, Scope({"batch"}))[0].message
 
 
-def test_a_rival_and_its_webhooks_are_named_unless_its_kinds_are_left_to_it(kube, ns):
+def test_another_operator_and_its_webhooks_are_named_unless_its_kinds_are_left_to_it(kube, ns):
     labels, validating = {"app": "operator"}, WEBHOOK_CONFIGURATIONS[1]
     pod = {"containers": [{"name": "manager", "image": "kuberay/operator:v1.5.0"}]}
     spec = {
@@ -139,25 +141,27 @@ def test_a_rival_and_its_webhooks_are_named_unless_its_kinds_are_left_to_it(kube
         for resource, body in ((DEPLOYMENT, {"spec": spec}), (validating, {"webhooks": [hook]})):
             made = ns.create(resource, {"metadata": {"name": "operator"}} | body)
             stack.callback(kube.delete, resource, made)
-        running, hooked = check_rivals(kube, Scope())
-        [shared] = check_rivals(kube, Scope({"rayclusters", "rayjobs", "raycronjobs"}))
+        running, hooked = check_other_operators(kube, Scope())
+        [shared] = check_other_operators(kube, Scope({"rayclusters", "rayjobs", "raycronjobs"}))
 
     assert (running.status, hooked.status, shared.status) == ("failed", "failed", "ok")
     assert f"kubectl -n {ns.name} scale deployment operator --replicas=0" in running.fix
     assert hooked.details == ["ValidatingWebhookConfiguration operator"]
 
 
-def test_rights_are_checked_in_the_namespaces_that_are_served(kube, ns):
+def test_permissions_are_checked_in_the_namespaces_that_are_served(kube, ns):
     account, here = f"{ns.name}:watch", Scope(namespaces={ns.name})
     subjects = [{"kind": "ServiceAccount", "namespace": ns.name, "name": "watch"}]
-    *most, last = RIGHTS["watch"][SERVED]
+    needed = [rule for rule in rules_in(Scope()) if rule.process == "watch"]
+    cluster, served = ([policy_rule(r) for r in needed if r.where == w] for w in (CLUSTER, SERVED))
+    first, *most = served
 
     def lacking(scope):
-        return list(check_rights(kube, scope, "watch", account)[0].details)
+        return list(check_permissions(kube, scope, "watch", account)[0].details)
 
     with ExitStack() as stack:
         for role, binding, rules in (
-            (CLUSTER_ROLE, CLUSTER_ROLE_BINDING, RIGHTS["watch"][CLUSTER]),
+            (CLUSTER_ROLE, CLUSTER_ROLE_BINDING, cluster),
             (ROLE, ROLE_BINDING, most),
         ):
             named, granted = {"name": ns.name}, {"kind": role.kind, "name": ns.name}
@@ -168,10 +172,10 @@ def test_rights_are_checked_in_the_namespaces_that_are_served(kube, ns):
             stack.callback(kube.delete, role, made)
             stack.callback(kube.delete, binding, bound)
 
-        expected = [f"{verb} {last['resources'][0]} in {ns.name}" for verb in last["verbs"]]
+        expected = [f"{verb} {first['resources'][0]} in {ns.name}" for verb in first["verbs"]]
         eventually(lambda: lacking(here) == expected)
         assert "list pods" in lacking(Scope())
-        kube.patch(ROLE, made, {"rules": RIGHTS["watch"][SERVED]})
+        kube.patch(ROLE, made, {"rules": served})
         eventually(lambda: not lacking(here))
 
 

@@ -1,7 +1,8 @@
 import pytest
 
 from batchyard.cli.logs.container import LogPosition, split_lines
-from batchyard.client.kinds import KINDS, Outcome, kind_of, parse_reference
+from batchyard.client.job_kinds import Outcome
+from batchyard.client.kinds import KINDS, kind_of, parse_reference
 from batchyard.client.text import Styled, Table, plain
 from shared.errors import Problem
 from shared.logs import render_for_terminal
@@ -51,4 +52,4 @@ def test_a_batch_job_counts_only_with_a_queue_and_fails_by_its_condition():
 
     for status, outcome in (("False", None), ("True", Outcome.FAILED)):
         job["status"] = {"conditions": [{"type": "Failed", "status": status}]}
-        assert kind_of(job).standing(job).outcome is outcome
+        assert kind_of(job).summary(job).outcome is outcome

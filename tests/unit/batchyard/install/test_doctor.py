@@ -1,11 +1,11 @@
 import pytest
 
 from batchyard.install.doctor.findings import Finding, Status, exit_code
-from batchyard.install.doctor.inside import judge
+from batchyard.install.doctor.inside import evaluate
 from shared.api.scope import Scope
 from shared.store.presence import Presence, Process
 
-WELL = Presence("", [], [], [Process("worker", ["q"]), Process("beat")])
+HEALTHY = Presence("", [], [], [Process("worker", ["q"]), Process("beat")])
 
 
 @pytest.mark.parametrize(
@@ -17,12 +17,12 @@ WELL = Presence("", [], [], [Process("worker", ["q"]), Process("beat")])
         ({"scope": "-batch team"}, "watch", "all controllers but batch, in team"),
         ({"processes": [Process("beat")]}, "workers", "none is at work"),
         ({"processes": [Process("beat"), Process("worker", ["r"])]}, "workers", "none serves q"),
-        ({"processes": [*WELL.processes, Process("worker", [], False)]}, "workers", "1 of 2"),
-        ({"processes": WELL.processes[:1]}, "beat", "no schedule runs"),
+        ({"processes": [*HEALTHY.processes, Process("worker", [], False)]}, "workers", "1 of 2"),
+        ({"processes": HEALTHY.processes[:1]}, "beat", "no schedule runs"),
     ],
 )
 def test_one_fault_fails_one_check_and_has_a_fix(change, check, words):
-    report = judge(WELL._replace(**change), Scope(), ["a", "b"], ["q"])
+    report = evaluate(HEALTHY._replace(**change), Scope(), ["a", "b"], ["q"])
 
     [failure] = report.pop(check)
     assert (failure.status, words in failure.message, bool(failure.fix)) == ("failed", True, True)

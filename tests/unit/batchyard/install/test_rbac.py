@@ -1,43 +1,58 @@
-"""What can be told of batchyard's rights without a cluster."""
+"""What can be told of batchyard's RBAC rules without a cluster."""
 
-from itertools import product
+import pytest
 
-import yaml
+from batchyard.install.rbac import rules_in
+from deploy.update_chart import current_files
+from shared.api.rbac import split_resource
+from shared.api.scope import Scope
+from workers.registry import controllers_in
 
-from batchyard.install.rbac import CLUSTER, RIGHTS, SERVED
-from tests.support.chart import CHART
-from workers.registry import CONTROLLERS
+NO_QUOTA = {"quota", "batch", "volcano-queues"}
+NO_RAY = {"rayclusters", "rayjobs", "raycronjobs"}
+NO_VOLCANO = {"jobs", "cronjobs", "volcano-queues"}
 
 
-def granted(rules):
-    return {
-        each
-        for rule in rules
-        for each in product(rule["apiGroups"], rule["resources"], rule["verbs"])
-        if "resourceNames" not in rule
+def granted(scope, process):
+    rules = (rule for rule in rules_in(scope) if rule.process == process and not rule.name)
+    return {(verb, rule.resource) for rule in rules for verb in rule.verbs.split()}
+
+
+@pytest.mark.parametrize("disabled", [set(), NO_QUOTA, NO_RAY, NO_VOLCANO])
+def test_the_watch_process_may_read_exactly_what_the_controllers_watch(disabled):
+    controllers = controllers_in(Scope(disabled)).values()
+    resources = {watch.resource.name for each in controllers for watch in each.watches}
+
+    assert granted(Scope(disabled), "watch") - {("create", "events")} == {
+        (verb, resource) for resource in resources for verb in ("list", "watch")
     }
 
 
-def test_the_watch_process_may_read_exactly_what_the_controllers_watch():
-    resources = {watch.resource for each in CONTROLLERS.values() for watch in each.watches}
-    rules = [*RIGHTS["watch"][CLUSTER], *RIGHTS["watch"][SERVED]]
+@pytest.mark.parametrize(
+    ("disabled", "lost"),
+    [
+        (NO_QUOTA, ["kueue.x-k8s.io", "priorityclasses", "limitranges"]),
+        (NO_RAY, ["ray.io", "rbac.authorization.k8s.io", "serviceaccounts", "services/proxy"]),
+        (NO_VOLCANO, ["volcano.sh", "networkpolicies", "persistentvolumeclaims", "pods/log"]),
+        (NO_VOLCANO | NO_RAY, ["secrets", "services"]),
+    ],
+)
+def test_a_disabled_controller_loses_its_rules(disabled, lost):
+    def mentioned(scope):
+        return [word for word in lost if any(word in r.resource + r.name for r in rules_in(scope))]
 
-    assert granted(rules) - {("", "events", "create")} == {
-        (resource.group, resource.plural, verb)
-        for resource in resources
-        for verb in ("list", "watch")
-    }
+    assert (mentioned(Scope()), mentioned(Scope(disabled))) == (lost, [])
 
 
 def test_no_rule_has_a_wildcard_or_lets_its_holder_gain_more():
-    rules = [rule for scopes in RIGHTS.values() for each in scopes.values() for rule in each]
     words = {
-        word for rule in rules for f in ("apiGroups", "resources", "verbs") for word in rule[f]
+        word
+        for rule in rules_in(Scope())
+        for word in (*rule.verbs.split(), rule.resource, *split_resource(rule.resource).values())
     }
     assert words.isdisjoint({"*", "bind", "escalate", "impersonate", "pods/exec"})
 
 
 def test_the_charts_copy_is_up_to_date():
-    copy = yaml.safe_load((CHART / "rights.yaml").read_text())
-
-    assert copy == RIGHTS, "run: python -m batchyard.install.rbac > deploy/chart/rights.yaml"
+    for path, text in current_files().items():
+        assert path.read_text() == text, "run: python -m deploy.update_chart"

@@ -4,7 +4,7 @@ import dns.rcode
 import pytest
 
 from batchyard.local.node.names import answer
-from batchyard.local.node.services import directory
+from batchyard.local.node.services import service_table
 
 ZONE = "web.team.svc.cluster.local"
 SLICE = {
@@ -30,19 +30,21 @@ def ask(name, kind, addresses, **options):
 
 
 def test_a_headless_service_names_its_ready_pods():
-    found = directory([service("None")], [SLICE])
+    found = service_table([service("None")], [SLICE])
     assert found.names == {ZONE: ["10.244.0.2"], f"zero.{ZONE}": ["10.244.0.2"]}
     assert found.routes == {}
 
 
 def test_a_cluster_ip_routes_each_port_to_the_ready_pods_of_its_namespace():
-    found = directory([service("10.96.0.5"), service("10.96.0.6", "elsewhere")], [SLICE])
+    found = service_table([service("10.96.0.5"), service("10.96.0.6", "elsewhere")], [SLICE])
     assert found.names[ZONE] == ["10.96.0.5"]
     assert found.routes == {("10.96.0.5", 80): [("10.244.0.2", 8080)], ("10.96.0.6", 80): []}
 
 
 def test_a_slice_without_endpoints_gives_no_name():
-    assert directory([service("None")], [SLICE | {"endpoints": None, "ports": None}]).names == {}
+    assert (
+        service_table([service("None")], [SLICE | {"endpoints": None, "ports": None}]).names == {}
+    )
 
 
 @pytest.mark.parametrize(

@@ -15,16 +15,16 @@ def state(tmp_path, monkeypatch):
 
 def test_a_cluster_counts_as_running_only_while_claimed(state):
     assert running_kubeconfig() is None
-    with state.claim():
+    with state.acquire():
         assert (running_kubeconfig(), state.owner()) == (state.kubeconfig, os.getpid())
     assert (running_kubeconfig(), state.owner()) == (None, None)
 
 
 def test_only_run_is_emptied_between_starts(state):
-    with state.claim():
+    with state.acquire():
         (state.run / "socket").touch()
         (state.etcd / "data").touch()
-    with state.claim():
+    with state.acquire():
         assert [(state.run / "socket").exists(), (state.etcd / "data").exists()] == [False, True]
     assert (state.path / "format").read_text() == "1\n"
 
@@ -32,14 +32,14 @@ def test_only_run_is_emptied_between_starts(state):
 def test_a_later_format_is_refused_untouched(state):
     state.run.mkdir(parents=True)
     (state.path / "format").write_text("2\n")
-    with pytest.raises(Problem, match=r"has format '2'.*upgrade batchyard"), state.claim():
+    with pytest.raises(Problem, match=r"has format '2'.*upgrade batchyard"), state.acquire():
         pass
     assert sorted(path.name for path in state.path.iterdir()) == ["format", "run"]
 
 
 def test_a_file_in_place_of_the_folder_is_named(state):
     state.path.touch()
-    with pytest.raises(Problem, match="set BATCHYARD_HOME"), state.claim():
+    with pytest.raises(Problem, match="set BATCHYARD_HOME"), state.acquire():
         pass
 
 

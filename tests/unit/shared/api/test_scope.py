@@ -2,7 +2,8 @@ import pytest
 
 from shared.api.catalog import definitions_in
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.scope import NEEDS, Scope
+from shared.api.registrations import REGISTRATIONS
+from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.settings import Settings, settings
 from tests.support.queues import cluster_queue
@@ -10,8 +11,10 @@ from tests.support.quota_world import world_of
 from workers.registry import controllers_in
 
 
-def test_the_setting_knows_every_controller():
-    assert controllers_in(Scope()).keys() == NEEDS.keys()
+def test_each_registration_loads_the_controller_of_its_name():
+    loaded = [each.name for each in controllers_in(Scope()).values()]
+
+    assert loaded == [each.name for each in REGISTRATIONS]
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from base64 import b64decode
 import pytest
 import yaml
 
-from shared.api.resources import CLAIM, CONFIG_MAP, SECRET, SERVICE
+from shared.api.resources import CONFIG_MAP, SECRET, SERVICE, VOLUME_CLAIM
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
 from tests.support import kubelet
@@ -79,11 +79,11 @@ def test_a_missing_claim_holds_the_job_and_its_own_claim_outlasts_it(ns):
     ns.create(JOB, job(volumes=volumes))
     ns.wait_for_job(phase="Pending", reason="PVCError")
 
-    ns.create(CLAIM, {"metadata": {"name": "in"}, "spec": ONE_GIB})
+    ns.create(VOLUME_CLAIM, {"metadata": {"name": "in"}, "spec": ONE_GIB})
     ns.set_pod_status(ns.wait_for_pod("train-main-0"), exited(0))
 
     status = ns.wait_for_job(phase="Completed")
-    claims = {claim["metadata"]["name"] for claim in ns.kube.list(CLAIM, ns.name)}
+    claims = {claim["metadata"]["name"] for claim in ns.kube.list(VOLUME_CLAIM, ns.name)}
     assert len(claims) == 2
     assert set(status["controlledResources"].values()) == claims
 

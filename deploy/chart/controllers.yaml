@@ -1,0 +1,171 @@
+# Written by `python -m deploy.update_chart` from shared/api/registrations.py.
+queues: [jobs, batch, cronjobs, rayclusters, rayjobs, raycronjobs, quota, volcano-queues, ticks]
+kinds:
+  jobs:
+    batch: [jobs]
+    batch.volcano.sh: [cronjobs, jobs]
+    bus.volcano.sh: [commands]
+    ray.io: [rayclusters, raycronjobs, rayjobs]
+  namespacedQuota:
+    kueue.x-k8s.io: [localqueues, workloads]
+  clusterQuota:
+    kueue.x-k8s.io: [admissionchecks, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    scheduling.volcano.sh: [queues]
+rules:
+  worker:
+    '@served':
+    - {why: tells users what happened, apiGroups: [''], resources: [events], verbs: [create]}
+    - {controller: jobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get]}
+    - {controller: jobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [jobs/status], verbs: [update]}
+    - {controller: jobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
+    - {controller: jobs, why: ttlSecondsAfterFinished, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [delete]}
+    - {controller: jobs, why: removes one that was carried out, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [delete]}
+    - {controller: jobs, why: runs jobs, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
+    - {controller: jobs, why: keeps the end of a failed pod's log, apiGroups: [''], resources: [pods/log], verbs: [get]}
+    - {controller: jobs, why: the svc plugin, apiGroups: [''], resources: [configmaps], verbs: [get, create, patch, delete]}
+    - {controller: jobs, why: the svc plugin, apiGroups: [networking.k8s.io], resources: [networkpolicies], verbs: [get, create, delete]}
+    - {controller: jobs, why: the svc and ray plugins, apiGroups: [''], resources: [services], verbs: [get, create, patch, delete]}
+    - {controller: jobs, why: the ssh plugin, apiGroups: [''], resources: [secrets], verbs: [get, create, patch, delete]}
+    - {controller: jobs, why: a job's volumes, apiGroups: [''], resources: [persistentvolumeclaims], verbs: [get, create]}
+    - {controller: jobs, why: Volcano's scheduler, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
+    - {controller: batch, why: suspends and resumes queued Jobs, apiGroups: [batch], resources: [jobs], verbs: [get, patch]}
+    - {controller: batch, why: clears a stopped Job's start time, apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+    - {controller: batch, why: sets blockOwnerDeletion on its Workload, apiGroups: [batch], resources: [jobs/finalizers], verbs: [update]}
+    - {controller: batch, why: confirms that a Job's pods are gone before returning its quota, apiGroups: [''], resources: [pods], verbs: [list]}
+    - {controller: cronjobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [get]}
+    - {controller: cronjobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
+    - {controller: cronjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [batch.volcano.sh], resources: [cronjobs/finalizers], verbs: [update]}
+    - {controller: cronjobs, why: starts and adopts runs, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [create, patch]}
+    - {controller: rayclusters, why: confirms that it is current before acting on it, apiGroups: [ray.io], resources: [rayclusters], verbs: [get]}
+    - {controller: rayclusters, why: writes its status, apiGroups: [ray.io], resources: [rayclusters/status], verbs: [update]}
+    - {controller: rayclusters, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
+    - {controller: rayclusters, why: resumes one that is admitted, apiGroups: [ray.io], resources: [rayclusters], verbs: [patch]}
+    - {controller: rayclusters, why: runs Ray clusters, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
+    - {controller: rayclusters, why: a cluster's address, apiGroups: [''], resources: [services], verbs: [get, create, patch]}
+    - {controller: rayclusters, why: a cluster's token, apiGroups: [''], resources: [secrets], verbs: [get, create]}
+    - {controller: rayclusters, why: for Ray's autoscaler, apiGroups: [''], resources: [serviceaccounts], verbs: [get, create]}
+    - {controller: rayclusters, why: for Ray's autoscaler, apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [get, create]}
+    - {controller: rayclusters, why: for Ray's autoscaler, apiGroups: [rbac.authorization.k8s.io], resources: [rolebindings], verbs: [get, create]}
+    - {controller: rayclusters, why: only to grant it to Ray's autoscaler, apiGroups: [''], resources: [pods], verbs: [watch]}
+    - {controller: rayclusters, why: only to grant it to Ray's autoscaler, apiGroups: [''], resources: [pods/resize], verbs: [patch]}
+    - {controller: rayjobs, why: confirms that it is current before acting on it, apiGroups: [ray.io], resources: [rayjobs], verbs: [get]}
+    - {controller: rayjobs, why: writes its status, apiGroups: [ray.io], resources: [rayjobs/status], verbs: [update]}
+    - {controller: rayjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [rayjobs/finalizers], verbs: [update]}
+    - {controller: rayjobs, why: its finalizer and its deletion policy, apiGroups: [ray.io], resources: [rayjobs], verbs: [patch, delete]}
+    - {controller: rayjobs, why: a job's own cluster, apiGroups: [ray.io], resources: [rayclusters], verbs: [list, create, delete]}
+    - {controller: rayjobs, why: a job's submitter, apiGroups: [batch], resources: [jobs], verbs: [get, create, patch, delete]}
+    - {controller: rayjobs, why: submits and follows jobs on Ray's dashboard, apiGroups: [''], resources: [services/proxy], verbs: [get, create]}
+    - {controller: raycronjobs, why: confirms that it is current before acting on it, apiGroups: [ray.io], resources: [raycronjobs], verbs: [get]}
+    - {controller: raycronjobs, why: writes its status, apiGroups: [ray.io], resources: [raycronjobs/status], verbs: [update]}
+    - {controller: raycronjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [raycronjobs/finalizers], verbs: [update]}
+    - {controller: raycronjobs, why: starts runs, apiGroups: [ray.io], resources: [rayjobs], verbs: [create]}
+    - {controller: quota, why: 'admits, evicts and finishes them', apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [update, patch]}
+    - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [localqueues/status], verbs: [update]}
+    - {controller: quota, why: 'asks for quota, and returns it', apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, create, patch, delete]}
+    - {controller: volcano-queues, why: 'finds `default`, and makes them for Queues', apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [get, create]}
+    '@cluster':
+    - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [patch]}
+    - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [patch]}
+    - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status], verbs: [update]}
+    - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [cohorts/status], verbs: [update]}
+    - {controller: quota, why: gives pods its node selector, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [get]}
+    - {controller: quota, why: reads a job's priority, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [get]}
+    - {controller: quota, why: reads a job's priority, apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list]}
+    - {controller: volcano-queues, why: confirms that it is current before acting on it, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
+    - {controller: volcano-queues, why: writes its status, apiGroups: [scheduling.volcano.sh], resources: [queues/status], verbs: [update]}
+    - {controller: volcano-queues, why: sets blockOwnerDeletion on what it owns, apiGroups: [scheduling.volcano.sh], resources: [queues/finalizers], verbs: [update]}
+    - {controller: volcano-queues, why: makes one for each Queue, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [get, create]}
+    - {controller: volcano-queues, why: makes one for all Queues, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [create]}
+    default:
+    - {controller: quota, why: Events of cluster-scoped objects go here, apiGroups: [''], resources: [events], verbs: [create]}
+    batchyard-system:
+    - {controller: quota, why: its record, apiGroups: [''], resources: [configmaps], verbs: [get, patch], resourceNames: [batchyard-admission]}
+    - {controller: quota, why: its record; create has no name to limit, apiGroups: [''], resources: [configmaps], verbs: [create]}
+  watch:
+    '@served':
+    - {why: reports an object that it cannot read, apiGroups: [''], resources: [events], verbs: [create]}
+    - {controller: jobs, why: the stream jobs/jobs, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
+    - {controller: jobs, why: the stream jobs/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
+    - {controller: jobs, why: the stream jobs/commands, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/jobs, apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+    - {controller: cronjobs, why: the stream cronjobs/crons, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
+    - {controller: cronjobs, why: the stream cronjobs/jobs, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
+    - {controller: rayclusters, why: the stream rayclusters/clusters, apiGroups: [ray.io], resources: [rayclusters], verbs: [list, watch]}
+    - {controller: rayclusters, why: the stream rayclusters/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
+    - {controller: rayclusters, why: the stream rayclusters/services, apiGroups: [''], resources: [services], verbs: [list, watch]}
+    - {controller: rayjobs, why: the stream rayjobs/jobs, apiGroups: [ray.io], resources: [rayjobs], verbs: [list, watch]}
+    - {controller: rayjobs, why: the stream rayjobs/clusters, apiGroups: [ray.io], resources: [rayclusters], verbs: [list, watch]}
+    - {controller: rayjobs, why: the stream rayjobs/submitters, apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+    - {controller: rayjobs, why: the stream rayjobs/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
+    - {controller: raycronjobs, why: the stream raycronjobs/crons, apiGroups: [ray.io], resources: [raycronjobs], verbs: [list, watch]}
+    - {controller: raycronjobs, why: the stream raycronjobs/jobs, apiGroups: [ray.io], resources: [rayjobs], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/limitranges, apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+    - {controller: volcano-queues, why: the stream volcano-queues/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+    '@cluster':
+    - {controller: jobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [jobs.batch.volcano.sh]}
+    - {controller: jobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [commands.bus.volcano.sh]}
+    - {controller: cronjobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [cronjobs.batch.volcano.sh]}
+    - {controller: rayclusters, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [rayclusters.ray.io]}
+    - {controller: rayjobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [rayjobs.ray.io]}
+    - {controller: raycronjobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [raycronjobs.ray.io]}
+    - {controller: quota, why: the stream quota/workloads, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/namespaces, apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/clusterqueues, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/cohorts, apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/resourceflavors, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/admissionchecks, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/workloadpriorityclasses, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/runtimeclasses, apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [resourceflavors.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [cohorts.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [clusterqueues.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [localqueues.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [workloadpriorityclasses.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [admissionchecks.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [workloads.kueue.x-k8s.io]}
+    - {controller: volcano-queues, why: the stream volcano-queues/queues, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}
+    - {controller: volcano-queues, why: the stream volcano-queues/clusterqueues, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
+    - {controller: volcano-queues, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [queues.scheduling.volcano.sh]}
+  install:
+    '@cluster':
+    - {why: holds our records, apiGroups: [''], resources: [namespaces], verbs: [create, patch], resourceNames: [batchyard-system]}
+    - {why: finds out whether they are served, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [list]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
+    - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [jobs.batch.volcano.sh]}
+    - {controller: jobs, why: waits until it is served, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
+    - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [commands.bus.volcano.sh]}
+    - {controller: jobs, why: waits until it is served, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
+    - {controller: cronjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cronjobs.batch.volcano.sh]}
+    - {controller: cronjobs, why: waits until it is served, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list]}
+    - {controller: rayclusters, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [rayclusters.ray.io]}
+    - {controller: rayclusters, why: waits until it is served, apiGroups: [ray.io], resources: [rayclusters], verbs: [list]}
+    - {controller: rayjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [rayjobs.ray.io]}
+    - {controller: rayjobs, why: waits until it is served, apiGroups: [ray.io], resources: [rayjobs], verbs: [list]}
+    - {controller: raycronjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [raycronjobs.ray.io]}
+    - {controller: raycronjobs, why: waits until it is served, apiGroups: [ray.io], resources: [raycronjobs], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [resourceflavors.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cohorts.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [clusterqueues.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [localqueues.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [workloadpriorityclasses.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [admissionchecks.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [workloads.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+    - {controller: volcano-queues, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [queues.scheduling.volcano.sh]}
+    - {controller: volcano-queues, why: waits until it is served, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list]}
+    '@served':
+    - {controller: batch, why: tries the policies in a dry run, apiGroups: [batch], resources: [jobs], verbs: [create]}

@@ -1,0 +1,205 @@
+"""Each controller's registration.
+
+The settings, Celery queues, CRDs, RBAC, Helm chart, `doctor`, `uninstall` and the command line's
+kinds all follow from it. After a change, run `python -m deploy.update_chart`.
+
+Code is named here and not imported, so that a command loads only what it uses and starts quickly.
+"""
+
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any
+
+from shared.api.rbac import CLUSTER, SERVED, Rule
+from shared.api.resources import ADMISSION_CONFIG_MAP, SYSTEM_NAMESPACE
+from shared.api.scope import Scope
+
+
+@dataclass(frozen=True, kw_only=True)
+class Registration:
+    name: str
+    """The name in BATCHYARD_DISABLED_CONTROLLERS. Its Celery queue is `batchyard.NAME`."""
+    controller: str
+    """Its `Controller`, as MODULE:NAME below `workers.controllers`."""
+    needs: str | None = None
+    """A controller that it cannot work without."""
+    crds: Sequence[str] = ()
+    """Modules below `shared.api`, each of which has a `DEFINITION`."""
+    queued: str | None = None
+    """The `Resource` for whose objects it creates Workloads, as MODULE:NAME below `shared.api`."""
+    policies: str | None = None
+    """The function that returns its admission policies, named in the same way."""
+    cli_kind: str | None = None
+    """The `Kind` in `batchyard.client.job_kinds` that lets commands take its objects."""
+    finalizer: str | None = None
+    """One that it puts on objects, and that `uninstall` must therefore remove."""
+    rules: Sequence[Rule]
+    """It also has those of `needs`. Rules for its watches, CRDs and policies are derived."""
+
+
+def load(name: str, package: str = "shared.api") -> Any:
+    """Imports what a registration names."""
+    return resolve_name(f"{package}.{name}")
+
+
+def _to_reconcile(resource: str, where: str = SERVED) -> list[Rule]:
+    return [
+        Rule("get", resource, "confirms that it is current before acting on it", where),
+        Rule("update", f"{resource}/status", "writes its status", where),
+        Rule("update", f"{resource}/finalizers", "sets blockOwnerDeletion on what it owns", where),
+    ]
+
+
+_KUEUE = "kueue.x-k8s.io"
+
+_JOBS = Registration(
+    name="jobs",
+    controller="volcano_job.controller:JOBS",
+    crds=["volcano.job", "volcano.command"],
+    queued="volcano.job:JOB",
+    cli_kind="VOLCANO_JOB_KIND",
+    rules=[
+        *_to_reconcile("jobs.batch.volcano.sh"),
+        Rule("delete", "jobs.batch.volcano.sh", "ttlSecondsAfterFinished"),
+        Rule("delete", "commands.bus.volcano.sh", "removes one that was carried out"),
+        Rule("get list create patch delete", "pods", "runs jobs"),
+        Rule("get", "pods/log", "keeps the end of a failed pod's log"),
+        Rule("get create patch delete", "configmaps", "the svc plugin"),
+        Rule("get create delete", "networkpolicies.networking.k8s.io", "the svc plugin"),
+        Rule("get create patch delete", "services", "the svc and ray plugins"),
+        Rule("get create patch delete", "secrets", "the ssh plugin"),
+        Rule("get create", "persistentvolumeclaims", "a job's volumes"),
+        Rule("get create patch delete", "podgroups.scheduling.volcano.sh", "Volcano's scheduler"),
+    ],
+)
+_CRON_JOBS = Registration(
+    name="cronjobs",
+    controller="cron.controller:CRON_JOBS",
+    needs="jobs",
+    crds=["volcano.cron_job"],
+    cli_kind="CRON_JOB_KIND",
+    rules=[
+        *_to_reconcile("cronjobs.batch.volcano.sh"),
+        Rule("create patch", "jobs.batch.volcano.sh", "starts and adopts runs"),
+    ],
+)
+QUOTA = Registration(
+    name="quota",
+    controller="admission.controller:QUOTA",
+    crds=[
+        *("kueue.resource_flavor", "kueue.cohort", "kueue.cluster_queue", "kueue.local_queue"),
+        *("kueue.priority_class", "kueue.admission_check", "kueue.workload"),
+    ],
+    finalizer=f"{_KUEUE}/resource-in-use",
+    rules=[
+        Rule("update patch", f"workloads.{_KUEUE}/status", "admits, evicts and finishes them"),
+        Rule("patch", f"clusterqueues.{_KUEUE}", "sets its finalizer", CLUSTER),
+        Rule("patch", f"resourceflavors.{_KUEUE}", "sets its finalizer", CLUSTER),
+        Rule("update", f"clusterqueues.{_KUEUE}/status", "writes its status", CLUSTER),
+        Rule("update", f"cohorts.{_KUEUE}/status", "writes its status", CLUSTER),
+        Rule("update", f"localqueues.{_KUEUE}/status", "writes its status"),
+        Rule("create", "events", "Events of cluster-scoped objects go here", "default"),
+        Rule("get patch", "configmaps", "its record", SYSTEM_NAMESPACE, name=ADMISSION_CONFIG_MAP),
+        Rule("create", "configmaps", "its record; create has no name to limit", SYSTEM_NAMESPACE),
+        # The controllers of queued kinds use the rest, and only while this one runs.
+        Rule("get create patch delete", f"workloads.{_KUEUE}", "asks for quota, and returns it"),
+        Rule("get", f"resourceflavors.{_KUEUE}", "gives pods its node selector", CLUSTER),
+        Rule("get", f"workloadpriorityclasses.{_KUEUE}", "reads a job's priority", CLUSTER),
+        Rule("get list", "priorityclasses.scheduling.k8s.io", "reads a job's priority", CLUSTER),
+    ],
+)
+_BATCH = Registration(
+    name="batch",
+    controller="external.controller:BATCH",
+    needs="quota",
+    queued="batch:BATCH_JOB",
+    policies="batch:policies",
+    cli_kind="BATCH_JOB_KIND",
+    rules=[
+        Rule("get patch", "jobs.batch", "suspends and resumes queued Jobs"),
+        Rule("patch", "jobs.batch/status", "clears a stopped Job's start time"),
+        Rule("update", "jobs.batch/finalizers", "sets blockOwnerDeletion on its Workload"),
+        Rule("list", "pods", "confirms that a Job's pods are gone before returning its quota"),
+        Rule("create", "jobs.batch", "tries the policies in a dry run", process="install"),
+    ],
+)
+_VOLCANO_QUEUES = Registration(
+    name="volcano-queues",
+    controller="volcano_queue.controller:VOLCANO_QUEUES",
+    needs="quota",
+    crds=["volcano.queue"],
+    rules=[
+        *_to_reconcile("queues.scheduling.volcano.sh", CLUSTER),
+        Rule("get create", f"clusterqueues.{_KUEUE}", "makes one for each Queue", CLUSTER),
+        Rule("create", f"resourceflavors.{_KUEUE}", "makes one for all Queues", CLUSTER),
+        Rule("get create", f"localqueues.{_KUEUE}", "finds `default`, and makes them for Queues"),
+    ],
+)
+_RAY_CLUSTERS = Registration(
+    name="rayclusters",
+    controller="ray_cluster.controller:RAY_CLUSTERS",
+    crds=["ray.cluster"],
+    queued="ray.cluster:RAY_CLUSTER",
+    rules=[
+        *_to_reconcile("rayclusters.ray.io"),
+        Rule("patch", "rayclusters.ray.io", "resumes one that is admitted"),
+        Rule("get list create patch delete", "pods", "runs Ray clusters"),
+        Rule("get create patch", "services", "a cluster's address"),
+        Rule("get create", "secrets", "a cluster's token"),
+        Rule("get create", "serviceaccounts", "for Ray's autoscaler"),
+        Rule("get create", "roles.rbac.authorization.k8s.io", "for Ray's autoscaler"),
+        Rule("get create", "rolebindings.rbac.authorization.k8s.io", "for Ray's autoscaler"),
+        # Kubernetes lets nobody grant a permission that they do not hold.
+        Rule("watch", "pods", "only to grant it to Ray's autoscaler"),
+        Rule("patch", "pods/resize", "only to grant it to Ray's autoscaler"),
+    ],
+)
+_RAY_JOBS = Registration(
+    name="rayjobs",
+    controller="ray_job.controller:RAY_JOBS",
+    needs="rayclusters",
+    crds=["ray.job"],
+    queued="ray.job:RAY_JOB",
+    cli_kind="RAY_JOB_KIND",
+    finalizer="ray.io/rayjob-finalizer",
+    rules=[
+        *_to_reconcile("rayjobs.ray.io"),
+        Rule("patch delete", "rayjobs.ray.io", "its finalizer and its deletion policy"),
+        Rule("list create delete", "rayclusters.ray.io", "a job's own cluster"),
+        Rule("get create patch delete", "jobs.batch", "a job's submitter"),
+        Rule("get create", "services/proxy", "submits and follows jobs on Ray's dashboard"),
+    ],
+)
+_RAY_CRON_JOBS = Registration(
+    name="raycronjobs",
+    controller="cron.controller:RAY_CRON_JOBS",
+    needs="rayjobs",
+    crds=["ray.cron_job"],
+    cli_kind="RAY_CRON_JOB_KIND",
+    rules=[*_to_reconcile("raycronjobs.ray.io"), Rule("create", "rayjobs.ray.io", "starts runs")],
+)
+
+REGISTRATIONS = (
+    *(_JOBS, _BATCH, _CRON_JOBS, _RAY_CLUSTERS, _RAY_JOBS, _RAY_CRON_JOBS),
+    *(QUOTA, _VOLCANO_QUEUES),
+)
+
+
+def enabled_in(scope: Scope) -> list[Registration]:
+    return [each for each in REGISTRATIONS if scope.runs(each.name)]
+
+
+def check_disabled(disabled: Set[str]) -> None:
+    needs = {each.name: each.needs for each in REGISTRATIONS}
+    if disabled - needs.keys():
+        raise ValueError(f"separate with commas any of: {', '.join(needs)}")
+
+    def can_run(name: str | None) -> bool:
+        return name is None or (name not in disabled and can_run(needs[name]))
+
+    if stranded := [name for name in needs if name not in disabled and not can_run(name)]:
+        first = stranded[0]
+        raise ValueError(f"{first} needs {needs[first]}, so add {','.join(stranded)} to it")
+    if disabled == needs.keys():
+        raise ValueError("it leaves no controller to run")
