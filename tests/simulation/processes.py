@@ -56,6 +56,7 @@ class _Transport:
 
     def request(self, method, path, *arguments, **options):
         if path.endswith("/events"):
+            self._world.see_event(arguments[0])
             return {}
         request = partial(self._world.api.request, method, path, *arguments, **options)
         is_admission = "fieldManager" in options.get("query", ())

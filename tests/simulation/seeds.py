@@ -26,7 +26,7 @@ def run_seeds(seeds, sabotage, keep_history):
     os.environ["PYTHONHASHSEED"] = "0"  # For the children, so that a set has one order.
     context = multiprocessing.get_context("spawn")
     run = partial(_run, sabotage, keep_history)
-    with _redis_server() as socket:
+    with redis_server() as socket:
         pool = ProcessPoolExecutor(min(_CORES, len(seeds)), context, _connect, (socket,))
         try:
             yield from pool.map(run, seeds)
@@ -35,7 +35,7 @@ def run_seeds(seeds, sabotage, keep_history):
 
 
 @contextmanager
-def _redis_server():
+def redis_server():
     with tempfile.TemporaryDirectory() as folder:
         socket = Path(folder, "redis.sock")
         flags = ["--port", "0", "--unixsocket", socket, "--save", "", "--databases", "1024"]

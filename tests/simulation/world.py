@@ -83,6 +83,9 @@ class World:
             actor = getattr(getcurrent(), "process", _USER)
             self.history.append(f"{self.clock.now - START:8.3f} {actor.name:10} {text}")
 
+    def see_event(self, event):
+        self.note(f"Event {event['reason']}: {event['message']}")
+
     def _tell(self, story, processes):
         if NAMESPACE in story.kinds:
             self.kube.create(NAMESPACE, {"metadata": {"name": "default"}})

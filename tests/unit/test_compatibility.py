@@ -1,12 +1,10 @@
 """No field that a person can set is dropped without a word.
 
-A field counts as used when the code that serves its upstream reads an attribute or a key of its
-name. That cannot tell two fields of one name apart, so it is a floor and no proof.
+Each is either listed in the manual as one that batchyard does not act on, or changed by a scenario
+in tests/simulation/fields, whose tests show that the controllers then behave differently.
 """
 
-import ast
 import re
-from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -15,28 +13,12 @@ import pytest
 from batchyard.install.apply import refuse_old_kubernetes
 from shared.api.catalog import DEFINITIONS
 from shared.api.model import Model
-from shared.api.volcano.job import Job, JobSpec
+from shared.api.volcano import job
 from shared.errors import Problem
+from tests.simulation.fields.catalog import SCENARIOS
+from tests.simulation.fields.scenario import definition_of
 
-ROOT = Path(__file__).parents[2]
-MANUAL = (ROOT / "docs/compatibility.md").read_text()
-_CONTROLLERS = "workers/controllers"
-_SCHEDULES = (f"{_CONTROLLERS}/cron", "shared/cron")
-CODE = {
-    "Volcano": (
-        "shared/api/volcano",
-        f"{_CONTROLLERS}/volcano_job",
-        f"{_CONTROLLERS}/volcano_queue",
-        *_SCHEDULES,
-    ),
-    "Kueue": ("shared/api/kueue", f"{_CONTROLLERS}/admission", "workers/jobframework"),
-    "KubeRay": (
-        "shared/api/ray",
-        f"{_CONTROLLERS}/ray_cluster",
-        f"{_CONTROLLERS}/ray_job",
-        *_SCHEDULES,
-    ),
-}
+MANUAL = (Path(__file__).parents[2] / "docs/compatibility.md").read_text()
 
 
 def upstream_of(definition):
@@ -44,28 +26,27 @@ def upstream_of(definition):
     return "Volcano" if "volcano" in group else "Kueue" if "kueue" in group else "KubeRay"
 
 
-@cache
-def names_read(upstream):
-    names = set()
-    for folder in CODE[upstream]:
-        assert (ROOT / folder).is_dir(), folder
-        for path in (ROOT / folder).rglob("*.py"):
-            for node in ast.walk(ast.parse(path.read_text())):
-                match node:
-                    case ast.Attribute(attr=name) | ast.Subscript(slice=ast.Constant(value=name)):
-                        names.add(name)
-                    case ast.Call(func=ast.Attribute(attr="get"), args=[ast.Constant(name), *_]):
-                        names.add(name)
-                    case ast.Call(func=ast.Name("pick"), args=[_, *keys]):
-                        names.update(key.value for key in keys if isinstance(key, ast.Constant))
-    return names
-
-
-def names_listed(upstream, manual):
-    """Those in the first column of the upstream's table of fields."""
+def listed(upstream, manual):
+    """Each kind and path in the upstream's table of fields. A row for all kinds names none."""
     section = manual.split(f"\n## {upstream}\n")[1].split("\n## ")[0]
-    rows = section.split("\n| Field |")[1].split("\n\n")[0].splitlines()[2:]
-    return {name for row in rows for name in re.findall(r"(\w+)`", row.split("|")[1])}
+    for row in section.split("\n| Field |")[1].split("\n\n")[0].splitlines()[2:]:
+        kind, paths = re.match(r"\| (?:(\w+): )?(.*?) \|", row).groups()
+        for path in re.findall("`(.+?)`", paths.replace("[]", "")):
+            yield kind, path
+
+
+def is_listed_as(kind, path, definition, field):
+    """The manual may leave out the start of a path, and a path covers the fields inside it."""
+    return kind in (None, definition.resource.kind) and f".{path}." in f"{field}."
+
+
+def changed_by_scenarios(definition):
+    return {
+        "." + path.replace("[]", "").removesuffix(".anyField")
+        for scenario in SCENARIOS.values()
+        if definition_of(scenario.subject) is definition
+        for path in scenario.changes
+    }
 
 
 def models_in(annotation):
@@ -74,44 +55,58 @@ def models_in(annotation):
     return [model for argument in get_args(annotation) for model in models_in(argument)]
 
 
-def fields_of(model, listed=(), path=""):
-    """Each field's path and spellings, except for those that are listed and what is inside them."""
+def fields_of(model, copied=(), parent=""):
+    """The path of each innermost field. What is in `copied` counts as one field."""
     for name, field in model.model_fields.items():
-        if field.alias in listed or (not path and name in ("metadata", "status")):
+        if not parent and name in ("metadata", "status"):
             continue
-        yield f"{path}.{field.alias}", {name, field.alias}
-        for inner in models_in(field.annotation):
-            yield from fields_of(inner, listed, f"{path}.{field.alias}")
+        path, models = f"{parent}.{field.alias}", models_in(field.annotation)
+        if not models or path in copied:
+            yield path
+        else:
+            yield from (each for inner in models for each in fields_of(inner, copied, path))
 
 
-def forgotten(model, upstream, manual=MANUAL):
-    fields = fields_of(model, names_listed(upstream, manual))
-    return [path for path, spellings in fields if spellings.isdisjoint(names_read(upstream))]
+def forgotten(definition, model, manual=MANUAL):
+    rows = list(listed(upstream_of(definition), manual))
+    changed = changed_by_scenarios(definition)
+    return [
+        field
+        for field in fields_of(model, changed)
+        if not any(f"{path}.".startswith(f"{field}.") for path in changed)
+        and not any(is_listed_as(*row, definition, field) for row in rows)
+    ]
 
 
 @pytest.mark.parametrize("definition", DEFINITIONS, ids=lambda each: each.resource.name)
-def test_every_spec_field_is_used_or_listed(definition):
-    assert forgotten(definition.model, upstream_of(definition)) == []
+def test_every_spec_field_is_shown_to_have_an_effect_or_is_listed(definition):
+    assert forgotten(definition, definition.model) == [], (
+        "change each in a scenario in tests/simulation/fields, or list it in docs/compatibility.md"
+    )
 
 
-@pytest.mark.parametrize("upstream", CODE)
+@pytest.mark.parametrize("upstream", ["Volcano", "Kueue", "KubeRay"])
 def test_every_listed_field_exists(upstream):
-    models = [each.model for each in DEFINITIONS if upstream_of(each) == upstream]
-    existing = {name for model in models for _, names in fields_of(model) for name in names}
+    definitions = [each for each in DEFINITIONS if upstream_of(each) == upstream]
+    fields = [(each, field) for each in definitions for field in fields_of(each.model)]
 
-    assert names_listed(upstream, MANUAL) - existing == set()
+    rows = listed(upstream, MANUAL)
+
+    assert [row for row in rows if not any(is_listed_as(*row, *each) for each in fields)] == []
 
 
 def test_the_check_finds_a_new_field_and_one_that_is_struck_from_the_manual():
-    class NewSpec(JobSpec):
+    class NewSpec(job.JobSpec):
         warp_factor: int = 0
 
-    class NewJob(Job):
+    class NewJob(job.Job):
         spec: NewSpec
 
-    manual = MANUAL.replace("runningEstimate", "")
+    manual = MANUAL.replace("`runningEstimate`", "")
 
-    assert forgotten(NewJob, "Volcano", manual) == [".spec.runningEstimate", ".spec.warpFactor"]
+    found = forgotten(job.DEFINITION, NewJob, manual)
+
+    assert found == [".spec.runningEstimate", ".spec.warpFactor"]
 
 
 def test_install_refuses_the_kubernetes_that_would_reject_its_crds():

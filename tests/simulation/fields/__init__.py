@@ -1,0 +1,1 @@
+"""Shows that every field has an effect, by running the controllers with and without a change."""
