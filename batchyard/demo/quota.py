@@ -6,7 +6,7 @@ from copy import deepcopy
 
 from batchyard.cli.queues.explain import explain
 from batchyard.cli.queues.overview import show_queues
-from batchyard.cli.queues.survey import require_survey
+from batchyard.cli.queues.snapshot import require_snapshot
 from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
@@ -29,7 +29,7 @@ def _run(ctx: DemoContext) -> None:
     _follow(ctx, second, lambda summary: "ClusterQueue research" in summary.message)
 
     _command("batchyard queues")
-    show_queues(require_survey(kube), as_json=False)
+    show_queues(require_snapshot(kube), as_json=False)
     _command("batchyard explain second")
     facts = dict(explain(connection, second.title))
     show()

@@ -110,13 +110,13 @@ rules:
     - {controller: rayjobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [rayjobs.ray.io]}
     - {controller: raycronjobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [raycronjobs.ray.io]}
     - {controller: quota, why: the stream quota/workloads, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, watch]}
-    - {controller: quota, why: the stream quota/namespaces, apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/clusterqueues, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/cohorts, apiGroups: [kueue.x-k8s.io], resources: [cohorts], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/resourceflavors, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/admissionchecks, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/workloadpriorityclasses, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/runtimeclasses, apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/namespaces, apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [resourceflavors.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [cohorts.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [clusterqueues.kueue.x-k8s.io]}

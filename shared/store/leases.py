@@ -9,7 +9,7 @@ import orjson
 
 from shared.api.resources import Json
 from shared.store.keys import Key, WakeUp
-from shared.store.ledgers import LedgerChanges, LedgerReader
+from shared.store.ledgers import LOGGED_COMMITS, LedgerReader, Row
 from shared.store.scripts import Scripts
 
 KEY_LEASE_SECONDS = 6
@@ -104,12 +104,12 @@ class KeyLease:
         tick: float | None = None,
         overdue: float | None = None,
         again: bool = False,
-        ledger: LedgerChanges = ((), ()),
+        ledger: Sequence[Row] | None = None,
         relist: Sequence[str] = (),
     ) -> list[WakeUp]:
         """Drops the mail that was read, and replaces the key's memo and alarms."""
-        rows, members = ledger
-        changes = {"rows": rows, "members": members, "relist": relist}
+        rows = None if ledger is None else list(map(list, ledger))
+        changes = {"rows": rows, "logged_commits": LOGGED_COMMITS, "relist": relist}
         alarms = {"timer": timer, "tick": tick, "overdue": overdue}
         return self._end(memo, 0, handled=True, again=again, **alarms, **changes)
 

@@ -1,17 +1,27 @@
-"""A key's ledger: tables and sorted sets that its controller derives from the cache.
+"""A key's ledger: tables of rows that its controller derives from the cache.
 
 A ledger changes only in the commit that drops the mail it was derived from, so the two always
-agree, in a snapshot too. After a loss every object is mailed, which builds it again.
+agree, in a Redis snapshot too. After a loss every object is mailed, which builds it again.
+
+Each commit also logs which rows it changed, under its lease's token. A process that keeps the
+ledger in memory can therefore catch up without reading all of it.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from shared.store.keys import Key
 from shared.store.scripts import Scripts
 
-LedgerChanges = tuple[Sequence[tuple[str, str, str | None]], Sequence[tuple[str, str, bool]]]
-"""Rows as (table, name, text or None to delete), then members as (index, member, is present)."""
+LOGGED_COMMITS = 256
+
+
+class Row(NamedTuple):
+    table: str
+    name: str
+    text: str | None
+    """None for a row that is deleted."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +32,18 @@ class LedgerReader:
     key: Key
     token: str | None = None
 
-    def rows(self, table: str, names: Sequence[str]) -> list[str | None]:
-        return list(self._read(table=table, names=names))
+    @property
+    def next_version(self) -> str | None:
+        """What the ledger's version will be once this turn has committed."""
+        return self.token
 
-    def all_rows(self, table: str) -> dict[str, str]:
-        flat = self._read(table=table)
-        return dict(zip(flat[::2], flat[1::2], strict=True))
+    def rows(self, tables: Sequence[str]) -> list[Row]:
+        return self._read(tables=tables) or []
 
-    def first(self, indexes: Sequence[str], count: int) -> list[list[str]]:
-        """The first members of each index, in alphabetical order."""
-        return [list(members) for members in self._read(indexes=indexes, count=count)]
+    def rows_changed_since(self, version: str) -> list[Row] | None:
+        """None if the log lacks that version: it is too old, was lost, or was never committed."""
+        return self._read(since=version)
 
-    def _read(self, **what: object) -> list[str]:
-        return list(self.scripts.run("read_ledger", key=str(self.key), token=self.token, **what))
+    def _read(self, **what: object) -> list[Row] | None:
+        found = self.scripts.run("read_ledger", key=str(self.key), token=self.token, **what)
+        return None if found is None else [Row(*row) for row in found]

@@ -266,13 +266,12 @@ class Scenario:
 
     def check_against_a_recount(self):
         def contents(store):
-            tables = {
+            return {
                 (table, name): json.loads(text)
                 for table, rows in store.tables.items()
                 for name, text in rows.items()
-                if table not in ("progress", "figures")
+                if table not in ("progress", "metrics")
             }
-            return tables, {name: members for name, members in store.indexes.items() if members}
 
         world = self.world
         kept, world.store = world.store, Store()

@@ -3,21 +3,24 @@
 tests/integration shows the same paths on the real servers.
 """
 
+import itertools
 from collections import defaultdict
 from functools import partial
 
 import orjson
 
+from shared.admission.config import AdmissionSettings
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
 from shared.api.resources import CONFIG_MAP
 from shared.kube.client import Kube
-from shared.store.leases import Change, Members
+from shared.store.leases import Change
+from shared.store.ledgers import Row
 from tests.simulation.api import ApiServer
 from tests.support import queues
 from workers.controllers.admission.controller import QUOTA, reconcile
-from workers.controllers.admission.queues import Policy
 
+_VERSIONS = itertools.count()
 WATCHES = {watch.resource.kind: watch for watch in QUOTA.watches}
 _KINDS = {each.plural: each.kind for each in (CONFIG_MAP, *(w.resource for w in QUOTA.watches))}
 
@@ -60,29 +63,32 @@ class Store:
         self.cache = defaultdict(dict)
         self.mail = {}
         self.tables = defaultdict(dict)
-        self.indexes = defaultdict(set)
+        self.log = []
+        self.next_version = None
         self.rows_read = 0
 
-    def rows(self, table, names):
-        self.rows_read += len(names)
-        return [self.tables[table].get(name) for name in names]
+    def rows(self, tables):
+        return self._read((table, name) for table in tables for name in self.tables[table])
 
-    def all_rows(self, table):
-        self.rows_read += len(self.tables[table])
-        return dict(self.tables[table])
+    def rows_changed_since(self, version):
+        changed = {}
+        for logged, rows in reversed(self.log):
+            if logged == version:
+                return self._read(changed)
+            changed |= dict.fromkeys(rows)
+        return None
 
-    def first(self, indexes, count):
-        found = [sorted(self.indexes[index])[:count] for index in indexes]
-        self.rows_read += sum(map(len, found))
-        return found
+    def _read(self, names):
+        rows = [Row(table, name, self.tables[table].get(name)) for table, name in names]
+        self.rows_read += len(rows)
+        return rows
 
-    def commit(self, rows, members):
+    def commit(self, rows):
+        self.log.append((self.next_version, [row[:2] for row in rows]))
         for table, name, text in rows:
             self.tables[table][name] = text
             if text is None:
                 del self.tables[table][name]
-        for index, member, present in members:
-            (self.indexes[index].add if present else self.indexes[index].discard)(member)
 
     def post(self, watch, obj, gone):
         name, cached = full_name(obj), self.cache[watch.stream]
@@ -96,10 +102,9 @@ class _Context:
     def __init__(self, world):
         self.ledger, self.kube, self.now = world.store, Kube(world.api), world.api.now
         self.mail = list(world.store.mail)
+        self.memory = next(world.memories)
+        self.ledger.next_version = next(_VERSIONS)
         self.send_event = lambda resource, subject, event: world.events.append(event)
-
-    def members(self, watch):
-        return Members(list(self.ledger.cache[watch.stream].values()), [])
 
     def look_up(self, watch, names):
         self.ledger.rows_read += len(names)
@@ -111,8 +116,10 @@ class _Context:
 
 
 class World:
-    def __init__(self, *objects, **policy):
-        self.api, self.store, self.policy = Api(), Store(), Policy(**policy)
+    def __init__(self, *objects, **settings):
+        self.api, self.store, self.settings = Api(), Store(), AdmissionSettings(**settings)
+        self.memories = itertools.cycle([{}, {}])
+        """Two worker processes take the turns, so each must catch up with the other."""
         self.events, self.timer, self.again = [], None, False
         for obj in objects:
             self.add(obj)
@@ -134,10 +141,10 @@ class World:
                 self.store.post(watch, obj, gone=False)
 
     def turn(self, commit=True):
-        result = reconcile(_Context(self), self.policy)
+        result = reconcile(_Context(self), self.settings)
         if commit:
             self.store.mail.clear()
-            self.store.commit(*result.ledger)
+            self.store.commit(result.ledger)
             self.timer, self.again = result.timer, result.again
             if result.relist:
                 self.relist()
@@ -205,7 +212,7 @@ class World:
         ]
 
 
-def world_of(*objects, **policy):
+def world_of(*objects, **settings):
     """With the flavor `default`, and a LocalQueue for each ClusterQueue."""
     names = [obj["metadata"]["name"] for obj in objects if obj["kind"] == "ClusterQueue"]
-    return World(queues.flavor(), *objects, *map(queues.local_queue, names), **policy).settle()
+    return World(queues.flavor(), *objects, *map(queues.local_queue, names), **settings).settle()

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from prometheus_client.core import Metric
 
@@ -16,7 +16,7 @@ from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from shared.logs import log
 from shared.store.keys import Key
 from shared.store.leases import KeyLease, Members
-from shared.store.ledgers import LedgerChanges, LedgerReader
+from shared.store.ledgers import LedgerReader, Row
 from workers.runtime.summary import State
 
 _PARALLEL_REQUESTS = 16
@@ -61,8 +61,8 @@ class Result:
     """For a schedule: the time from which metrics count it as having no recent success."""
     again: bool = False
     """There is more to do, after the keys that are already waiting."""
-    ledger: LedgerChanges = ((), ())
-    """Unlike the other fields, it changes only what it names."""
+    ledger: Sequence[Row] | None = None
+    """Unlike the other fields, it changes only the rows that it names."""
     relist: bool = False
     """The cache may be stale. The controller's kinds are listed again before its next turn."""
     background_call: Callable[[], Json | None] | None = None
@@ -77,13 +77,15 @@ class Outdated(Exception):
 class ReconcileContext:
     """What a controller may read and do during one turn."""
 
-    def __init__(self, lease: KeyLease, kube: Kube) -> None:
+    def __init__(self, lease: KeyLease, kube: Kube, memory: dict[str, Any]) -> None:
         self._lease = lease
         self._replaced: Json = {}
         self.kube = kube
         self.key = lease.key
         self.mail = lease.mail
         self.ledger = lease.ledger
+        self.memory = memory
+        """Lasts as long as this process. It is for a parsed copy of the ledger."""
         self.now = lease.acquired_at
         self.memo: Json = lease.memo.get("controller", {})
         self.status_writes: list[tuple[Json, Json]] = []

@@ -8,9 +8,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from shared.api.events import Event
 from shared.api.resources import Json
@@ -42,6 +42,7 @@ class Runner:
     kube: Kube
     publish: Callable[[Sequence[WakeUp]], None]
     start_in_background: Callable[[Callable[[], None]], None] = in_background
+    memory: dict[str, Any] = field(default_factory=dict)
 
     def run(self, controller: Controller, wake_up: WakeUp) -> TurnReport:
         lease = KeyLease.acquire(self.scripts, wake_up, controller.streams)
@@ -62,7 +63,7 @@ class Runner:
         return report
 
     def _reconcile(self, controller: Controller, lease: KeyLease) -> TurnReport:
-        ctx = ReconcileContext(lease, self.kube)
+        ctx = ReconcileContext(lease, self.kube, self.memory)
         try:
             result = controller.reconcile(ctx)
         except LeaseLost:

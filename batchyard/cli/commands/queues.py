@@ -36,7 +36,7 @@ def queues(
 ) -> None:
     """Show the cohorts and ClusterQueues, with what is used, borrowed and pending."""
     from batchyard.cli.queues.overview import show_queues
-    from batchyard.cli.queues.survey import require_survey
+    from batchyard.cli.queues.snapshot import require_snapshot
     from batchyard.cli.queues.watch import watch_queues
     from batchyard.client.connection import connect
 
@@ -45,7 +45,7 @@ def queues(
     if watch:
         watch_queues(connection, namespace, as_json=as_json)
     else:
-        show_queues(require_survey(connection.kube), namespace, as_json=as_json)
+        show_queues(require_snapshot(connection.kube), namespace, as_json=as_json)
 
 
 def explain(

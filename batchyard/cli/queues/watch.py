@@ -4,12 +4,13 @@ import time
 from collections.abc import Iterator
 
 from batchyard.cli.queues.overview import describe_queues, show_described
-from batchyard.cli.queues.survey import SURVEYED, Survey, require_survey
+from batchyard.cli.queues.snapshot import RESOURCES, require_snapshot, snapshot_of
 from batchyard.client.connection import Connection
 from batchyard.client.following import Merged, follow
 from batchyard.client.jobs import readable_resources
 from batchyard.client.text import Styled, show
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.admission.snapshot import Snapshot
+from shared.api.resources import Json, Resource
 from shared.kube.mirror import Change
 
 _PAUSE_SECONDS = 0.5
@@ -17,8 +18,8 @@ _PAUSE_SECONDS = 0.5
 
 def watch_queues(connection: Connection, namespace: str | None, *, as_json: bool) -> None:
     shown = None
-    for survey in _surveys(connection):
-        items = describe_queues(survey, namespace)
+    for snapshot in _snapshots(connection):
+        items = describe_queues(snapshot, namespace)
         if items == shown:
             continue
         if not as_json:
@@ -29,10 +30,10 @@ def watch_queues(connection: Connection, namespace: str | None, *, as_json: bool
         shown = items
 
 
-def _surveys(connection: Connection) -> Iterator[Survey]:
+def _snapshots(connection: Connection) -> Iterator[Snapshot]:
     """From watches, so that a large backlog is not listed again for each change."""
-    yield require_survey(connection.kube)
-    resources = readable_resources(connection, [*SURVEYED, NAMESPACE], None)
+    yield require_snapshot(connection.kube)
+    resources = readable_resources(connection, RESOURCES, None)
 
     def changes_of(resource: Resource) -> Iterator[tuple[Resource, list[Change]]]:
         return ((resource, changes) for changes in follow(connection, resource, None))
@@ -47,5 +48,5 @@ def _surveys(connection: Connection) -> Iterator[Survey]:
                 del objects[change.obj["metadata"]["uid"]]
         if len(known) == len(resources) and not arrivals.has_more:
             listed = {each: list(objects.values()) for each, objects in known.items()}
-            yield Survey.of(connection.kube, listed)
+            yield snapshot_of(connection.kube, listed)
             time.sleep(_PAUSE_SECONDS)

@@ -152,9 +152,15 @@ class ClusterQueueSpec(Model):
         return [*strategy.admission_checks, *(CheckRule(name=n) for n in self.admission_checks)]
 
 
+class ClusterQueueRecords(Model):
+    namespaces: list[str] = []
+    """The namespaces that batchyard serves, if it does not serve all."""
+
+
 class ClusterQueueStatus(QueueStatus):
     pending_workloads_status: Json | None = None
     """From v1beta1. Not written."""
+    batchyard: ClusterQueueRecords | None = None
 
 
 class ClusterQueue(Model):

@@ -22,19 +22,18 @@ if args.handled then
   if dropped > 0 then redis.call('HINCRBY', CHANGES, controller_of(key), -dropped) end
 end
 
-for _, row in ipairs(args.rows or {}) do
-  if row[3] == cjson.null then
-    redis.call('HDEL', rows(key, row[1]), row[2])
-  else
-    redis.call('HSET', rows(key, row[1]), row[2], row[3])
+if args.rows then
+  local changed = {}
+  for i, row in ipairs(args.rows) do
+    changed[i] = {row[1], row[2]}
+    if row[3] == cjson.null then
+      redis.call('HDEL', rows(key, row[1]), row[2])
+    else
+      redis.call('HSET', rows(key, row[1]), row[2], row[3])
+    end
   end
-end
-for _, member in ipairs(args.members or {}) do
-  if member[3] then
-    redis.call('ZADD', index(key, member[1]), 0, member[2])
-  else
-    redis.call('ZREM', index(key, member[1]), member[2])
-  end
+  redis.call('LPUSH', ledger_log(key), args.token .. ' ' .. cjson.encode(changed))
+  redis.call('LTRIM', ledger_log(key), 0, args.logged_commits - 1)
 end
 
 -- As after a loss of data, but for these streams alone.

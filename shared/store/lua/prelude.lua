@@ -29,7 +29,7 @@ local function mailbox(key) return at('mail', key) end  -- sorted set: change ->
 local function gone(key) return at('gone', key) end     -- hash: change -> its object's last state
 local function state(key) return at('key', key) end     -- hash: token, read, failures, memo
 local function rows(key, name) return at('rows', key, name) end    -- hash: a ledger's table
-local function index(key, name) return at('index', key, name) end  -- sorted set: a ledger's index
+local function ledger_log(key) return at('log', key) end           -- list: "token changed-rows"
 local function woken(controller) return at('woken', controller) end  -- sorted set: key -> when
 local function failing(controller) return at('failing', controller) end  -- set of keys
 -- The clock 'overdue' wakes no key. Metrics count the schedules whose time on it has passed.

@@ -1,17 +1,27 @@
--- Reads from a key's ledger: the starts of some indexes, some rows of a table, or a whole table.
+-- Reads from a key's ledger: whole tables, or the rows that were changed after a version.
 
 if args.token and not holds_lease() then return 'lease-lost' end
 
 local found = {}
-if args.indexes then
-  for i, name in ipairs(args.indexes) do
-    found[i] = redis.call('ZRANGE', index(args.key, name), 0, args.count - 1)
+if args.tables then
+  for _, name in ipairs(args.tables) do
+    local flat = redis.call('HGETALL', rows(args.key, name))
+    for i = 1, #flat, 2 do table.insert(found, {name, flat[i], flat[i + 1]}) end
   end
-elseif args.names then
-  for i, name in ipairs(args.names) do
-    found[i] = redis.call('HGET', rows(args.key, args.table), name)
-  end
-else
-  found = redis.call('HGETALL', rows(args.key, args.table))
+  return found
 end
-return found
+
+local seen = {}
+for position = 0, redis.call('LLEN', ledger_log(args.key)) - 1 do
+  local commit = redis.call('LINDEX', ledger_log(args.key), position)
+  local version, changed = string.match(commit, '^(%S+) (.*)')
+  if version == args.since then return found end
+  for _, row in ipairs(cjson.decode(changed)) do
+    local id = row[1] .. ' ' .. row[2]
+    if not seen[id] then
+      seen[id] = true
+      table.insert(found, {row[1], row[2], redis.call('HGET', rows(args.key, row[1]), row[2])})
+    end
+  end
+end
+return false

@@ -1,1 +1,1 @@
-"""Admission: which Workloads get quota, which lose it, and when a queue may go."""
+"""The I/O around shared/admission. One key holds all queues, so one turn at a time admits."""

@@ -1,13 +1,13 @@
-"""Admission's metrics, from the ledger. Those that Kueue has too go by its names."""
+"""Admission's metrics, from the ledger. Those that Kueue also has keep Kueue's names."""
 
 from collections.abc import Iterator
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from workers.controllers.admission.ledger import Ledger
-from workers.controllers.admission.records import Figures, Tally
-from workers.controllers.admission.tables import Source
-from workers.controllers.admission.tree import split_pair
+from shared.admission.entries import NO_USAGE, QueueUsage
+from shared.admission.quota import split_flavor_resource
+from shared.store.ledgers import LedgerReader
+from workers.controllers.admission.ledger import METRICS, USAGE, QueueMetrics
 
 _QUEUE = ["cluster_queue"]
 _COUNTS = {
@@ -23,12 +23,14 @@ _AMOUNTS = {
 }
 
 
-def collect(source: Source) -> Iterator[Metric]:
-    ledger = Ledger(source)
-    tallies, figures = ledger.queue_tallies.all(), ledger.figures.all()
+def collect(reader: LedgerReader) -> Iterator[Metric]:
+    usage = {row.name: QueueUsage.parse(row.text) for row in reader.rows([USAGE])}
+    reported = {
+        r.name: each for r in reader.rows([METRICS]) if (each := QueueMetrics.parse(r.text))
+    }
     queues = {
-        name: vars(tallies.get(name, Tally())) | vars(figures.get(name, Figures()))
-        for name in sorted(tallies.keys() | figures.keys())
+        name: vars(usage.get(name, NO_USAGE)) | vars(reported.get(name, QueueMetrics()))
+        for name in sorted(usage.keys() | reported.keys())
     }
     for field, (metric, meaning) in _COUNTS.items():
         gauge = GaugeMetricFamily(metric, meaning, labels=_QUEUE)
@@ -39,14 +41,14 @@ def collect(source: Source) -> Iterator[Metric]:
         gauge = GaugeMetricFamily(metric, meaning, labels=["cohort", *_QUEUE, "flavor", "resource"])
         for name, queue in queues.items():
             for pair in queue["nominal"] | queue[field]:
-                flavor, resource = split_pair(pair)
+                flavor, resource = split_flavor_resource(pair)
                 value = queue[field].get(pair, 0) / (1000 if resource == "cpu" else 1)
                 gauge.add_metric([queue["cohort"], name, flavor, resource], value)
         yield gauge
-    yield from _from_figures(figures)
+    yield from _states_and_counters(reported)
 
 
-def _from_figures(figures: dict[str, Figures]) -> Iterator[Metric]:
+def _states_and_counters(reported: dict[str, QueueMetrics]) -> Iterator[Metric]:
     status = GaugeMetricFamily(
         "kueue_cluster_queue_status", "1 for the queue's state.", labels=[*_QUEUE, "status"]
     )
@@ -56,7 +58,7 @@ def _from_figures(figures: dict[str, Figures]) -> Iterator[Metric]:
     evicted = CounterMetricFamily(
         "kueue_evicted_workloads", "Evictions.", labels=[*_QUEUE, "reason"]
     )
-    for name, each in sorted(figures.items()):
+    for name, each in sorted(reported.items()):
         for state in ("pending", "active", "terminating"):
             status.add_metric([name, state], state == each.state)
         reserved.add_metric([name], each.reservations)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from shared.admission.workloads import is_finished, trim_unserved, trim_workload
 from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.cohort import COHORT
@@ -10,17 +11,13 @@ from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.resources import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS, Json, Resource
 from shared.settings import settings
 from shared.store.keys import Key
-from workers.controllers.admission.entries import is_finished, trim_outsider, trim_workload
 from workers.runtime.controller import Watch
 
 NAME = "quota"
 KEY = Key(NAME)
-
-LIMIT_RANGE = Resource("v1", "LimitRange", "limitranges")
-RUNTIME_CLASS = Resource("node.k8s.io/v1", "RuntimeClass", "runtimeclasses", namespaced=False)
 
 _WRITABLE = ("resourceVersion", "generation", "deletionTimestamp", "finalizers")
 
@@ -36,7 +33,7 @@ def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
 
 def _trim_workload(obj: Json) -> Json:
     is_served = settings().scope.covers(obj["metadata"]["namespace"])
-    return trim_workload(obj) if is_served else trim_outsider(obj)
+    return trim_workload(obj) if is_served else trim_unserved(obj)
 
 
 # ClusterQueues are in no namespace, so quota that is held outside ours counts too.
@@ -47,16 +44,14 @@ WORKLOADS = Watch(
     lambda obj: [] if is_finished(obj) else [KEY],
     in_every_namespace=True,
 )
-NAMESPACES = _watch(NAMESPACE, _keep(metadata=("labels",)))
-
-SETUP = {
-    "cluster_queues": _watch(CLUSTER_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
-    "local_queues": _watch(LOCAL_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
-    "cohorts": _watch(COHORT, _keep("spec", "status", metadata=_WRITABLE)),
-    "flavors": _watch(RESOURCE_FLAVOR, _keep("spec", metadata=_WRITABLE)),
-    "checks": _watch(ADMISSION_CHECK, _keep("spec", "status")),
-    "priority_classes": _watch(WORKLOAD_PRIORITY_CLASS, _keep("value")),
-    "limit_ranges": _watch(LIMIT_RANGE, _keep("spec")),
-    "runtime_classes": _watch(RUNTIME_CLASS, _keep("overhead")),
-}
-"""By the field of `Objects` that each fills."""
+CONFIG_WATCHES = (
+    _watch(CLUSTER_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
+    _watch(LOCAL_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
+    _watch(COHORT, _keep("spec", "status", metadata=_WRITABLE)),
+    _watch(RESOURCE_FLAVOR, _keep("spec", metadata=_WRITABLE)),
+    _watch(ADMISSION_CHECK, _keep("spec", "status")),
+    _watch(WORKLOAD_PRIORITY_CLASS, _keep("value")),
+    _watch(LIMIT_RANGE, _keep("spec")),
+    _watch(RUNTIME_CLASS, _keep("overhead")),
+    _watch(NAMESPACE, _keep(metadata=("labels",))),
+)

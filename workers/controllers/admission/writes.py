@@ -1,16 +1,25 @@
-"""The writes that a turn decides on, and what their results mean for the ledger."""
+"""Sends a turn's writes, and says what their results mean for the ledger."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from shared.api.events import Event
+from shared.admission.entries import Entry
+from shared.admission.workloads import WorkloadInfo
+from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
 from shared.backoff import backoff_seconds
-from workers.controllers.admission.entries import Seen
-from workers.controllers.admission.ledger import Ledger
-from workers.controllers.admission.lifecycle import Review
-from workers.controllers.admission.records import Entry, Figures
+from shared.errors import Problem
+from shared.kube.errors import ApiError, Conflict, NotFound
+from shared.logs import log_retry
+from workers.controllers.admission.ledger import Ledger, QueueMetrics
+from workers.controllers.admission.workload_status import Review
+from workers.runtime.controller import ReconcileContext
+
+_FIELD_MANAGER = "kueue-admission"
+"""Job controllers that were built on Kueue clear an admission by applying under this name."""
+_REFUSALS = (400, 403, 413, 422)
+_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -22,26 +31,30 @@ class Write:
     status: Json | None = None
     patch: Json | None = None
     fenced: bool = False
-    """It is only right if the ledger is, so the ConfigMap of promises must be written first."""
+    """It is only right if the ledger is, so the admission ConfigMap must be written first."""
     reserves: bool = False
     first_attempt: bool = False
     eviction: Event | None = None
 
 
-def write_for(seen: Seen, entry: Entry, result: Review, *, first: bool) -> Write | None:
+def write_for(workload: WorkloadInfo, entry: Entry, result: Review, *, first: bool) -> Write | None:
     if result.spec_changes:
-        return Write(WORKLOAD, seen.obj, patch={"spec": result.spec_changes})
-    if result.status == seen.status:
+        return Write(WORKLOAD, workload.obj, patch={"spec": result.spec_changes})
+    if result.status == workload.status:
         return None
     status = result.status.to_json()
-    if entry.assumption:
-        if seen.status.resource_requests:  # An apply leaves what it does not mention.
+    if entry.assumed:
+        if workload.status.resource_requests:  # An apply keeps the fields that it leaves out.
             status["resourceRequests"] = []
-        return Write(WORKLOAD, seen.obj, status, fenced=True, reserves=True, first_attempt=first)
+        return Write(
+            WORKLOAD, workload.obj, status, fenced=True, reserves=True, first_attempt=first
+        )
     if cause := result.evicted:
-        event = Event(*cause, occasion=seen.version)
-        return Write(WORKLOAD, seen.obj, status, fenced=cause.reason == "Preempted", eviction=event)
-    return Write(WORKLOAD, seen.obj, status)
+        event = Event(*cause, occasion=workload.version)
+        return Write(
+            WORKLOAD, workload.obj, status, fenced=cause.reason == "Preempted", eviction=event
+        )
+    return Write(WORKLOAD, workload.obj, status)
 
 
 class WriteResult(Enum):
@@ -52,27 +65,64 @@ class WriteResult(Enum):
     """A timeout, a conflict or an overload. The object's next version will tell."""
 
 
+def send(ctx: ReconcileContext, write: Write) -> WriteResult:
+    """Never raises, so that what goes wrong with one object holds up no other."""
+    kube, resource, subject = ctx.kube, write.resource, write.subject
+    try:
+        if write.status is None:
+            patch = write.patch or {}
+            version = {"resourceVersion": subject["metadata"]["resourceVersion"]}
+            kube.patch(resource, subject, patch | {"metadata": patch.get("metadata", {}) | version})
+        elif write.reserves:
+            kube.apply_status(resource, subject, write.status, _FIELD_MANAGER)
+        else:
+            kube.replace_status(resource, subject, write.status)
+    except (Conflict, NotFound):
+        return WriteResult.UNSETTLED
+    except Problem as problem:
+        log_retry(problem)
+        if not isinstance(problem, ApiError) or problem.code not in _REFUSALS:
+            return WriteResult.UNSETTLED
+        message = f"the API server refused batchyard's write, which is retried: {problem}"
+        ctx.send_event(resource, subject, Event("WriteRefused", message, warning=True))
+        return WriteResult.REFUSED
+    if write.eviction:
+        ctx.send_event(resource, subject, write.eviction)
+    return WriteResult.WRITTEN
+
+
 def settle(ledger: Ledger, write: Write, result: WriteResult, now: float) -> None:
     if write.resource != WORKLOAD:
         if result is not WriteResult.WRITTEN and write.status is not None:
-            ledger.note(unreported=True)
+            ledger.note(queue_status_stale=True)
         return
-    entry = ledger.entries.get(write.subject["metadata"]["uid"])
-    assert entry is not None
+    entry = ledger.snapshot.entries[write.subject["metadata"]["uid"]]
     if result is WriteResult.WRITTEN:
-        if entry.holding:
-            _count(ledger, entry.holding.queue, write)
+        if entry.reservation:
+            _count(ledger, entry.reservation.queue, write)
         return
-    entry = entry.but(failures=entry.failures + 1, due=now + backoff_seconds(entry.failures + 1))
+    failures = entry.failures + 1
+    ledger.update(entry.uid, failures=failures, due=now + backoff_seconds(failures))
+    # Only then is it certain that no attempt will land, so that the admission can be forgotten.
     if result is WriteResult.REFUSED and write.first_attempt:
-        entry = entry.but(promise=None, benched=True)  # Forgotten.
-    ledger.put(entry)
+        ledger.update(entry.uid, assumed=None, backing_off=True)
 
 
 def _count(ledger: Ledger, queue: str, write: Write) -> None:
-    figures = ledger.figures.get(queue) or Figures()
+    metrics = ledger.metrics.get(queue) or QueueMetrics()
     if write.reserves:
-        ledger.figures.put(queue, figures.but(reservations=figures.reservations + 1))
+        ledger.put_metrics(queue, metrics.but(reservations=metrics.reservations + 1))
     elif event := write.eviction:
-        counted = {event.reason: figures.evictions.get(event.reason, 0) + 1}
-        ledger.figures.put(queue, figures.but(evictions=figures.evictions | counted))
+        counted = {event.reason: metrics.evictions.get(event.reason, 0) + 1}
+        ledger.put_metrics(queue, metrics.but(evictions=metrics.evictions | counted))
+
+
+def summarize(ledger: Ledger, written: list[Write]) -> str:
+    """For Flower: which jobs got quota, and which lost it."""
+    happened = [
+        ledger.snapshot.entries[write.subject["metadata"]["uid"]].title
+        + (f" {write.eviction.message}" if write.eviction else " got quota")
+        for write in written
+        if write.reserves or write.eviction
+    ]
+    return name_some(happened[:_NAMED], len(happened))

@@ -13,7 +13,7 @@ from tests.support.queues import finished
 from tests.support.redis_scan import mentions
 from tests.support.stepping import Stepper
 from workers.controllers.admission.controller import QUOTA
-from workers.controllers.admission.watches import KEY, SETUP
+from workers.controllers.admission.watches import CONFIG_WATCHES, KEY
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def admit_during_deletion(stepper, team, outcome):
     stepper.kube.apply_status = delete_then_write
     team.submit("w")
     stepper.catch_up()
-    stepper.relist(SETUP["cluster_queues"])
+    stepper.relist(next(each for each in CONFIG_WATCHES if each.resource == CLUSTER_QUEUE))
     stepper.run_turns()
 
 

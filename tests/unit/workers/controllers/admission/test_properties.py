@@ -4,8 +4,9 @@ import os
 
 import pytest
 
+from shared.admission import preemption, workloads
 from tests.support.quota_scenario import Scenario
-from workers.controllers.admission import controller, entries, preemption, promises, writes
+from workers.controllers.admission import controller, fence, writes
 
 SEEDS = range(int(os.environ.get("QUOTA_SEEDS", "10")))
 CIRCULAR_SEED = 177
@@ -17,12 +18,9 @@ def _every_victim_is_needed(monkeypatch):
 
     def checked(self, *arguments):
         def fits_without(victims):
-            for holder, _ in victims:
-                holder.queue.node.charge(holder.usage, -1)
-            result = self._home.fits(self._usage), self._home.borrowing_level(self._usage)
-            for holder, _ in victims:
-                holder.queue.node.charge(holder.usage)
-            return result
+            with self._capacities.released(victim.candidate.allocation for victim in victims):
+                allocation = self._allocation
+                return self._quota.fits(allocation), self._quota.borrowing_level(allocation)
 
         victims = search(self, *arguments)
         if victims is not None:
@@ -34,7 +32,7 @@ def _every_victim_is_needed(monkeypatch):
         return victims
 
     monkeypatch.setattr(preemption.Search, "victims", checked)
-    monkeypatch.setattr(controller, "log_retry", lambda problem: None)
+    monkeypatch.setattr(writes, "log_retry", lambda problem: None)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
@@ -58,7 +56,7 @@ def test_preemption_comes_to_an_end(seed):
 
 
 def test_that_seed_goes_round_in_circles_unless_its_losers_are_restrained(monkeypatch):
-    monkeypatch.setattr(entries, "_PREEMPTIONS_BEFORE_RESTRAINT", 10**6)
+    monkeypatch.setattr(workloads, "_PREEMPTIONS_BEFORE_RESTRAINT", 10**6)
 
     with pytest.raises(AssertionError, match="in circles"):
         test_preemption_comes_to_an_end(CIRCULAR_SEED)
@@ -73,7 +71,7 @@ def _forget_on_a_timeout(monkeypatch):
 
 
 def _remove_the_fence(monkeypatch):
-    monkeypatch.setattr(promises, "record", lambda *arguments: None)
+    monkeypatch.setattr(fence, "record_if_needed", lambda *arguments: None)
 
 
 @pytest.mark.parametrize("sabotage", [_forget_on_a_timeout, _remove_the_fence])

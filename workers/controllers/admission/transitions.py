@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from shared.admission.config import Cause, ClusterQueueInfo
+from shared.admission.workloads import RESTART_REASONS, WorkloadInfo
 from shared.api.conditions import Condition, find_condition, set_condition
 from shared.api.kueue.workload_status import (
     ADMITTED,
@@ -18,15 +20,13 @@ from shared.api.kueue.workload_status import (
     WorkloadStatus,
 )
 from shared.api.times import format_time
-from workers.controllers.admission.entries import RESTART_REASONS, Seen
-from workers.controllers.admission.queues import Cause, Queue
 
 
 @dataclass
-class Draft:
+class NextStatus:
     """A Workload's next status."""
 
-    seen: Seen
+    workload: WorkloadInfo
     now: float
     status: WorkloadStatus
     evicted: Cause | None = None
@@ -38,7 +38,7 @@ class Draft:
         return find_condition(self.status.conditions, type)
 
     def set(self, type: str, status: bool, reason: str, message: str) -> None:
-        generation = self.seen.obj["metadata"].get("generation")
+        generation = self.workload.obj["metadata"].get("generation")
         conditions = self.status.conditions
         self.change(
             conditions=set_condition(
@@ -48,8 +48,8 @@ class Draft:
 
     @property
     def executed_seconds(self) -> int:
-        """Before this admission. A job's controller that was built on Kueue adds each admission
-        to the one spelling that it knows, which we have already done for both."""
+        """The time that it ran before this admission. The field has two spellings, and we keep
+        both. A job controller built on Kueue adds to one of them again, so the lower is right."""
         spellings = (
             self.status.accumulated_past_execution_time_seconds,
             self.status.accumulated_past_exexcution_time_seconds,
@@ -63,9 +63,9 @@ class Draft:
         )
 
 
-def reserve(draft: Draft, admission: Admission, queue: Queue | None) -> None:
+def reserve(draft: NextStatus, admission: Admission, queue: ClusterQueueInfo | None) -> None:
     message = f"quota is reserved in ClusterQueue {admission.cluster_queue}"
-    if any(each.topology_request for each in draft.seen.spec.pod_sets):
+    if any(each.topology_request for each in draft.workload.spec.pod_sets):
         message += ", without its topology request: topology-aware scheduling is not served"
     draft.change(admission=admission, resource_requests=[])
     draft.set(QUOTA_RESERVED, True, "QuotaReserved", message)
@@ -78,12 +78,12 @@ def reserve(draft: Draft, admission: Admission, queue: Queue | None) -> None:
     admit_if_checked(draft)
 
 
-def note_restart(draft: Draft) -> None:
-    if restarted := RESTART_REASONS.get(draft.seen.reason(REQUEUED, "False") or ""):
+def note_restart(draft: NextStatus) -> None:
+    if restarted := RESTART_REASONS.get(draft.workload.reason(REQUEUED, "False") or ""):
         draft.set(REQUEUED, True, restarted, "its queue admits again")
 
 
-def list_checks(draft: Draft, queue: Queue | None) -> None:
+def list_checks(draft: NextStatus, queue: ClusterQueueInfo | None) -> None:
     """Makes the Workload's checks those that its queue has for its flavors."""
     if queue is None or (admission := draft.status.admission) is None:
         return
@@ -98,7 +98,7 @@ def list_checks(draft: Draft, queue: Queue | None) -> None:
     draft.change(admission_checks=[*kept.values(), *added])
 
 
-def admit_if_checked(draft: Draft) -> None:
+def admit_if_checked(draft: NextStatus) -> None:
     if waiting := [each.name for each in draft.status.admission_checks if each.state != "Ready"]:
         message = f"waiting for the admission checks {', '.join(waiting)}"
         draft.set(ADMITTED, False, "UnsatisfiedAdmissionChecks", message)
@@ -114,13 +114,13 @@ def describe_checks(checks: Sequence[CheckState]) -> str:
     return ", ".join(each.name + (f" ({each.message})" if each.message else "") for each in checks)
 
 
-def evict(draft: Draft, cause: Cause, underlying: str = "") -> None:
+def evict(draft: NextStatus, cause: Cause, underlying: str = "") -> None:
     """The quota stays held until the job's controller has stopped it, and clears the admission."""
     draft.evicted = cause
     draft.set(EVICTED, True, *cause)
     draft.set(REQUEUED, cause.reason == "Preempted", *cause)
     _reset_checks(draft)
-    if (admitted_at := draft.seen.since(ADMITTED)) is not None:
+    if (admitted_at := draft.workload.since(ADMITTED)) is not None:
         draft.set_executed_seconds(draft.executed_seconds + max(0, int(draft.now - admitted_at)))
     stats = draft.status.scheduling_stats or SchedulingStats()
     counts = {(each.reason, each.underlying_cause): each.count for each in stats.evictions}
@@ -130,19 +130,19 @@ def evict(draft: Draft, cause: Cause, underlying: str = "") -> None:
         for (reason, below), count in counts.items()
     ]
     draft.change(scheduling_stats=SchedulingStats(evictions=evictions))
-    release_if_bare(draft)
+    release_if_unowned(draft)
 
 
-def release_if_bare(draft: Draft) -> None:
+def release_if_unowned(draft: NextStatus) -> None:
     """A Workload without a controller has no job to stop, and nobody else would release it."""
     evicted = draft.condition(EVICTED)
-    if evicted and not draft.seen.has_controller:
+    if evicted and not draft.workload.has_controller:
         draft.change(admission=None)
         draft.set(QUOTA_RESERVED, False, "PendingEvaluation", evicted.message)
         draft.set(ADMITTED, False, "NoReservation", "it holds no quota")
 
 
-def _reset_checks(draft: Draft) -> None:
+def _reset_checks(draft: NextStatus) -> None:
     def reset(check: CheckState) -> CheckState:
         retries = (check.retry_count or 0) + (check.state == "Retry")
         return _pending(check.name, draft.now, retries)

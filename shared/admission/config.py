@@ -1,4 +1,4 @@
-"""What administrators have set up: queues, cohorts and flavors, checked and linked into trees."""
+"""The queues, cohorts and flavors that administrators set up, checked and linked into trees."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -8,20 +8,33 @@ from typing import NamedTuple, TypeVar
 
 import orjson
 
-from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec
+from shared.admission.quota import (
+    FlavorResource,
+    Quota,
+    QuotaNode,
+    flavor_resource,
+    split_flavor_resource,
+)
+from shared.api.kueue.admission_check import ADMISSION_CHECK
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec, LabelSelector
 from shared.api.kueue.cohort import COHORT, CohortSpec
 from shared.api.kueue.common import GROUP, IN_USE_FINALIZER, FairSharing, ResourceGroup
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavorSpec
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import parse_amount, parse_quantity
-from shared.api.resources import Json, Resource
+from shared.api.resources import LIMIT_RANGE, RUNTIME_CLASS, Json, Resource
 from shared.errors import Problem
-from workers.controllers.admission.tree import Node, Pair, Quota, pair_of, split_pair
 
+CONFIG_RESOURCES = (
+    *(CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, RESOURCE_FLAVOR, ADMISSION_CHECK),
+    *(WORKLOAD_PRIORITY_CLASS, LIMIT_RANGE, RUNTIME_CLASS),
+)
 DEEPEST_COHORT = 32
 
-NONSENSE = (Problem, ValueError, OverflowError)
-"""What reading an object raises if its CRD let nonsense through, such as the year 99999."""
+READ_ERRORS = (Problem, ValueError, OverflowError)
+"""What reading an object raises if its CRD let a bad value through, such as the year 99999."""
 
 _UNREADABLE = "has a spec that cannot be read: its Events say why"
 
@@ -29,27 +42,15 @@ Spec = TypeVar("Spec")
 
 
 @dataclass(frozen=True)
-class Policy:
+class AdmissionSettings:
     """The deployment's settings."""
 
     fair_sharing: bool = False
     pods_ready_timeout_seconds: int = 1800
     requeue_backoff_seconds: int = 60
     requeue_limit: int | None = None
-
-
-@dataclass(frozen=True)
-class Objects:
-    """Everything that admission reads, except Workloads and namespaces."""
-
-    cluster_queues: Sequence[Json] = ()
-    local_queues: Sequence[Json] = ()
-    cohorts: Sequence[Json] = ()
-    flavors: Sequence[Json] = ()
-    checks: Sequence[Json] = ()
-    priority_classes: Sequence[Json] = ()
-    limit_ranges: Sequence[Json] = ()
-    runtime_classes: Sequence[Json] = ()
+    namespaces: tuple[str, ...] = ()
+    """Those that are served. None are named if all are."""
 
 
 class Cause(NamedTuple):
@@ -59,22 +60,20 @@ class Cause(NamedTuple):
     message: str
 
 
-class Route(NamedTuple):
-    """Where a LocalQueue leads."""
-
+class LocalQueueInfo(NamedTuple):
     cluster_queue: str
     stop_policy: str
 
 
 @dataclass(eq=False)
-class Queue:
-    """A ClusterQueue."""
-
-    obj: Json = field(repr=False)
+class ClusterQueueInfo:
     spec: ClusterQueueSpec = field(repr=False)
-    node: Node
-    obstacle: Cause | None
+    node: QuotaNode
+    inactive: Cause | None
     """Why it is not active."""
+    is_deleted: bool
+    has_finalizer: bool
+    local_queues: list[str] = field(default_factory=list)
 
     @property
     def name(self) -> str:
@@ -84,64 +83,78 @@ class Queue:
     def flavors(self) -> list[str]:
         return _flavors_of(self.spec.resource_groups)
 
+    @property
+    def selects_by_label(self) -> bool:
+        return self.spec.namespace_selector not in (None, LabelSelector())
 
-class Setup:
-    def __init__(self, objects: Objects, policy: Policy) -> None:
-        self.objects = objects
-        self.policy = policy
+
+class QueueConfig:
+    def __init__(self, objects: Mapping[Resource, Mapping[str, Json]]) -> None:
+        """Takes the objects of each of `CONFIG_RESOURCES`, by `namespace/name` or by name."""
         self.unreadable: list[tuple[Resource, Json, Exception]] = []
-        """Each stops only the queues that need it, and evicts nothing."""
+        """Each of these stops only the queues that need it, and evicts nothing."""
         self.flavors = {
-            full_name(obj): spec
-            for obj in objects.flavors
+            name: spec
+            for name, obj in objects[RESOURCE_FLAVOR].items()
             if (spec := self._read(RESOURCE_FLAVOR, obj, _read_flavor))
         }
         self.priorities: dict[str, int] = {
-            full_name(obj): obj["value"] for obj in objects.priority_classes
+            name: obj["value"] for name, obj in objects[WORKLOAD_PRIORITY_CLASS].items()
         }
         self.overheads: dict[str, Json] = {
-            full_name(obj): obj.get("overhead", {}).get("podFixed", {})
-            for obj in objects.runtime_classes
+            name: obj.get("overhead", {}).get("podFixed", {})
+            for name, obj in objects[RUNTIME_CLASS].items()
         }
         self.limit_ranges: dict[str, list[Json]] = defaultdict(list)
-        for obj in sorted(objects.limit_ranges, key=full_name):
+        for _, obj in sorted(objects[LIMIT_RANGE].items()):
             self.limit_ranges[obj["metadata"]["namespace"]] += obj["spec"].get("limits") or []
-        self.routes = {
-            full_name(obj): Route(spec.get("clusterQueue", ""), spec.get("stopPolicy", "None"))
-            for obj in objects.local_queues
-            for spec in [obj.get("spec", {})]
-        }
-        self.cohorts: dict[str, Node] = {}
+        self.cohorts: dict[str, QuotaNode] = {}
         self.broken_cohorts: dict[str, Cause] = {}
-        self._link_cohorts()
-        self._checks = {full_name(obj): obj for obj in objects.checks}
+        self._link_cohorts(objects[COHORT])
+        self._checks = objects[ADMISSION_CHECK]
         self.queues = {
-            full_name(obj): self._queue(obj)
-            for obj in sorted(objects.cluster_queues, key=full_name)
+            name: self._queue(obj) for name, obj in sorted(objects[CLUSTER_QUEUE].items())
         }
+        self.trees: dict[QuotaNode, list[ClusterQueueInfo]] = defaultdict(list)
+        """The ClusterQueues under each root."""
+        for queue in self.queues.values():
+            self.trees[queue.node.root].append(queue)
+        self.local_queues: dict[str, LocalQueueInfo] = {}
+        for name, obj in sorted(objects[LOCAL_QUEUE].items()):
+            self._link_local_queue(name, obj.get("spec", {}))
+        self.finalizer_changes = [
+            (resource, name)
+            for resource in (CLUSTER_QUEUE, RESOURCE_FLAVOR)
+            for name, obj in sorted(objects[resource].items())
+            if has_finalizer(obj) == is_being_deleted(obj)
+        ]
+        """The objects that need our finalizer, and the deleted ones that it still holds."""
 
-    def queue_behind(self, local_queue: str) -> Queue | None:
-        route = self.routes.get(local_queue)
-        return self.queues.get(route.cluster_queue) if route else None
+    def cluster_queue_of(self, local_queue: str) -> ClusterQueueInfo | None:
+        found = self.local_queues.get(local_queue)
+        return self.queues.get(found.cluster_queue) if found else None
 
-    def queues_under(self, root: Node) -> list[Queue]:
-        return [queue for queue in self.queues.values() if queue.node.root is root]
+    def _link_local_queue(self, name: str, spec: Json) -> None:
+        info = LocalQueueInfo(spec.get("clusterQueue", ""), spec.get("stopPolicy", "None"))
+        self.local_queues[name] = info
+        if queue := self.queues.get(info.cluster_queue):
+            queue.local_queues.append(name)
 
     def _read(self, resource: Resource, obj: Json, read: Callable[[bytes], Spec]) -> Spec | None:
         try:
             return read(_spec_of(obj))
-        except NONSENSE as error:
+        except READ_ERRORS as error:
             self.unreadable.append((resource, obj, error))
             return None
 
-    def _link_cohorts(self) -> None:
+    def _link_cohorts(self, cohorts: Mapping[str, Json]) -> None:
         parents: dict[str, str] = {}
-        for obj in self.objects.cohorts:
-            name, read = full_name(obj), self._read(COHORT, obj, _read_cohort)
+        for name, obj in cohorts.items():
+            read = self._read(COHORT, obj, _read_cohort)
             if read is None:
                 self.broken_cohorts[name] = Cause("InvalidSpec", _UNREADABLE)
             spec, quotas, weight = read or (CohortSpec(), {}, 1)
-            self.cohorts[name] = Node(name, quotas, weight)
+            self.cohorts[name] = QuotaNode(name, quotas, weight)
             if spec.parent_name:
                 parents[name] = spec.parent_name
         for name in sorted(parents):
@@ -150,19 +163,20 @@ class Setup:
             else:
                 self.cohorts[name].join(self._cohort(parents[name]))
 
-    def _cohort(self, name: str) -> Node:
-        return self.cohorts.setdefault(name, Node(name))
+    def _cohort(self, name: str) -> QuotaNode:
+        return self.cohorts.setdefault(name, QuotaNode(name))
 
-    def _queue(self, obj: Json) -> Queue:
+    def _queue(self, obj: Json) -> ClusterQueueInfo:
         read = self._read(CLUSTER_QUEUE, obj, _read_queue)
         spec, quotas, weight, flaw = read or (ClusterQueueSpec(), {}, 1, _UNREADABLE)
-        node = Node(full_name(obj), quotas, weight)
+        node = QuotaNode(full_name(obj), quotas, weight)
         if spec.parent_name:
             node.join(self._cohort(spec.parent_name))
-        return Queue(obj, spec, node, next(self._obstacles(obj, spec, flaw), None))
+        inactive = next(self._why_inactive(obj, spec, flaw), None)
+        return ClusterQueueInfo(spec, node, inactive, is_being_deleted(obj), has_finalizer(obj))
 
-    def _obstacles(self, obj: Json, spec: ClusterQueueSpec, flaw: str | None) -> Iterator[Cause]:
-        """In order of precedence. A message follows the queue's name."""
+    def _why_inactive(self, obj: Json, spec: ClusterQueueSpec, flaw: str | None) -> Iterator[Cause]:
+        """In order of precedence. Each message is worded to follow the queue's name."""
         if is_being_deleted(obj):
             yield Cause("Terminating", "is being deleted")
         if spec.stop_policy != "None":
@@ -174,11 +188,11 @@ class Setup:
                 yield Cause(
                     "FlavorNotFound", f"lists ResourceFlavor {flavor}, which does not exist"
                 )
-        yield from self._check_obstacles([rule.name for rule in spec.check_rules])
+        yield from self._inactive_checks([rule.name for rule in spec.check_rules])
         if fault := self.broken_cohorts.get(spec.parent_name or ""):
             yield Cause(fault.reason, f"is in cohort {spec.parent_name}, which {fault.message}")
 
-    def _check_obstacles(self, names: list[str]) -> Iterator[Cause]:
+    def _inactive_checks(self, names: list[str]) -> Iterator[Cause]:
         for name in names:
             if name not in self._checks:
                 message = f"lists AdmissionCheck {name}, which does not exist"
@@ -191,6 +205,14 @@ class Setup:
                 if controller.startswith(f"{GROUP}/"):
                     message += " (batchyard does not serve MultiKueue or ProvisioningRequests)"
                 yield Cause("AdmissionCheckInactive", message)
+
+
+def configured_part(resource: Resource, obj: Json | None) -> Json | None:
+    """Leaves out the status that batchyard itself reports, so that a report changes nothing."""
+    if obj is None:
+        return None
+    status = obj.get("status") if resource == ADMISSION_CHECK else None
+    return obj | {"metadata": obj["metadata"] | {"resourceVersion": ""}, "status": status}
 
 
 def has_finalizer(obj: Json) -> bool:
@@ -209,7 +231,7 @@ def _fault_above(cohort: str, parents: Mapping[str, str]) -> Cause | None:
 
 
 def _spec_of(obj: Json) -> bytes:
-    """As a key for the caches below: specs are read in every turn, and seldom change."""
+    """As a key for the caches below, so that a change to one object parses no other again."""
     return orjson.dumps(obj.get("spec", {}))
 
 
@@ -219,24 +241,26 @@ def _read_flavor(spec: bytes) -> ResourceFlavorSpec:
 
 
 @lru_cache(maxsize=4096)
-def _read_cohort(text: bytes) -> tuple[CohortSpec, Mapping[Pair, Quota], float]:
+def _read_cohort(text: bytes) -> tuple[CohortSpec, Mapping[FlavorResource, Quota], float]:
     spec = CohortSpec.read(orjson.loads(text))
     return spec, _quotas(spec.resource_groups), _weight(spec.fair_sharing)
 
 
 @lru_cache(maxsize=4096)
-def _read_queue(text: bytes) -> tuple[ClusterQueueSpec, Mapping[Pair, Quota], float, str | None]:
+def _read_queue(
+    text: bytes,
+) -> tuple[ClusterQueueSpec, Mapping[FlavorResource, Quota], float, str | None]:
     spec = ClusterQueueSpec.read(orjson.loads(text))
     quotas = _quotas(spec.resource_groups)
     return spec, quotas, _weight(spec.fair_sharing), next(_flaws(spec, quotas), None)
 
 
-def _quotas(groups: Sequence[ResourceGroup]) -> dict[Pair, Quota]:
+def _quotas(groups: Sequence[ResourceGroup]) -> dict[FlavorResource, Quota]:
     def limit(resource: str, quantity: int | str | None) -> int | None:
         return None if quantity is None else parse_amount(resource, quantity)
 
     return {
-        pair_of(flavor.name, each.name): Quota(
+        flavor_resource(flavor.name, each.name): Quota(
             parse_amount(each.name, each.nominal_quota),
             limit(each.name, each.borrowing_limit),
             limit(each.name, each.lending_limit),
@@ -247,8 +271,8 @@ def _quotas(groups: Sequence[ResourceGroup]) -> dict[Pair, Quota]:
     }
 
 
-def _flaws(spec: ClusterQueueSpec, quotas: Mapping[Pair, Quota]) -> Iterator[str]:
-    """What would cost too much to check in CEL."""
+def _flaws(spec: ClusterQueueSpec, quotas: Mapping[FlavorResource, Quota]) -> Iterator[str]:
+    """The mistakes that would cost too much for the CRD's CEL rules to find."""
     flavors = _flavors_of(spec.resource_groups)
     resources = [name for group in spec.resource_groups for name in group.covered_resources]
     for kind, names in (("flavor", flavors), ("resource", resources)):
@@ -257,7 +281,7 @@ def _flaws(spec: ClusterQueueSpec, quotas: Mapping[Pair, Quota]) -> Iterator[str
                 yield f"lists the {kind} {name} more than once in its resourceGroups"
     for pair, quota in quotas.items():
         if (quota.lending_limit or 0) > quota.nominal:
-            flavor, resource = split_pair(pair)
+            flavor, resource = split_flavor_resource(pair)
             yield f"has a lendingLimit above its nominalQuota, for {resource} in flavor {flavor}"
     for rule in spec.check_rules:
         for flavor in rule.on_flavors:

@@ -2,6 +2,16 @@
 
 from dataclasses import dataclass
 
+from shared.admission.config import (
+    AdmissionSettings,
+    Cause,
+    ClusterQueueInfo,
+    LocalQueueInfo,
+    QueueConfig,
+)
+from shared.admission.entries import Entry, EquivalenceClass
+from shared.admission.snapshot import Snapshot
+from shared.admission.workloads import WorkloadInfo
 from shared.api.kueue.workload_status import (
     ADMITTED,
     DEACTIVATION_TARGET,
@@ -13,23 +23,19 @@ from shared.api.kueue.workload_status import (
     RequeueState,
     WorkloadStatus,
 )
-from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
 from shared.api.times import format_duration, format_time, parse_time
-from workers.controllers.admission.entries import Seen
-from workers.controllers.admission.evictions import (
-    Draft,
+from workers.controllers.admission.transitions import (
+    NextStatus,
     admit_if_checked,
     checks_in,
     describe_checks,
     evict,
     list_checks,
     note_restart,
-    release_if_bare,
+    release_if_unowned,
     reserve,
 )
-from workers.controllers.admission.queues import Cause, Policy, Queue, Route, Setup
-from workers.controllers.admission.records import Entry, Line
 
 _LONGEST_BACKOFF_SECONDS = 3600
 _OUT_OF_TIME = "MaximumExecutionTimeExceeded"
@@ -44,42 +50,43 @@ class Review:
 
 
 def review(
-    seen: Seen, entry: Entry, line: Line | None, preempted: Cause | None, setup: Setup, now: float
+    workload: WorkloadInfo, entry: Entry, preempted: Cause | None, snapshot: Snapshot, now: float
 ) -> Review:
-    if seen.is_outside:
-        return Review(seen.status)
-    draft = Draft(seen, now, seen.status)
-    due = None
-    if entry.assumption:
-        admission = entry.assumption.admission
-        reserve(draft, admission, setup.queues.get(admission.cluster_queue))
-    elif changes := _spec_changes(seen, setup):
-        return Review(seen.status, changes)
-    elif not seen.spec.active:
+    if workload.is_outside:
+        return Review(workload.status)
+    config, draft, due = snapshot.config, NextStatus(workload, now, workload.status), None
+    if entry.assumed:
+        admission = entry.assumed.admission
+        reserve(draft, admission, config.queues.get(admission.cluster_queue))
+    elif changes := _spec_changes(workload, config):
+        return Review(workload.status, changes)
+    elif not workload.spec.active:
         _deactivate(draft)
-    elif rejected := checks_in(seen.status, "Rejected"):
+    elif rejected := checks_in(workload.status, "Rejected"):
         message = f"it was rejected by the admission check {describe_checks(rejected)}"
         draft.set(DEACTIVATION_TARGET, True, "AdmissionCheck", message)
     elif entry.confirmed:
-        queue = setup.queues.get(entry.confirmed.queue)
-        route = setup.routes.get(entry.local_queue)
-        due = _review_holder(draft, queue, route, preempted, setup.policy)
-    elif line:
-        _say_why_it_waits(draft, entry, line)
+        queue = config.queues.get(entry.confirmed.queue)
+        local_queue = config.local_queues.get(entry.local_queue)
+        due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
+    elif entry.class_id:
+        _say_why_it_waits(draft, entry, snapshot.classes[entry.class_id])
     elif entry.pending:
         due = _requeue_when_due(draft)
     return Review(draft.status, due=due, evicted=draft.evicted)
 
 
-def _spec_changes(seen: Seen, setup: Setup) -> Json | None:
-    if seen.spec.active and seen.since(DEACTIVATION_TARGET) is not None:
+def _spec_changes(workload: WorkloadInfo, config: QueueConfig) -> Json | None:
+    if workload.spec.active and workload.since(DEACTIVATION_TARGET) is not None:
         return {"active": False}
-    priority = setup.priorities.get(seen.spec.workload_priority_class or "", seen.spec.priority)
-    return None if priority == seen.spec.priority else {"priority": priority}
+    priority = config.priorities.get(
+        workload.spec.workload_priority_class or "", workload.spec.priority
+    )
+    return None if priority == workload.spec.priority else {"priority": priority}
 
 
-def _deactivate(draft: Draft) -> None:
-    seen, target = draft.seen, draft.condition(DEACTIVATION_TARGET)
+def _deactivate(draft: NextStatus) -> None:
+    workload, target = draft.workload, draft.condition(DEACTIVATION_TARGET)
     requeued = draft.condition(REQUEUED)
     if target and target.status == "True":
         cause = Cause(f"DeactivatedDueTo{target.reason}", f"deactivated, as {target.message}")
@@ -87,15 +94,15 @@ def _deactivate(draft: Draft) -> None:
         cause = Cause(requeued.reason, requeued.message)
     else:
         cause = Cause("Deactivated", "deactivated, as its spec.active is false")
-    if seen.status.admission and seen.since(EVICTED) is None:
+    if workload.status.admission and workload.since(EVICTED) is None:
         evict(draft, cause, target.reason if target else "")
-    elif seen.status.admission:
-        release_if_bare(draft)
+    elif workload.status.admission:
+        release_if_unowned(draft)
     if target:
         draft.change(conditions=[each for each in draft.status.conditions if each != target])
         if target.reason == _OUT_OF_TIME:
             draft.set_executed_seconds(0)
-    if checks_in(draft.status, "Rejected"):  # Or it would be deactivated again when reactivated.
+    if checks_in(draft.status, "Rejected"):  # Else reactivating would deactivate it again.
         draft.change(admission_checks=[])
     draft.change(requeue_state=None)
     draft.set(REQUEUED, False, *cause)
@@ -104,16 +111,20 @@ def _deactivate(draft: Draft) -> None:
 
 
 def _review_holder(
-    draft: Draft, queue: Queue | None, route: Route | None, preempted: Cause | None, policy: Policy
+    draft: NextStatus,
+    queue: ClusterQueueInfo | None,
+    local_queue: LocalQueueInfo | None,
+    preempted: Cause | None,
+    settings: AdmissionSettings,
 ) -> float | None:
-    admitted_at = draft.seen.since(ADMITTED)
-    if draft.seen.since(EVICTED) is not None:
-        release_if_bare(draft)
+    admitted_at = draft.workload.since(ADMITTED)
+    if draft.workload.since(EVICTED) is not None:
+        release_if_unowned(draft)
         return None
     list_checks(draft, queue)
     if checks_in(draft.status, "Retry"):
         _evict_for_retry(draft)
-    elif stopped := _stopped(queue, route, admitted=admitted_at is not None):
+    elif stopped := _stopped(queue, local_queue, admitted=admitted_at is not None):
         evict(draft, stopped)
     elif preempted:
         draft.set(PREEMPTED, True, *preempted)
@@ -121,23 +132,25 @@ def _review_holder(
     elif admitted_at is None:
         admit_if_checked(draft)
     else:
-        return _enforce_deadlines(draft, admitted_at, policy)
+        return _enforce_deadlines(draft, admitted_at, settings)
     return None
 
 
-def _stopped(queue: Queue | None, route: Route | None, *, admitted: bool) -> Cause | None:
+def _stopped(
+    queue: ClusterQueueInfo | None, local_queue: LocalQueueInfo | None, *, admitted: bool
+) -> Cause | None:
     """Any stop cancels a reservation that is not admitted yet. Only a drain evicts the rest."""
     evicting = ("HoldAndDrain",) if admitted else ("HoldAndDrain", "Hold")
-    if route and route.stop_policy in evicting:
+    if local_queue and local_queue.stop_policy in evicting:
         return Cause("LocalQueueStopped", "evicted, as its LocalQueue was stopped")
     if queue and queue.spec.stop_policy in evicting:
         return Cause("ClusterQueueStopped", f"evicted, as ClusterQueue {queue.name} was stopped")
-    if not admitted and (queue is None or is_being_deleted(queue.obj)):
+    if not admitted and (queue is None or queue.is_deleted):
         return Cause("ClusterQueueStopped", "evicted, as its ClusterQueue was deleted")
     return None
 
 
-def _evict_for_retry(draft: Draft) -> None:
+def _evict_for_retry(draft: NextStatus) -> None:
     checks = checks_in(draft.status, "Retry")
     requeue_at = max(
         parse_time(each.last_transition_time) + (each.requeue_after_seconds or 0) for each in checks
@@ -149,56 +162,58 @@ def _evict_for_retry(draft: Draft) -> None:
         draft.change(requeue_state=RequeueState(count=count, requeue_at=format_time(requeue_at)))
 
 
-def _enforce_deadlines(draft: Draft, admitted_at: float, policy: Policy) -> float | None:
+def _enforce_deadlines(
+    draft: NextStatus, admitted_at: float, settings: AdmissionSettings
+) -> float | None:
     deadlines = []
-    if limit := draft.seen.spec.maximum_execution_time_seconds:
+    if limit := draft.workload.spec.maximum_execution_time_seconds:
         deadlines.append(admitted_at + limit - draft.executed_seconds)
         if deadlines[-1] <= draft.now:
             message = f"it ran for its maximum execution time of {format_duration(limit)}"
             draft.set(DEACTIVATION_TARGET, True, _OUT_OF_TIME, message)
             return None
-    if (unready_at := _unready_since(draft, admitted_at)) and policy.pods_ready_timeout_seconds:
-        deadlines.append(unready_at + policy.pods_ready_timeout_seconds)
+    if (unready_at := _unready_since(draft, admitted_at)) and settings.pods_ready_timeout_seconds:
+        deadlines.append(unready_at + settings.pods_ready_timeout_seconds)
         if deadlines[-1] <= draft.now:
-            _back_off(draft, policy)
+            _back_off(draft, settings)
             return None
     return min(deadlines, default=None)
 
 
-def _unready_since(draft: Draft, admitted_at: float) -> float | None:
+def _unready_since(draft: NextStatus, admitted_at: float) -> float | None:
     # Kueue may never have said whether the pods are ready, so the clock starts at the adoption.
-    if "awaitsAdoption" in draft.seen.obj:
+    if "awaitsAdoption" in draft.workload.obj:
         return None
-    if adopted_at := draft.seen.obj.get("adoptedAt"):
+    if adopted_at := draft.workload.obj.get("adoptedAt"):
         admitted_at = max(admitted_at, parse_time(adopted_at))
     ready = draft.condition(PODS_READY)
     if ready is None:  # Without a controller, there is nobody to say that pods are ready.
-        return admitted_at if draft.seen.has_controller else None
+        return admitted_at if draft.workload.has_controller else None
     if ready.status == "True":
         return None
     recovering = ready.reason == "WaitForRecovery"
     return max(admitted_at, parse_time(ready.last_transition_time)) if recovering else admitted_at
 
 
-def _back_off(draft: Draft, policy: Policy) -> None:
+def _back_off(draft: NextStatus, settings: AdmissionSettings) -> None:
     count = ((draft.status.requeue_state or RequeueState()).count or 0) + 1
-    late = f"its pods were not ready within {format_duration(policy.pods_ready_timeout_seconds)}"
-    if policy.requeue_limit is not None and count > policy.requeue_limit:
-        message = f"{late}, and its {policy.requeue_limit} requeues are spent"
+    late = f"its pods were not ready within {format_duration(settings.pods_ready_timeout_seconds)}"
+    if settings.requeue_limit is not None and count > settings.requeue_limit:
+        message = f"{late}, and its {settings.requeue_limit} requeues are spent"
         draft.set(DEACTIVATION_TARGET, True, "RequeuingLimitExceeded", message)
         return
-    phase = draft.seen.reason(PODS_READY, "False") or "WaitForStart"
+    phase = draft.workload.reason(PODS_READY, "False") or "WaitForStart"
     evict(draft, Cause("PodsReadyTimeout", f"evicted, as {late}"), phase)
     seconds = min(
-        policy.requeue_backoff_seconds * 2 ** min(count - 1, 32), _LONGEST_BACKOFF_SECONDS
+        settings.requeue_backoff_seconds * 2 ** min(count - 1, 32), _LONGEST_BACKOFF_SECONDS
     )
     draft.change(
         requeue_state=RequeueState(count=count, requeue_at=format_time(draft.now + seconds))
     )
 
 
-def _requeue_when_due(draft: Draft) -> float | None:
-    if (draft.seen.reason(REQUEUED, "False") or "").startswith("Deactivated"):
+def _requeue_when_due(draft: NextStatus) -> float | None:
+    if (draft.workload.reason(REQUEUED, "False") or "").startswith("Deactivated"):
         draft.set(REQUEUED, True, "Reactivated", "its spec.active is true again")
         return None
     state = draft.status.requeue_state or RequeueState()
@@ -211,25 +226,25 @@ def _requeue_when_due(draft: Draft) -> float | None:
     return None
 
 
-def _say_why_it_waits(draft: Draft, entry: Entry, line: Line) -> None:
-    if line.why is None:
+def _say_why_it_waits(draft: NextStatus, entry: Entry, its_class: EquivalenceClass) -> None:
+    if its_class.why is None:
         return
-    reason, message = line.why
-    if entry.claim:
+    reason, message = its_class.why
+    if entry.nomination:
         reason = "WaitingForPreemptedWorkloads"
         message = (
-            f"its quota in ClusterQueue {entry.claim.holding.queue} is kept for it,"
+            f"its quota in ClusterQueue {entry.nomination.reservation.queue} is kept for it,"
             " while the Workloads that it preempts stop"
         )
-    if not line.shape.may_preempt:
+    if not its_class.shape.may_preempt:
         message += "; it preempts nobody, as preemptionGates are not served"
-    if line.why.reason not in ("Suspended", "Misconfigured"):
+    if its_class.why.reason not in ("Suspended", "Misconfigured"):
         note_restart(draft)
     draft.set(QUOTA_RESERVED, False, reason, _after_eviction(draft, message))
-    draft.change(resource_requests=line.requests)
+    draft.change(resource_requests=its_class.requests)
 
 
-def _after_eviction(draft: Draft, message: str) -> str:
+def _after_eviction(draft: NextStatus, message: str) -> str:
     evicted = draft.condition(EVICTED)
     if evicted and evicted.status == "True" and not evicted.reason.startswith("Deactivated"):
         return f"{evicted.message}; {message}"

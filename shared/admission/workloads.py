@@ -1,10 +1,14 @@
-"""Reads Workloads into the ledger."""
+"""Reads Workloads into the entries that the scheduler works with."""
 
 import hashlib
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
+from shared.admission.config import READ_ERRORS
+from shared.admission.entries import Entry, EquivalenceClass, Reservation, Shape
+from shared.admission.pods import trim_template
+from shared.admission.quota import LARGEST_AMOUNT, flavor_resource, total
 from shared.api.conditions import find_condition, is_true
 from shared.api.kueue.annotations import (
     ADOPTED_AT_ANNOTATION,
@@ -28,29 +32,23 @@ from shared.api.objects import controller_of, full_name, is_being_deleted, pick
 from shared.api.quantities import parse_amount
 from shared.api.resources import Json
 from shared.api.times import parse_time
-from workers.controllers.admission.ledger import Ledger
-from workers.controllers.admission.pods import trim_template
-from workers.controllers.admission.queues import NONSENSE
-from workers.controllers.admission.records import Entry, Holding, Line, Shape
-from workers.controllers.admission.requests import LARGEST_AMOUNT
-from workers.controllers.admission.tree import pair_of, total
 
 RESTART_REASONS = {
     "ClusterQueueStopped": "ClusterQueueRestarted",
     "LocalQueueStopped": "LocalQueueRestarted",
 }
-"""A Workload that was evicted for one of these is back in line at once, as its queue holds it."""
+"""A Workload evicted for one of these is queued again at once, as its stopped queue holds it."""
 BACKOFF_REASONS = ("PodsReadyTimeout", "AdmissionCheck")
 
 _PREEMPTIONS_BEFORE_RESTRAINT = 3
-"""Policies can form a circle: A outranks B in their queue and borrows, C outranks A as a borrower,
-and B reclaims from C. It ends when those who keep losing no longer preempt in order to borrow."""
+"""Policies can form a cycle: A preempts B in their queue and borrows, C preempts A as a borrower,
+and B reclaims from C. To end it, a Workload preempted this often no longer preempts to borrow."""
 
 _METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
 
 def trim_workload(obj: Json) -> Json:
-    """Of a finished one, only the name stays."""
+    """Keeps the fields that admission reads. Of a finished Workload, that is only its name."""
     metadata = pick(obj["metadata"], "name", "namespace", "uid")
     status = obj.get("status", {})
     conditions = status.get("conditions", ())
@@ -84,7 +82,7 @@ def _adoption(obj: Json) -> Json:
     return {name: value for name, value in marks.items() if value}
 
 
-def trim_outsider(obj: Json) -> Json:
+def trim_unserved(obj: Json) -> Json:
     """Outside batchyard's namespaces, a Workload is charged what it holds, and never written.
 
     Nobody may be left to remove its finalizer, so its deletion is its end.
@@ -92,7 +90,7 @@ def trim_outsider(obj: Json) -> Json:
     trimmed = trim_workload(obj)
     if "admission" not in trimmed.get("status", {}) or is_being_deleted(obj):
         return {"metadata": pick(obj["metadata"], "name", "namespace", "uid")}
-    trimmed["metadata"]["resourceVersion"] += " outside"  # So crossing the line is news.
+    trimmed["metadata"]["resourceVersion"] += " outside"  # So a change of namespaces is mailed.
     return trimmed | {"outside": True}
 
 
@@ -107,15 +105,8 @@ def is_finished(trimmed: Json) -> bool:
     return "spec" not in trimmed
 
 
-def title_of(trimmed: Json) -> str:
-    """What a person knows a Workload as: its job, if it has one."""
-    if owner := trimmed["owner"]:
-        return f"{owner['kind']} {trimmed['metadata']['namespace']}/{owner['name']}"
-    return f"Workload {full_name(trimmed)}"
-
-
 @dataclass(frozen=True)
-class Seen:
+class WorkloadInfo:
     """One version of an unfinished Workload."""
 
     obj: Json
@@ -163,55 +154,40 @@ class Seen:
         )
 
     @property
-    def is_in_line(self) -> bool:
+    def is_queued(self) -> bool:
         return self.is_pending and self.reason(REQUEUED, "False") in (None, *RESTART_REASONS)
 
 
-def entry_of(seen: Seen) -> tuple[Entry, Line | None]:
-    metadata = seen.obj["metadata"]
-    local_queue = f"{metadata['namespace']}/{seen.spec.queue_name}"
+def entry_of(workload: WorkloadInfo) -> tuple[Entry, EquivalenceClass | None]:
+    metadata, owner = workload.obj["metadata"], workload.obj["owner"]
+    local_queue = f"{metadata['namespace']}/{workload.spec.queue_name}"
     created_at = parse_time(metadata["creationTimestamp"])
-    backed_off_at = seen.reason(EVICTED, "True") in BACKOFF_REASONS and seen.since(EVICTED)
-    line = Line(shape=_shape(seen)) if seen.is_in_line else None
+    backed_off_at = workload.reason(EVICTED, "True") in BACKOFF_REASONS and workload.since(EVICTED)
+    shape = _shape(workload) if workload.is_queued else None
     entry = Entry(
-        uid=seen.uid,
-        name=full_name(seen.obj),
-        version=seen.version,
+        uid=workload.uid,
+        name=full_name(workload.obj),
+        owner=f"{owner['kind']} {metadata['namespace']}/{owner['name']}" if owner else "",
+        version=workload.version,
         local_queue=local_queue,
-        priority=seen.spec.priority or 0,
-        priority_class=seen.spec.workload_priority_class,
+        priority=workload.spec.priority or 0,
+        priority_class=workload.spec.workload_priority_class,
         queued_at=int(backed_off_at or created_at),
-        pending=seen.is_pending,
-        line=_digest(local_queue, line.shape) if line else None,
-        confirmed=_holding(seen, created_at),
+        pending=workload.is_pending,
+        class_id=_digest(local_queue, shape) if shape else None,
+        confirmed=_reservation(workload, created_at),
     )
-    return entry, line
+    return entry, EquivalenceClass(local_queue=local_queue, shape=shape) if shape else None
 
 
-def enter(ledger: Ledger, entry: Entry, line: Line | None) -> None:
-    """A new version ends an assumption: it shows the admission, or the write can never land."""
-    old = ledger.entries.get(entry.uid)
-    if old and old.version == entry.version:
-        return
-    if old and old.promise:
-        # An entry without a version was made from the ConfigMap, and knows no line yet.
-        same_line = entry.line and (old.line == entry.line or not old.version)
-        if old.promise.version == entry.version or (old.claim and same_line):
-            entry = entry.but(promise=old.promise)
-    ledger.put(entry, line)
-
-
-def set_aside(ledger: Ledger, trimmed: Json) -> None:
-    """For a Workload that makes no sense. It keeps what it may hold, and gets nothing more."""
-    uid = trimmed["metadata"]["uid"]
-    old = ledger.entries.get(uid)
-    if old and old.holding:
-        kept = Entry(uid=uid, name=old.name, local_queue=old.local_queue, priority=old.priority)
-        ledger.put(kept.but(confirmed=old.holding))
-    else:
-        ledger.drop(uid)
-        with suppress(*NONSENSE):  # After a loss of data, only its admission says what it holds.
-            ledger.put(_entry_of_admission(trimmed))
+def entry_of_unreadable(trimmed: Json, old: Entry | None) -> Entry | None:
+    """A Workload that cannot be read keeps what it may hold, and gets nothing more."""
+    if old and old.reservation:
+        kept = Entry(uid=old.uid, name=old.name, local_queue=old.local_queue, priority=old.priority)
+        return kept.but(confirmed=old.reservation)
+    with suppress(*READ_ERRORS):  # After a loss of data, only its admission says what it holds.
+        return _entry_of_admission(trimmed)
+    return None
 
 
 def _entry_of_admission(trimmed: Json) -> Entry:
@@ -223,7 +199,9 @@ def _entry_of_admission(trimmed: Json) -> Entry:
         name=full_name(trimmed),
         local_queue=f"{metadata['namespace']}/{spec.get('queueName', '')}",
         priority=spec.get("priority", 0),
-        confirmed=Holding(queue=admission.cluster_queue, usage=usage_of(admission), since=since),
+        confirmed=Reservation(
+            queue=admission.cluster_queue, usage=usage_of(admission), since=since
+        ),
     )
 
 
@@ -235,43 +213,45 @@ def usage_of(admission: Admission, still_needed: dict[str, int] | None = None) -
         needed = min(count, (still_needed or {}).get(each.name, count)) if each.count else 1
         for resource, quantity in each.resource_usage.items():
             amount = min(parse_amount(resource, quantity), LARGEST_AMOUNT)
-            pair = pair_of(each.flavors.get(resource, ""), resource)
+            pair = flavor_resource(each.flavors.get(resource, ""), resource)
             parts.append({pair: -(-amount * needed // count)})
     return total(*parts)
 
 
-def _still_needed(seen: Seen) -> dict[str, int]:
-    reclaimed = {each.name: each.count for each in seen.status.reclaimable_pods}
+def _still_needed(workload: WorkloadInfo) -> dict[str, int]:
+    reclaimed = {each.name: each.count for each in workload.status.reclaimable_pods}
     return {
-        each.name: max(0, each.count - reclaimed.get(each.name, 0)) for each in seen.spec.pod_sets
+        each.name: max(0, each.count - reclaimed.get(each.name, 0))
+        for each in workload.spec.pod_sets
     }
 
 
-def _holding(seen: Seen, created_at: float) -> Holding | None:
-    admission, conditions = seen.status.admission, seen.status.conditions
+def _reservation(workload: WorkloadInfo, created_at: float) -> Reservation | None:
+    admission, conditions = workload.status.admission, workload.status.conditions
     if admission is None:
         return None
-    is_leaving = is_true(conditions, EVICTED) or is_being_deleted(seen.obj)
-    return Holding(
+    is_releasing = is_true(conditions, EVICTED) or is_being_deleted(workload.obj)
+    return Reservation(
         queue=admission.cluster_queue,
-        usage=usage_of(admission, _still_needed(seen)),
-        since=seen.since(QUOTA_RESERVED) or created_at,
+        usage=usage_of(admission, _still_needed(workload)),
+        since=workload.since(QUOTA_RESERVED) or created_at,
         admitted=is_true(conditions, ADMITTED),
-        leaving=is_leaving and not seen.is_outside,
-        outside=seen.is_outside,
+        releasing=is_releasing and not workload.is_outside,
+        outside=workload.is_outside,
     )
 
 
-def _shape(seen: Seen) -> Shape:
-    needed, stats = _still_needed(seen), seen.status.scheduling_stats or SchedulingStats()
+def _shape(workload: WorkloadInfo) -> Shape:
+    needed, stats = _still_needed(workload), workload.status.scheduling_stats or SchedulingStats()
     preemptions = sum(each.count for each in stats.evictions if each.reason == "Preempted")
     return Shape(
-        priority=seen.spec.priority or 0,
+        priority=workload.spec.priority or 0,
         pod_sets=[
-            each.model_copy(update={"count": needed[each.name]}) for each in seen.spec.pod_sets
+            each.model_copy(update={"count": needed[each.name]}) for each in workload.spec.pod_sets
         ],
-        is_running="running" in seen.obj and not find_condition(seen.status.conditions, EVICTED),
-        may_preempt=not seen.spec.preemption_gates,
+        is_running="running" in workload.obj
+        and not find_condition(workload.status.conditions, EVICTED),
+        may_preempt=not workload.spec.preemption_gates,
         may_preempt_to_borrow=preemptions < _PREEMPTIONS_BEFORE_RESTRAINT,
     )
 

@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 
+from shared.admission.pods import Container, Pod, Resources
+from shared.admission.quota import LARGEST_AMOUNT
 from shared.api.quantities import format_amount, parse_quantity, to_amount
 from shared.api.resources import Json
 from shared.errors import Problem
-from workers.controllers.admission.pods import Container, Pod, Resources
-
-LARGEST_AMOUNT = 2**63 - 1
 
 Exact = dict[str, Fraction]
 

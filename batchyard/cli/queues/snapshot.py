@@ -1,0 +1,107 @@
+"""Builds the scheduler's snapshot from the API server, as the admission controller would see it."""
+
+from collections.abc import Mapping, Sequence
+
+from shared.admission.config import CONFIG_RESOURCES, READ_ERRORS, AdmissionSettings
+from shared.admission.snapshot import Snapshot
+from shared.admission.workloads import (
+    WorkloadInfo,
+    entry_of,
+    entry_of_unreadable,
+    is_finished,
+    trim_unserved,
+    trim_workload,
+)
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import full_name
+from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.scope import Scope
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.errors import ApiError, NotFound
+
+RESOURCES = (*CONFIG_RESOURCES, WORKLOAD, NAMESPACE)
+_NEEDED = {CLUSTER_QUEUE, LOCAL_QUEUE, RESOURCE_FLAVOR, WORKLOAD}
+
+
+def list_if_allowed(
+    kube: Kube, resource: Resource, namespace: str | None = None
+) -> list[Json] | None:
+    try:
+        return kube.list(resource, namespace)
+    except NotFound:
+        raise Problem(
+            f"the cluster does not serve {resource.name}: run `batchyard install`"
+        ) from None
+    except ApiError as error:
+        if error.code != 403:
+            raise
+        return None
+
+
+def take_snapshot(kube: Kube) -> Snapshot | None:
+    """None if the person may not read all that it needs."""
+    answers = ((resource, list_if_allowed(kube, resource)) for resource in RESOURCES)
+    listed = {resource: found for resource, found in answers if found is not None}
+    return snapshot_of(kube, listed) if listed.keys() >= _NEEDED else None
+
+
+def require_snapshot(kube: Kube) -> Snapshot:
+    if (snapshot := take_snapshot(kube)) is None:
+        raise Problem(
+            "you may not list the queues, flavors and Workloads of the whole cluster: ask for"
+            f" that right, or try `kubectl get {CLUSTER_QUEUE.plural},localqueues`"
+        )
+    return snapshot
+
+
+def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapshot:
+    snapshot = Snapshot(_reported_settings(listed[CLUSTER_QUEUE]))
+    scope = Scope(namespaces=set(snapshot.settings.namespaces))
+    for resource in snapshot.objects:
+        for obj in listed.get(resource, ()):
+            if scope.covers(obj["metadata"].get("namespace")):
+                snapshot.put_object(resource, full_name(obj), obj)
+    for obj in listed[WORKLOAD]:
+        trim = trim_workload if scope.covers(obj["metadata"]["namespace"]) else trim_unserved
+        if not is_finished(trimmed := trim(obj)):
+            _put_workload(snapshot, trimmed)
+    if NAMESPACE not in listed:
+        _get_namespaces(kube, snapshot)
+    return snapshot
+
+
+def _reported_settings(cluster_queues: Sequence[Json]) -> AdmissionSettings:
+    """The settings that bear on scheduling, which the controller reports in each queue's status."""
+    statuses = [obj.get("status", {}) for obj in cluster_queues]
+    served = {name for each in statuses for name in each.get("batchyard", {}).get("namespaces", ())}
+    return AdmissionSettings(
+        fair_sharing=any("fairSharing" in each for each in statuses),
+        namespaces=tuple(sorted(served)),
+    )
+
+
+def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
+    uid = trimmed["metadata"]["uid"]
+    try:
+        entry, its_class = entry_of(WorkloadInfo.read(trimmed))
+    except READ_ERRORS:
+        snapshot.put_entry(uid, entry_of_unreadable(trimmed, None))
+        return
+    if entry.class_id:
+        snapshot.put_class(entry.class_id, its_class)
+    snapshot.put_entry(uid, entry)
+
+
+def _get_namespaces(kube: Kube, snapshot: Snapshot) -> None:
+    """For a person who may not list namespaces: gets those whose labels a selector will test."""
+    names = {
+        each.local_queue.partition("/")[0]
+        for each in snapshot.classes.values()
+        if (queue := snapshot.config.cluster_queue_of(each.local_queue)) and queue.selects_by_label
+    }
+    for name in names:
+        snapshot.put_object(NAMESPACE, name, kube.get(NAMESPACE, None, name))

@@ -1,0 +1,129 @@
+"""What stands between a pending Workload and its quota, found by asking the real scheduler."""
+
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from batchyard.client.text import format_age
+from shared.admission.config import ClusterQueueInfo
+from shared.admission.decisions import Decisions
+from shared.admission.entries import Entry
+from shared.admission.evaluation import QuotaRequest
+from shared.admission.quota import FlavorResource, QuotaUsage, Usage, split_flavor_resource, total
+from shared.admission.scheduler import schedule
+from shared.admission.snapshot import Snapshot
+from shared.api.events import name_some
+from shared.api.quantities import format_amount
+
+Fact = tuple[str, str]
+"""A heading, and one line under it."""
+
+_NAMED = 5
+
+
+def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
+    if not entry.class_id or (request := snapshot.evaluation(entry.class_id).request) is None:
+        return
+    queue = request.queue
+    tree = snapshot.config.trees[queue.node.root]
+    quota = snapshot.quota_usage(tree)
+    decisions = schedule(snapshot, time.time(), limit=len(snapshot.entries))
+
+    waiting = _in_line(snapshot, queue)
+    ahead = waiting[: waiting.index(entry)]
+    place = f"{len(ahead) + 1} of {len(waiting)} in ClusterQueue {queue.name}"
+    yield "Place", place + (f", behind {_titles(ahead)}" if ahead else "")
+    if snapshot.settings.fair_sharing and len(tree) > 1:
+        yield "Share", _shares(quota, queue, tree)
+
+    if request.search(request.least_counts, partial(quota.available, queue.node)) is not None:
+        why = _why_not_yet(snapshot, decisions, entry, queue, is_first=not ahead)
+        yield "Lacks", f"nothing: enough is free, {why}"
+        return
+    lacking = _lacking(request, quota)
+    for pair, (amount, free) in lacking.items():
+        flavor, resource = split_flavor_resource(pair)
+        short, needed, left = (format_amount(resource, n) for n in (amount - free, amount, free))
+        yield "Lacks", f"{short} {resource} in flavor {flavor}: it needs {needed}, with {left} free"
+    yield from _holders(snapshot, quota, queue, list(lacking))
+    if (nomination := decisions.nominations.get(entry.uid)) and nomination.victims:
+        yield "Preempts", _titles([snapshot.entries[uid] for uid in nomination.victims])
+
+
+def _in_line(snapshot: Snapshot, queue: ClusterQueueInfo) -> list[Entry]:
+    class_ids = [id for id in snapshot.classes_in(queue) if snapshot.evaluation(id).is_in_line]
+    entries = (entry for class_id in class_ids for entry in snapshot.members.get(class_id))
+    return sorted(entries, key=lambda entry: entry.rank)
+
+
+def _shares(quota: QuotaUsage, home: ClusterQueueInfo, tree: Sequence[ClusterQueueInfo]) -> str:
+    others = sorted((quota.reported_share(q.node), q.name) for q in tree if q is not home)
+    named = name_some([f"{name} has {share}" for share, name in others[:_NAMED]], len(others))
+    ours = quota.reported_share(home.node)
+    return f"its queue has {ours}, and {named}; with fair sharing, the lowest goes first"
+
+
+def _why_not_yet(
+    snapshot: Snapshot, decisions: Decisions, entry: Entry, queue: ClusterQueueInfo, is_first: bool
+) -> str:
+    if entry.uid in decisions.admissions:
+        return "and it is about to start"
+    if not is_first and queue.spec.queueing_strategy == "StrictFIFO":
+        return "but those ahead go first"
+    winners = [
+        snapshot.entries[uid]
+        for uid, decided in (decisions.nominations | decisions.admissions).items()
+        if decided
+        and snapshot.config.queues[decided.reservation.queue].node.root is queue.node.root
+    ]
+    return f"but it goes to {_titles(winners)}" if winners else "but that is kept for another"
+
+
+def _lacking(request: QuotaRequest, quota: QuotaUsage) -> dict[FlavorResource, tuple[int, int]]:
+    """What is needed and what is free, if all pod sets that can use a flavor did."""
+    counts, node = request.least_counts, request.queue.node
+    usage = total(*(g.usage(flavor, counts) for g in request.groups for flavor in g.flavors))
+    amounts = {pair: (amount, quota.available(node, pair)) for pair, amount in usage.items()}
+    return {pair: (amount, free) for pair, (amount, free) in amounts.items() if amount > free}
+
+
+def _holders(
+    snapshot: Snapshot, quota: QuotaUsage, home: ClusterQueueInfo, pairs: Sequence[FlavorResource]
+) -> Iterator[Fact]:
+    """In its own queue, and in those that borrow."""
+    holders = [
+        (entry, reservation, held)
+        for queue in snapshot.config.trees[home.node.root]
+        if queue is home or quota.borrows(queue.node, pairs)
+        for entry in snapshot.holders.get(queue.name)
+        if (reservation := entry.reservation)
+        if (held := {pair: reservation.usage[pair] for pair in pairs if pair in reservation.usage})
+    ]
+    holders.sort(key=lambda holder: [-holder[2].get(pair, 0) for pair in pairs])
+    for entry, reservation, held in holders[:_NAMED]:
+        text = f"{entry.title}: {describe_usage(held)}"
+        if reservation.queue != home.name:
+            text += f", in the borrowing queue {reservation.queue}"
+        text += f", at priority {entry.priority}, for {age(reservation.since)}"
+        yield "Held by", text + ", and stopping" * reservation.releasing
+    if len(holders) > _NAMED:
+        yield "Held by", f"and {len(holders) - _NAMED} more"
+    if not holders:
+        yield "Held by", "other queues of its cohort, within their own quota"
+
+
+def _titles(entries: Sequence[Entry]) -> str:
+    return name_some([entry.title for entry in entries[:_NAMED]], len(entries))
+
+
+def describe_usage(usage: Usage) -> str:
+    parts = [
+        f"{format_amount(resource, amount)} {resource} ({flavor})"
+        for pair, amount in usage.items()
+        for flavor, resource in [split_flavor_resource(pair)]
+    ]
+    return ", ".join(parts) or "no resources"
+
+
+def age(since: float) -> str:
+    return format_age(time.time() - since)

@@ -1,0 +1,1 @@
+"""The scheduler: `schedule(snapshot, now)` in scheduler.py, and all that it decides with. Pure."""

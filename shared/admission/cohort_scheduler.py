@@ -1,0 +1,225 @@
+"""Hands out one cohort tree's quota: to nominated preemptors first, then to the queues' heads."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from shared.admission.config import ClusterQueueInfo
+from shared.admission.decisions import Budget, Decisions
+from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
+from shared.admission.evaluation import Evaluation, QuotaRequest
+from shared.admission.flavors import Assignment, assign
+from shared.admission.nominations import Nominator
+from shared.admission.preemption import Preemption, Preemptor
+from shared.admission.quota import Allocation, FlavorResource, QuotaNode
+from shared.admission.snapshot import Snapshot
+from shared.api.kueue.workload_status import Admission
+
+
+class _Head(NamedTuple):
+    """The first waiting Workload of an equivalence class."""
+
+    rank: Rank
+    entry: Entry
+    evaluation: Evaluation
+    rest: Iterator[Entry]
+
+
+class _Offer(NamedTuple):
+    """What the first Workload in a queue that can be served would get."""
+
+    head: _Head
+    request: QuotaRequest
+    assignment: Assignment
+
+
+class CohortScheduler:
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        queues: Sequence[ClusterQueueInfo],
+        decisions: Decisions,
+        budget: Budget,
+        now: float,
+    ) -> None:
+        self._snapshot = snapshot
+        self._queues = queues
+        self._decisions = decisions
+        self._budget = budget
+        self._now = now
+        self._capacities = snapshot.capacities(queues)
+        self._quota = self._capacities.quota
+        self._nominator = Nominator(snapshot, queues, self._capacities, decisions)
+        self._heads: dict[ClusterQueueInfo, list[_Head]] = {}
+        self._withheld: list[Allocation] = []
+        self._unfinished = False
+
+    def run(self) -> bool:
+        """Adds to the decisions. Returns False if it had to stop before it was done."""
+        for entry, nomination in self._nominator.renew():
+            queue = self._snapshot.config.queues[nomination.reservation.queue]
+            if self._budget.is_spent or not queue.has_finalizer:
+                self._unfinished = True
+                continue
+            self._nominator.end(entry.uid)
+            self._assume(entry, nomination.admission, nomination.reservation.but(since=self._now))
+        for queue in self._queues:
+            self._find_heads(queue)
+        self._serve_heads()
+        return not self._unfinished
+
+    def _find_heads(self, queue: ClusterQueueInfo) -> None:
+        snapshot, heads = self._snapshot, self._heads.setdefault(queue, [])
+        for class_id in snapshot.classes_in(queue):
+            evaluation = self._decisions.waiting[class_id] = snapshot.evaluation(class_id)
+            if not queue.has_finalizer:  # The queue could vanish under what it admits.
+                continue
+            waiting = filter(self._waits, snapshot.members.get(class_id))
+            if evaluation.request and evaluation.request.shape.is_running:
+                self._charge_running(waiting, evaluation.request)
+            elif evaluation.is_in_line:
+                _push_next(heads, evaluation, waiting)
+
+    def _waits(self, entry: Entry) -> bool:
+        is_assumed = entry.assumed or entry.uid in self._decisions.admissions
+        return not (is_assumed or entry.backing_off or entry.uid in self._nominator)
+
+    def _charge_running(self, entries: Iterator[Entry], request: QuotaRequest) -> None:
+        """Adopted pods run whether or not they fit. If they exceed the quota, the queue admits
+        nothing until enough have ended."""
+        queue, counts = request.queue, request.counts
+        for entry in entries:
+            if self._budget.is_spent:
+                self._unfinished = True
+                return
+            fitting = request.search(counts, partial(self._quota.available, queue.node))
+            choice = fitting or [group.flavors[0] for group in request.groups]
+            usage = request.usage(choice, counts)
+            reservation = Reservation(queue=queue.name, usage=usage, since=self._now)
+            self._assume(entry, request.admission(choice, counts), reservation)
+
+    def _serve_heads(self) -> None:
+        # Each decision may spoil the other queues' offers, so a stale winner is made again first.
+        offers = {queue: offer for queue in self._heads if (offer := self._offer(queue))}
+        fresh = set(offers)
+        while offers:
+            best = self._best(list(offers.values()))
+            queue = best.request.queue
+            if queue in fresh:
+                if self._budget.is_spent:
+                    self._unfinished = True
+                    return
+                if best.assignment.level and self._withheld:
+                    while self._withheld:
+                        self._quota.charge(self._withheld.pop())
+                else:
+                    self._accept(best)
+                fresh.clear()
+            del offers[queue]
+            if offer := self._offer(queue):
+                offers[queue] = offer
+            fresh.add(queue)
+
+    def _offer(self, queue: ClusterQueueInfo) -> _Offer | None:
+        """Drops the classes that cannot be served, as no later decision frees quota for them."""
+        heads, strict = self._heads[queue], queue.spec.queueing_strategy == "StrictFIFO"
+        while heads:
+            head, request = heads[0], heads[0].evaluation.request
+            if strict and self._nominator.has_one_ahead(queue, head.rank):
+                break
+            if request and (assignment := self._assign(head.entry, request)):
+                return _Offer(head, request, assignment)
+            if strict:
+                self._withhold(request)
+                break
+            heapq.heappop(heads)
+        heads.clear()
+        return None
+
+    def _assign(self, entry: Entry, request: QuotaRequest) -> Assignment | None:
+        queue, shape = request.queue, request.shape
+        preemptor = Preemptor(queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow)
+
+        @cache
+        def preempt_for(usage: frozenset[tuple[FlavorResource, int]]) -> Preemption | None:
+            if not shape.may_preempt:
+                return None
+            preemption = self._nominator.plan(
+                preemptor, Allocation(queue.node, dict(sorted(usage)))
+            )
+            if preemption and self._budget.nominated_bytes <= 0:
+                self._unfinished = True
+                return None
+            return preemption
+
+        return assign(
+            request, self._capacities, lambda usage: preempt_for(frozenset(usage.items()))
+        )
+
+    def _withhold(self, request: QuotaRequest | None) -> None:
+        """A StrictFIFO head may wait for its queue's own quota, with no right to reclaim it. What
+        is free of that quota is then kept from borrowers, or the head could wait for ever."""
+        if request is None or request.queue.spec.preemption.reclaim_within_cohort == "Any":
+            return
+        node, counts = request.queue.node, request.least_counts
+        if (choice := request.search(counts, node.subtree_quota.__getitem__)) is not None:
+            free = {
+                pair: min(amount, max(0, self._quota.unused(node, pair)))
+                for pair, amount in request.usage(choice, counts).items()
+            }
+            self._withheld.append(Allocation(node, free))
+
+    def _best(self, offers: Sequence[_Offer]) -> _Offer:
+        if not self._snapshot.settings.fair_sharing:
+            return min(offers, key=lambda offer: (offer.assignment.level, offer.head.rank))
+        by_node = {offer.request.queue.node: offer for offer in offers}
+        winner = self._fairest(self._queues[0].node.root, by_node)
+        assert winner is not None
+        return winner
+
+    def _fairest(self, node: QuotaNode, offers: Mapping[QuotaNode, _Offer]) -> _Offer | None:
+        """A tournament: at each level, the child wins whose share would then be the lowest."""
+
+        def score(child: QuotaNode, offer: _Offer) -> tuple[bool, float, Rank]:
+            allocation, quota = offer.assignment.allocation, self._quota
+            with self._capacities.charged(allocation):
+                return quota.borrows(child, allocation.usage), quota.share(child), offer.head.rank
+
+        winners = [(child, won) for child in node.children if (won := self._fairest(child, offers))]
+        if not winners:
+            return offers.get(node)
+        return min(winners, key=lambda winner: score(*winner))[1]
+
+    def _accept(self, offer: _Offer) -> None:
+        head, request, assignment = offer
+        admission = request.admission(assignment.choice, assignment.counts)
+        usage = dict(assignment.allocation.usage)
+        reservation = Reservation(queue=request.queue.name, usage=usage, since=self._now)
+        if (victims := assignment.victims) is None:
+            self._assume(head.entry, admission, reservation)
+        else:
+            self._budget.count -= 1
+            self._budget.deduct(
+                self._nominator.nominate(head.entry, admission, reservation, victims)
+            )
+            if not all(victim.candidate.running for victim in victims):
+                # Those who lost their nominations wait again, so the heads are out of date.
+                self._unfinished, self._budget.count = True, 0
+        heapq.heappop(self._heads[request.queue])
+        _push_next(self._heads[request.queue], head.evaluation, head.rest)
+
+    def _assume(self, entry: Entry, admission: Admission, reservation: Reservation) -> None:
+        assumed = AssumedAdmission(
+            admission=admission, reservation=reservation, version=entry.version
+        )
+        self._decisions.admissions[entry.uid] = assumed
+        self._decisions.nominations.pop(entry.uid, None)
+        self._budget.count -= 1
+        self._budget.deduct(assumed)
+        self._nominator.add_holder(entry, reservation)
+
+
+def _push_next(heads: list[_Head], evaluation: Evaluation, waiting: Iterator[Entry]) -> None:
+    if entry := next(waiting, None):
+        heapq.heappush(heads, _Head(entry.rank, entry, evaluation, waiting))

@@ -1,0 +1,42 @@
+"""Entries in groups, each kept in order, so that nobody has to go through all entries."""
+
+from bisect import bisect_left, insort
+from collections.abc import Callable
+from operator import attrgetter
+from typing import Any
+
+from shared.admission.entries import Entry
+
+
+class Index:
+    def __init__(
+        self,
+        group_of: Callable[[Entry], str | None],
+        order: Callable[[Entry], Any] = attrgetter("rank"),
+    ) -> None:
+        """An entry whose group is None is left out. No two entries may tie in `order`."""
+        self._group_of = group_of
+        self._order = order
+        self._groups: dict[str, list[Entry]] = {}
+
+    def replace(self, old: Entry | None, new: Entry | None) -> None:
+        if old and (group := self._group_of(old)) is not None:
+            entries = self._groups[group]
+            del entries[bisect_left(entries, self._order(old), key=self._order)]
+            if not entries:
+                del self._groups[group]
+        if new and (group := self._group_of(new)) is not None:
+            insort(self._groups.setdefault(group, []), new, key=self._order)
+
+    def __contains__(self, group: str) -> bool:
+        return group in self._groups
+
+    def get(self, group: str, count: int | None = None) -> list[Entry]:
+        """A copy of the group's first entries, or of all."""
+        return self._groups.get(group, [])[:count]
+
+    def last(self, group: str) -> Entry | None:
+        return self._groups[group][-1] if group in self._groups else None
+
+    def all(self) -> list[Entry]:
+        return [entry for _, entries in sorted(self._groups.items()) for entry in entries]

@@ -1,0 +1,167 @@
+"""Keeps the quota that a preemption frees for the preemptor.
+
+A nomination is charged beside its victims, so nobody else fits into the room that they leave.
+Preemption is planned as if all who are already stopping had gone, so no room is made twice.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from shared.admission.capacity import Capacities
+from shared.admission.config import ClusterQueueInfo
+from shared.admission.decisions import Decisions
+from shared.admission.entries import Entry, Nomination, Rank, Reservation
+from shared.admission.preemption import Candidate, Preemption, Preemptor, Search, Victim
+from shared.admission.quota import Allocation
+from shared.admission.snapshot import Snapshot
+from shared.api.kueue.workload_status import Admission
+
+
+class Nominator:
+    """The nominations in one cohort tree, and who could be preempted there."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        queues: Sequence[ClusterQueueInfo],
+        capacities: Capacities,
+        decisions: Decisions,
+    ) -> None:
+        self._snapshot = snapshot
+        self._queues = {queue.name: queue for queue in queues}
+        self._capacities = capacities
+        self._decisions = decisions
+        self._nominees: dict[str, Candidate] = {}
+        self._earlier_holders: dict[ClusterQueueInfo, list[Candidate]] = {}
+        self._new_holders: dict[ClusterQueueInfo, list[Candidate]] = defaultdict(list)
+        self._stopping = self._holders(e for n in self._queues for e in snapshot.releasing.get(n))
+
+    def __contains__(self, uid: str) -> bool:
+        return uid in self._nominees
+
+    def renew(self) -> Iterator[tuple[Entry, Nomination]]:
+        """Charges each nomination that still holds, oldest first, and yields those that fit now."""
+        nominated = [
+            (entry, entry.nomination)
+            for name in self._queues
+            for entry in self._snapshot.nominated.get(name)
+            if entry.nomination
+        ]
+        nominated.sort(key=lambda each: (each[1].reservation.since, each[0].uid))
+        for entry, old in nominated:
+            reasons = {uid: reason for uid, reason in old.victims.items() if self._runs(uid)}
+            nominee = self._candidate(entry, old.reservation, running=False)
+            fits_now = self._capacities.fits(nominee.allocation)
+            victims = {} if fits_now else self._holders(map(self._snapshot.entries.get, reasons))
+            with self._capacities.released(_allocations((self._stopping | victims).values())):
+                fits_later = self._capacities.fits(nominee.allocation)
+            request = self._snapshot.evaluation(entry.class_id).request if entry.class_id else None
+            if not (fits_later and request and request.allows(old.admission)):
+                self._decisions.nominations[entry.uid] = None
+                continue
+            if reasons != old.victims:
+                self._decisions.nominations[entry.uid] = old.but(victims=reasons)
+            self._stopping |= victims
+            self._add_nominee(nominee)
+            if fits_now:
+                yield entry, old
+
+    def plan(self, preemptor: Preemptor, allocation: Allocation) -> Preemption | None:
+        queues = [queue for queue in self._queues.values() if self._in_reach(preemptor, queue)]
+        if not queues:
+            return None
+
+        def candidates(queue: ClusterQueueInfo) -> list[Candidate]:
+            everyone = (*self._holders_in(queue), *self._nominees_in(queue))
+            return [c for c in everyone if c.uid not in self._stopping and preemptor.outranks(c)]
+
+        capacities, fair = self._capacities, self._snapshot.settings.fair_sharing
+        with capacities.released(_allocations(self._stopping.values())):
+            victims = Search(preemptor, allocation, capacities, fair).victims(queues, candidates)
+            if victims is None:
+                return None
+            if not victims and not any(map(preemptor.outranks, self._stopping.values())):
+                return None  # It has no more right to the room they leave than others who wait.
+            with capacities.released(victim.candidate.allocation for victim in victims):
+                return Preemption(victims, capacities.quota.borrowing_level(allocation))
+
+    def nominate(
+        self,
+        entry: Entry,
+        admission: Admission,
+        reservation: Reservation,
+        victims: Sequence[Victim],
+    ) -> Nomination:
+        reasons: dict[str, str] = {}
+        nominations = self._decisions.nominations
+        for victim, reason in victims:
+            if victim.running:
+                reasons[victim.uid] = reason
+                self._stopping[victim.uid] = victim
+                continue
+            # A nominee loses its nomination, and the new one counts on the same victims.
+            lost = nominations.get(victim.uid) or self._snapshot.entries[victim.uid].nomination
+            reasons |= lost.victims if lost else {}
+            nominations[victim.uid] = None
+            self.end(victim.uid)
+        nomination = Nomination(admission=admission, reservation=reservation, victims=reasons)
+        nominations[entry.uid] = nomination
+        self._add_nominee(self._candidate(entry, reservation, running=False))
+        return nomination
+
+    def end(self, uid: str) -> None:
+        self._capacities.release(self._nominees.pop(uid).allocation)
+
+    def add_holder(self, entry: Entry, reservation: Reservation) -> None:
+        """Charges a Workload that was just admitted. A later decision may still preempt it."""
+        holder = self._candidate(entry, reservation)
+        self._new_holders[holder.queue].append(holder)
+        self._capacities.charge(holder.allocation)
+
+    def has_one_ahead(self, queue: ClusterQueueInfo, rank: Rank) -> bool:
+        entries = self._snapshot.entries
+        return any(entries[nominee.uid].rank < rank for nominee in self._nominees_in(queue))
+
+    def _add_nominee(self, nominee: Candidate) -> None:
+        self._nominees[nominee.uid] = nominee
+        self._capacities.charge(nominee.allocation)
+
+    def _nominees_in(self, queue: ClusterQueueInfo) -> list[Candidate]:
+        return [nominee for nominee in self._nominees.values() if nominee.queue is queue]
+
+    def _runs(self, uid: str) -> bool:
+        entry = self._snapshot.entries.get(uid)
+        reservation = entry and entry.reservation
+        return bool(reservation and reservation.queue in self._queues and not reservation.releasing)
+
+    def _in_reach(self, preemptor: Preemptor, queue: ClusterQueueInfo) -> bool:
+        """A quick test that saves going through the holders of a queue in which all are safe."""
+        if (reach := preemptor.reach(queue)) is None:
+            return False
+        lowest = self._snapshot.holders.last(queue.name)
+        others = (*self._new_holders[queue], *self._nominees_in(queue))
+        return any(each and each.priority <= reach for each in (lowest, *others))
+
+    def _holders_in(self, queue: ClusterQueueInfo) -> list[Candidate]:
+        if queue not in self._earlier_holders:
+            holders = self._holders(self._snapshot.holders.get(queue.name))
+            self._earlier_holders[queue] = list(holders.values())
+        return self._earlier_holders[queue] + self._new_holders[queue]
+
+    def _holders(self, entries: Iterable[Entry | None]) -> dict[str, Candidate]:
+        return {
+            entry.uid: self._candidate(entry, entry.reservation)
+            for entry in entries
+            if entry and entry.reservation and not entry.reservation.outside
+        }
+
+    def _candidate(self, entry: Entry, held: Reservation, *, running: bool = True) -> Candidate:
+        queue = self._queues[held.queue]
+        allocation = Allocation(queue.node, held.usage)
+        return Candidate(
+            entry.uid, queue, entry.priority, entry.queued_at, held.since, allocation, running
+        )
+
+
+def _allocations(candidates: Iterable[Candidate]) -> Iterator[Allocation]:
+    return (candidate.allocation for candidate in candidates)

@@ -1,0 +1,157 @@
+"""All that the scheduler decides from: the queues' configuration, and the unfinished Workloads.
+
+It is plain data in memory. The admission controller keeps one up to date from its mail, and the
+command line builds one from the API server. Only the `put_` methods change what it describes. They
+keep the sums and indexes right, and mark the queues in which something may now be admitted.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from functools import cached_property
+
+from shared.admission.capacity import Capacities
+from shared.admission.config import (
+    CONFIG_RESOURCES,
+    AdmissionSettings,
+    ClusterQueueInfo,
+    QueueConfig,
+    configured_part,
+)
+from shared.admission.entries import NO_USAGE, Entry, EquivalenceClass, QueueUsage
+from shared.admission.evaluation import Evaluation, evaluate
+from shared.admission.index import Index
+from shared.admission.quota import Allocation, QuotaUsage
+from shared.api.resources import NAMESPACE, Json, Resource
+
+
+class Snapshot:
+    def __init__(self, settings: AdmissionSettings) -> None:
+        self.settings = settings
+        self.objects: dict[Resource, dict[str, Json]] = {
+            resource: {} for resource in (*CONFIG_RESOURCES, NAMESPACE)
+        }
+        self.entries: dict[str, Entry] = {}
+        self.classes: dict[str, EquivalenceClass] = {}
+
+        # These follow from the above. All indexes but the first are grouped by ClusterQueue.
+        self.members = Index(lambda entry: entry.class_id)
+        self.holders = Index(lambda entry: entry.reservation.queue if entry.reservation else None)
+        self.releasing = Index(_queue_released)
+        self.assumed = Index(lambda e: e.assumed.reservation.queue if e.assumed else None)
+        self.nominated = Index(lambda e: e.nomination.reservation.queue if e.nomination else None)
+        self.queue_usage: dict[str, QueueUsage] = {}
+        self.local_usage: dict[str, QueueUsage] = {}
+        self._class_ids: dict[str, set[str]] = defaultdict(set)
+        self._evaluations: dict[str, Evaluation] = {}
+
+        # The scheduler looks only where something has changed, or where it had to stop last time.
+        self.all_dirty = True
+        self.dirty_queues: set[str] = set()
+        self.dirty_local_queues: set[str] = set()
+        self.backlog: list[str] = []
+
+    @cached_property
+    def config(self) -> QueueConfig:
+        return QueueConfig(self.objects)
+
+    def classes_of(self, local_queue: str) -> list[str]:
+        return sorted(filter(self.members.__contains__, self._class_ids.get(local_queue, ())))
+
+    def classes_in(self, queue: ClusterQueueInfo) -> list[str]:
+        return [class_id for name in queue.local_queues for class_id in self.classes_of(name)]
+
+    def evaluation(self, class_id: str) -> Evaluation:
+        if class_id not in self._evaluations:
+            each = self.classes[class_id]
+            namespace = self.objects[NAMESPACE].get(each.local_queue.partition("/")[0])
+            labels = namespace["metadata"].get("labels", {}) if namespace else {}
+            self._evaluations[class_id] = evaluate(self.config, each, labels)
+        return self._evaluations[class_id]
+
+    def quota_usage(self, queues: Iterable[ClusterQueueInfo]) -> QuotaUsage:
+        """A new copy, to which what is reserved in `queues` is charged."""
+        quota = QuotaUsage()
+        for queue in queues:
+            quota.charge(
+                Allocation(queue.node, self.queue_usage.get(queue.name, NO_USAGE).reserved)
+            )
+        return quota
+
+    def capacities(self, queues: Iterable[ClusterQueueInfo]) -> Capacities:
+        return Capacities(self.quota_usage(queues))
+
+    def put_object(self, resource: Resource, name: str, obj: Json | None) -> bool:
+        """None removes it. Returns whether that changes the queues' configuration."""
+        old = self.objects[resource].pop(name, None)
+        if obj:
+            self.objects[resource][name] = obj
+        if configured_part(resource, old) == configured_part(resource, obj):
+            return False
+        if resource == NAMESPACE:
+            for local_queue in self._class_ids:
+                if local_queue.startswith(f"{name}/"):
+                    self._evaluate_again(local_queue)
+            return False
+        vars(self).pop("config", None)
+        self._evaluations.clear()
+        self.all_dirty = True
+        return True
+
+    def put_class(self, class_id: str, new: EquivalenceClass | None) -> None:
+        """A class must be here for as long as it has members."""
+        if new:
+            self.classes[class_id] = new
+            self._class_ids[new.local_queue].add(class_id)
+        elif old := self.classes.pop(class_id, None):
+            self._evaluations.pop(class_id, None)
+            self._class_ids[old.local_queue].remove(class_id)
+            if not self._class_ids[old.local_queue]:
+                del self._class_ids[old.local_queue]
+
+    def put_entry(self, uid: str, new: Entry | None) -> None:
+        old = self.entries.pop(uid, None)
+        if new:
+            self.entries[uid] = new
+        for index in (self.members, self.holders, self.releasing, self.assumed, self.nominated):
+            index.replace(old, new)
+        if _scheduled_part(old) != _scheduled_part(new):
+            for entry, sign in ((old, -1), (new, 1)):
+                if entry:
+                    self._count(entry, sign)
+
+    def mark_clean(self) -> None:
+        self.all_dirty = False
+        self.dirty_queues.clear()
+        self.dirty_local_queues.clear()
+
+    def _evaluate_again(self, local_queue: str) -> None:
+        self.dirty_local_queues.add(local_queue)
+        for class_id in self._class_ids[local_queue]:
+            self._evaluations.pop(class_id, None)
+
+    def _count(self, entry: Entry, sign: int) -> None:
+        _add(self.local_usage, entry.local_queue, entry, sign)
+        self.dirty_local_queues.add(entry.local_queue)
+        if entry.reservation:
+            _add(self.queue_usage, entry.reservation.queue, entry, sign)
+            self.dirty_queues.add(entry.reservation.queue)
+        if entry.nomination:
+            self.dirty_queues.add(entry.nomination.reservation.queue)
+
+
+def _queue_released(entry: Entry) -> str | None:
+    return entry.reservation.queue if entry.reservation and entry.reservation.releasing else None
+
+
+def _scheduled_part(entry: Entry | None) -> object:
+    """Leaves out the controller's notes on when to write, which decide nothing."""
+    return entry and (
+        *(entry.local_queue, entry.priority, entry.queued_at, entry.pending, entry.class_id),
+        *(entry.confirmed, entry.assumed, entry.nomination, entry.backing_off),
+    )
+
+
+def _add(sums: dict[str, QueueUsage], name: str, entry: Entry, sign: int) -> None:
+    usage = sums.pop(name, NO_USAGE).counting(entry, sign)
+    if usage.pending or usage.reserving:
+        sums[name] = usage

@@ -1,0 +1,130 @@
+"""The ConfigMap that records assumed admissions and nominations, so that they outlive Redis.
+
+It is written, conditionally, before any admission, preemption or release of a finalizer. That
+makes it a fence too: a turn whose ledger has missed an earlier turn is stopped here.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+import orjson
+
+from shared.admission.entries import AssumedAdmission, Entry, Nomination, Reservation
+from shared.admission.snapshot import Snapshot
+from shared.admission.workloads import usage_of
+from shared.api.kueue.workload_status import Admission
+from shared.api.resources import ADMISSION_CONFIG_MAP, CONFIG_MAP, SYSTEM_NAMESPACE, Json
+from shared.errors import Problem
+from shared.kube.client import Kube
+from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from workers.controllers.admission.ledger import Fence, Ledger
+from workers.controllers.admission.writes import Write
+
+_TIDY_SECONDS = 1
+
+
+class Overtaken(Exception):
+    """The ConfigMap is not as this ledger left it."""
+
+
+def record_if_needed(
+    kube: Kube, ledger: Ledger, writes: Sequence[Write], now: float
+) -> float | None:
+    """Records that have only ended are removed a little later, which saves writes in a burst. In
+    that case, it returns when."""
+    fence, promises = ledger.progress.fence, _dump(ledger.snapshot)
+    if not any(write.fenced for write in writes):
+        if fence is None or fence.digest == _digest(promises):
+            return None
+        if now < fence.written_at + _TIDY_SECONDS:
+            return fence.written_at + _TIDY_SECONDS
+    ledger.note(fence=_fence(_write(kube, fence, promises), now))
+    return None
+
+
+def _write(kube: Kube, fence: Fence | None, promises: str) -> Json:
+    # The sequence makes each write a change, so that each moves the resourceVersion.
+    data = {"promises": promises, "sequence": str(fence.sequence + 1 if fence else 1)}
+    metadata = {"name": ADMISSION_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE}
+    try:
+        if fence is None:
+            return kube.create(CONFIG_MAP, {"metadata": metadata, "data": data})
+        changes = {"metadata": {"resourceVersion": fence.version}, "data": data}
+        return kube.patch(CONFIG_MAP, {"metadata": metadata | {"uid": fence.uid}}, changes)
+    except (Conflict, AlreadyExists):
+        raise Overtaken from None
+    except NotFound:
+        if fence:
+            raise Overtaken from None
+        raise Problem(
+            f"there is no namespace {SYSTEM_NAMESPACE}: run `batchyard install`"
+        ) from None
+
+
+def adopt(kube: Kube, ledger: Ledger, now: float) -> None:
+    """Replaces the ledger's assumed admissions and nominations with the recorded ones. Their writer
+    may have seen more than the cache holds, so every kind must be listed again before deciding."""
+    found = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
+    ledger.note(fence=_fence(found, now) if found else None)
+    if found is None:
+        return
+    recorded, snapshot = _parse(found, now), ledger.snapshot
+    for entry in (*snapshot.assumed.all(), *snapshot.nominated.all()):
+        ledger.update(entry.uid, assumed=None, nomination=None, due=0)
+    for each in recorded:
+        # Without a version, the entry is read anew, which ends a record that is out of date.
+        entry = snapshot.entries.get(each.uid, each)
+        changes = {"assumed": each.assumed, "nomination": each.nomination}
+        ledger.put_entry(each.uid, entry.but(version="", due=0, **changes))
+
+
+def _dump(snapshot: Snapshot) -> str:
+    promises = {
+        entry.uid: {
+            "workload": entry.name,
+            "resourceVersion": entry.assumed.version if entry.assumed else None,
+            "admission": decided.admission.to_json(),
+        }
+        for entry in (*snapshot.assumed.all(), *snapshot.nominated.all())
+        if (decided := entry.assumed or entry.nomination)
+    }
+    return orjson.dumps(promises, option=orjson.OPT_SORT_KEYS).decode()
+
+
+def _parse(config_map: Json, now: float) -> list[Entry]:
+    try:
+        promises = orjson.loads(config_map.get("data", {}).get("promises", "{}"))
+        return [_entry(uid, promise, now) for uid, promise in promises.items()]
+    except (ValueError, LookupError, TypeError, AttributeError, Problem):
+        raise Problem(
+            f"the ConfigMap {SYSTEM_NAMESPACE}/{ADMISSION_CONFIG_MAP} cannot be read: delete it"
+        ) from None
+
+
+def _entry(uid: str, promise: Json, now: float) -> Entry:
+    admission, entry = (
+        Admission.read(promise["admission"]),
+        Entry(uid=uid, name=promise["workload"]),
+    )
+    held = Reservation(queue=admission.cluster_queue, usage=usage_of(admission), since=now)
+    if version := promise["resourceVersion"]:
+        return entry.but(
+            assumed=AssumedAdmission(admission=admission, reservation=held, version=version)
+        )
+    return entry.but(nomination=Nomination(admission=admission, reservation=held))
+
+
+def _fence(config_map: Json, now: float) -> Fence:
+    metadata, data = config_map["metadata"], config_map.get("data", {})
+    sequence = data.get("sequence", "")
+    return Fence(
+        uid=metadata["uid"],
+        version=metadata["resourceVersion"],
+        sequence=int(sequence) if sequence.isdecimal() else 0,
+        digest=_digest(data.get("promises", "")),
+        written_at=now,
+    )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:32]

@@ -1,0 +1,201 @@
+"""The status and the finalizers of queues, cohorts and flavors."""
+
+from collections.abc import Iterator, Sequence
+
+from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
+from shared.admission.entries import NO_USAGE, QueueUsage
+from shared.admission.evaluation import leads_nowhere
+from shared.admission.quota import QuotaNode, Usage, split_flavor_resource
+from shared.admission.snapshot import Snapshot
+from shared.api.conditions import Condition, set_condition
+from shared.api.events import name_some
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.cohort import COHORT
+from shared.api.kueue.common import IN_USE_FINALIZER
+from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.objects import full_name, is_being_deleted
+from shared.api.quantities import format_amount
+from shared.api.resources import Json, Resource
+from workers.controllers.admission.ledger import Ledger, QueueMetrics
+from workers.controllers.admission.writes import Write
+
+REPORT_SECONDS = 1
+"""Queues' counters are written at most this often."""
+UNSERVED = "batchyard.io/UnservedFeatures"
+
+_NAMED_HOLDERS = 5
+_READY = Cause("Ready", "admits Workloads")
+
+
+def finalizer_writes(snapshot: Snapshot) -> Iterator[Write]:
+    for resource, name in snapshot.config.finalizer_changes:
+        obj = snapshot.objects[resource][name]
+        others = [
+            each for each in obj["metadata"].get("finalizers", ()) if each != IN_USE_FINALIZER
+        ]
+        if not is_being_deleted(obj):
+            yield Write(
+                resource, obj, patch={"metadata": {"finalizers": [*others, IN_USE_FINALIZER]}}
+            )
+        elif not _is_in_use(snapshot, resource, name):
+            yield Write(resource, obj, patch={"metadata": {"finalizers": others}}, fenced=True)
+
+
+def _is_in_use(snapshot: Snapshot, resource: Resource, name: str) -> bool:
+    """A ClusterQueue is held by what is assumed or reserved in it, and by nothing that waits."""
+    if resource == CLUSTER_QUEUE:
+        return name in snapshot.holders
+    reserved = (pair for usage in snapshot.queue_usage.values() for pair in usage.reserved)
+    return any(name in queue.flavors for queue in snapshot.config.queues.values()) or any(
+        split_flavor_resource(pair)[0] == name for pair in reserved
+    )
+
+
+def holds_a_deletion(snapshot: Snapshot) -> bool:
+    changes = snapshot.config.finalizer_changes
+    return any(is_being_deleted(snapshot.objects[resource][name]) for resource, name in changes)
+
+
+def status_writes(
+    ledger: Ledger, now: float, *, at_once: bool, skip: Sequence[Write]
+) -> list[Write]:
+    """Leaves out the subjects of `skip`, whose resourceVersions are about to change."""
+    is_time = at_once or now >= ledger.progress.reported_at + REPORT_SECONDS
+    if not (ledger.progress.queue_status_stale and is_time):
+        return []
+    ledger.note(queue_status_stale=False, reported_at=now)
+    _note_metrics(ledger)
+    changing, writes = {write.subject["metadata"]["uid"] for write in skip}, []
+    for resource, obj, status in _statuses(ledger.snapshot, now):
+        status["conditions"] = [each.to_json() for each in status["conditions"]]
+        if status != obj.get("status") and obj["metadata"]["uid"] not in changing:
+            writes.append(Write(resource, obj, status))
+    return writes
+
+
+def _statuses(snapshot: Snapshot, now: float) -> Iterator[tuple[Resource, Json, Json]]:
+    config, objects = snapshot.config, snapshot.objects
+    quota = snapshot.quota_usage(config.queues.values())
+
+    def share(node: QuotaNode) -> Json:
+        if not snapshot.settings.fair_sharing:
+            return {}
+        return {"fairSharing": {"weightedShare": quota.reported_share(node)}}
+
+    for name, queue in config.queues.items():
+        obj = objects[CLUSTER_QUEUE][name]
+        yield CLUSTER_QUEUE, obj, _queue_status(snapshot, obj, queue, now) | share(queue.node)
+    for name, obj in sorted(objects[LOCAL_QUEUE].items()):
+        usage = snapshot.local_usage.get(name, NO_USAGE)
+        yield LOCAL_QUEUE, obj, _local_status(config, obj, usage, now)
+    for name, obj in sorted(objects[COHORT].items()):
+        conditions = _active(obj, config.broken_cohorts.get(name), now)
+        yield COHORT, obj, {"conditions": conditions} | share(config.cohorts[name])
+
+
+def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: float) -> Json:
+    usage, inactive = snapshot.queue_usage.get(queue.name, NO_USAGE), queue.inactive
+    if inactive and queue.is_deleted and usage.reserving:
+        oldest = sorted((entry.queued_at, entry.name) for entry in snapshot.holders.get(queue.name))
+        holders = name_some([name for _, name in oldest[:_NAMED_HOLDERS]], usage.reserving)
+        message = f"is being deleted, and waits for the Workloads {holders}"
+        inactive = Cause(inactive.reason, message)
+    conditions = _active(obj, inactive, now)
+    if unserved := list(_unserved(snapshot.config, queue)):
+        message = f"batchyard does not serve {'; '.join(unserved)}"
+        generation = obj["metadata"].get("generation")
+        conditions = set_condition(
+            conditions, UNSERVED, True, "NotServed", message, now, generation
+        )
+    else:
+        conditions = [each for each in conditions if each.type != UNSERVED]
+    served = snapshot.settings.namespaces
+    return {
+        "conditions": conditions,
+        **_counters(usage, _pending(snapshot, queue)),
+        "flavorsReservation": _by_flavor(queue, usage.reserved, with_borrowed=True),
+        "flavorsUsage": _by_flavor(queue, usage.in_use, with_borrowed=True),
+    } | ({"batchyard": {"namespaces": list(served)}} if served else {})
+
+
+def _pending(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
+    return sum(snapshot.local_usage.get(name, NO_USAGE).pending for name in queue.local_queues)
+
+
+def _unserved(config: QueueConfig, queue: ClusterQueueInfo) -> Iterator[str]:
+    scope = queue.spec.admission_scope
+    if scope and scope.admission_mode == "UsageBasedAdmissionFairSharing":
+        yield "usage-based fair sharing (admissionScope), so priority and age set the order"
+    if queue.spec.concurrent_admission_policy is not None:
+        yield "concurrentAdmissionPolicy, so a Workload keeps the flavors that it gets"
+    for name in queue.flavors:
+        if name in config.flavors and config.flavors[name].topology_name:
+            yield f"topology-aware scheduling, so the topologyName of flavor {name} has no effect"
+
+
+def _local_status(config: QueueConfig, obj: Json, usage: QueueUsage, now: float) -> Json:
+    local_queue = config.local_queues[full_name(obj)]
+    queue, inactive = config.queues.get(local_queue.cluster_queue), None
+    if local_queue.stop_policy != "None":
+        inactive = Cause("Stopped", f"is stopped by its stopPolicy, {local_queue.stop_policy}")
+    elif queue is None:
+        inactive = Cause("ClusterQueueDoesNotExist", leads_nowhere(local_queue.cluster_queue))
+    elif queue.inactive:
+        message = f"leads to ClusterQueue {queue.name}, which {queue.inactive.message}"
+        inactive = Cause("ClusterQueueIsInactive", message)
+    in_use = _by_flavor(queue, usage.in_use)
+    return {
+        "conditions": _active(obj, inactive, now),
+        **_counters(usage, usage.pending),
+        "flavorsReservation": _by_flavor(queue, usage.reserved),
+        "flavorsUsage": in_use,
+        "flavorUsage": in_use,
+    }
+
+
+def _active(obj: Json, inactive: Cause | None, now: float) -> Sequence[Condition]:
+    conditions = [Condition.read(each) for each in obj.get("status", {}).get("conditions", ())]
+    reason, message = inactive or _READY
+    generation = obj["metadata"].get("generation")
+    return set_condition(
+        conditions, "Active", not inactive, reason, f"it {message}", now, generation
+    )
+
+
+def _counters(usage: QueueUsage, pending: int) -> Json:
+    return {
+        "pendingWorkloads": pending,
+        "reservingWorkloads": usage.reserving,
+        "admittedWorkloads": usage.admitted,
+    }
+
+
+def _by_flavor(
+    queue: ClusterQueueInfo | None, usage: Usage, *, with_borrowed: bool = False
+) -> list[Json]:
+    """Every quota, and whatever is still held of one that has been removed."""
+    quotas = queue.node.quotas if queue else {}
+    flavors: dict[str, list[Json]] = {}
+    for pair in dict.fromkeys([*quotas, *sorted(usage)]):
+        (flavor, resource), amount = split_flavor_resource(pair), usage.get(pair, 0)
+        amounts = {"name": resource, "total": format_amount(resource, amount)}
+        if queue and with_borrowed:
+            borrowed = max(0, amount - queue.node.subtree_quota[pair]) if queue.node.parent else 0
+            amounts["borrowed"] = format_amount(resource, borrowed)
+        flavors.setdefault(flavor, []).append(amounts)
+    return [{"name": flavor, "resources": resources} for flavor, resources in flavors.items()]
+
+
+def _note_metrics(ledger: Ledger) -> None:
+    queues = ledger.snapshot.config.queues
+    for name in ledger.metrics.keys() - queues.keys():
+        ledger.put_metrics(name, None)
+    for name, queue in queues.items():
+        state = "pending" if queue.inactive else "active"
+        metrics = ledger.metrics.get(name, QueueMetrics()).but(
+            state="terminating" if queue.is_deleted else state,
+            cohort=queue.spec.parent_name or "",
+            pending=_pending(ledger.snapshot, queue),
+            nominal={pair: quota.nominal for pair, quota in queue.node.quotas.items()},
+        )
+        ledger.put_metrics(name, metrics)

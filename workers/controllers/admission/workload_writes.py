@@ -1,0 +1,96 @@
+"""Enters the scheduler's decisions into the ledger, and plans the turn's writes to Workloads."""
+
+from shared.admission.config import READ_ERRORS, Cause
+from shared.admission.decisions import Decisions
+from shared.admission.entries import Entry
+from shared.admission.snapshot import Snapshot
+from shared.admission.workloads import WorkloadInfo
+from workers.controllers.admission.ingest import (
+    MOST_DUE,
+    MOST_STALE,
+    Ingested,
+    look_up_workloads,
+    set_aside,
+)
+from workers.controllers.admission.ledger import Ledger
+from workers.controllers.admission.workload_status import review
+from workers.controllers.admission.writes import Write, write_for
+from workers.runtime.controller import ReconcileContext
+
+
+def assume(ledger: Ledger, decisions: Decisions) -> None:
+    """From here on, the ledger counts the decisions as if every write will succeed."""
+    snapshot = ledger.snapshot
+    for uid, nomination in decisions.nominations.items():
+        ledger.update(uid, nomination=nomination, status_stale=nomination is None)
+        for each in (uid, *nomination.victims) if nomination else ():
+            ledger.update(each, due=0)
+    for uid, assumed in decisions.admissions.items():
+        ledger.update(uid, assumed=assumed, nomination=None, due=0, status_stale=False)
+    for class_id, evaluation in decisions.waiting.items():
+        old, requests = snapshot.classes[class_id], list(evaluation.requests)
+        if (old.why, old.requests) != (evaluation.why, requests):
+            ledger.put_class(class_id, old.but(why=evaluation.why, requests=requests))
+            for entry in snapshot.members.get(class_id):
+                ledger.update(entry.uid, status_stale=not entry.assumed)
+    ledger.note(backlog=decisions.backlog)
+    snapshot.mark_clean()
+
+
+def workload_writes(
+    ctx: ReconcileContext, ledger: Ledger, ingested: Ingested, decisions: Decisions
+) -> list[Write]:
+    snapshot, writes = ledger.snapshot, []
+    _read_newly_due(ctx, ledger, ingested)
+    preempted = _preempted(snapshot)
+    # Saying why Workloads wait must not delay admissions that could be made at once.
+    room = {"urgent": MOST_DUE, "other": 0 if decisions.interrupted else MOST_STALE}
+    for uid, workload in list(ingested.workloads.items()):
+        entry = snapshot.entries[uid]
+        try:
+            result = review(workload, entry, preempted.get(uid), snapshot, ctx.now)
+        except READ_ERRORS as error:
+            set_aside(ledger, ingested, workload.obj, error)
+            continue
+        write = write_for(workload, entry, result, first=uid in decisions.admissions)
+        if entry.backing_off or (write and entry.failures and (entry.due or 0) > ctx.now):
+            ledger.update(uid, status_stale=False)  # It is reviewed when its backoff ends.
+        elif write is None:
+            ledger.update(uid, due=result.due, status_stale=False, failures=0)
+        elif write.first_attempt or _take_room(ledger, entry, write, room):
+            ledger.update(uid, due=result.due, status_stale=False)
+            writes.append(write)
+    return writes
+
+
+def _read_newly_due(ctx: ReconcileContext, ledger: Ledger, ingested: Ingested) -> None:
+    assumed = [entry for entry in ledger.snapshot.assumed.all() if entry.due == 0]
+    due = (*ledger.due(ctx.now, MOST_DUE), *assumed)
+    names = {entry.uid: entry.name for entry in due if entry.uid not in ingested.workloads}
+    for uid, obj in look_up_workloads(ctx, names).items():
+        # Any other version has been mailed, so the next turn will read it.
+        if obj["metadata"]["resourceVersion"] == ledger.snapshot.entries[uid].version:
+            ingested.workloads[uid] = WorkloadInfo.read(obj)
+
+
+def _take_room(ledger: Ledger, entry: Entry, write: Write, room: dict[str, int]) -> bool:
+    """A write for which this turn has no room is left to a later turn."""
+    urgent = bool(not entry.class_id or entry.assumed or entry.nomination or write.patch)
+    kind = "urgent" if urgent else "other"
+    room[kind] -= 1
+    if room[kind] < 0:
+        ledger.update(entry.uid, due=0 if urgent else None, status_stale=not urgent)
+    return room[kind] >= 0
+
+
+def _preempted(snapshot: Snapshot) -> dict[str, Cause]:
+    """Each victim's uid, with the cause of its eviction."""
+    causes: dict[str, Cause] = {}
+    for entry in snapshot.nominated.all():
+        assert entry.nomination is not None
+        queue = entry.nomination.reservation.queue
+        message = (
+            f"preempted by {entry.title}, of priority {entry.priority} in ClusterQueue {queue}"
+        )
+        causes |= {uid: Cause(reason, message) for uid, reason in entry.nomination.victims.items()}
+    return causes
