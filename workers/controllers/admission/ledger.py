@@ -73,16 +73,14 @@ class Ledger:
         cls, reader: LedgerReader, memory: dict[str, Any], settings: AdmissionSettings
     ) -> Self:
         """It is taken out of `memory`, so that a turn that fails leaves nothing half changed."""
+        ledger: Self | None
         version, ledger = memory.pop("ledger", ("", None))
-        if ledger and ledger.snapshot.settings == settings:
-            rows = reader.rows_changed_since(version)
-        else:
-            rows = None
-        if rows is None:
+        is_current = ledger and ledger.snapshot.settings == settings
+        rows = reader.rows_changed_since(version) if is_current else None
+        if ledger is None or rows is None:
             ledger = cls(settings)
             rows = reader.rows([_PROGRESS, METRICS, _CLASSES, _ENTRIES, *_RESOURCES])
         ledger._apply(rows)
-        assert isinstance(ledger, cls)
         return ledger
 
     def save(self, reader: LedgerReader, memory: dict[str, Any]) -> list[Row]:

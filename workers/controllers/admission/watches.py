@@ -2,16 +2,11 @@
 
 from collections.abc import Callable
 
+from shared.admission.config import CONFIG_RESOURCES
 from shared.admission.workloads import is_finished, trim_unserved, trim_workload
-from shared.api.kueue.admission_check import ADMISSION_CHECK
-from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
-from shared.api.kueue.cohort import COHORT
-from shared.api.kueue.local_queue import LOCAL_QUEUE
-from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
-from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
-from shared.api.resources import LIMIT_RANGE, NAMESPACE, RUNTIME_CLASS, Json, Resource
+from shared.api.resources import NAMESPACE, Json, Resource
 from shared.settings import settings
 from shared.store.keys import Key
 from workers.runtime.controller import Watch
@@ -19,12 +14,16 @@ from workers.runtime.controller import Watch
 NAME = "quota"
 KEY = Key(NAME)
 
-_WRITABLE = ("resourceVersion", "generation", "deletionTimestamp", "finalizers")
+_METADATA = ("name", "namespace", "uid", "generation", "deletionTimestamp", "finalizers")
 
 
-def _keep(*fields: str, metadata: tuple[str, ...] = ()) -> Callable[[Json], Json]:
-    names = ("name", "namespace", "uid", *metadata)
-    return lambda obj: {"metadata": pick(obj["metadata"], *names)} | pick(obj, *fields)
+def _trim_config(obj: Json) -> Json:
+    metadata = pick(obj["metadata"], *_METADATA, "resourceVersion")
+    return {"metadata": metadata} | pick(obj, "spec", "status", "value", "overhead")
+
+
+def _trim_namespace(obj: Json) -> Json:
+    return {"metadata": pick(obj["metadata"], "name", "uid", "labels")}
 
 
 def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
@@ -45,13 +44,6 @@ WORKLOADS = Watch(
     in_every_namespace=True,
 )
 CONFIG_WATCHES = (
-    _watch(CLUSTER_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
-    _watch(LOCAL_QUEUE, _keep("spec", "status", metadata=_WRITABLE)),
-    _watch(COHORT, _keep("spec", "status", metadata=_WRITABLE)),
-    _watch(RESOURCE_FLAVOR, _keep("spec", metadata=_WRITABLE)),
-    _watch(ADMISSION_CHECK, _keep("spec", "status")),
-    _watch(WORKLOAD_PRIORITY_CLASS, _keep("value")),
-    _watch(LIMIT_RANGE, _keep("spec")),
-    _watch(RUNTIME_CLASS, _keep("overhead")),
-    _watch(NAMESPACE, _keep(metadata=("labels",))),
+    *(_watch(resource, _trim_config) for resource in CONFIG_RESOURCES),
+    _watch(NAMESPACE, _trim_namespace),
 )
