@@ -46,11 +46,6 @@ _FIELDS = (
 )
 
 
-class _Values(NamedTuple):
-    listed: frozenset[int]
-    wildcard: bool
-
-
 @lru_cache(maxsize=256)
 def parse_schedule(text: str, time_zone: str | None = None) -> Schedule:
     """Without a zone it is UTC, and not the machine's, on which workers might disagree."""
@@ -83,21 +78,26 @@ def _parse(text: str, zone: ZoneInfo) -> Schedule:
     if len(parts) != len(_FIELDS):
         raise Problem(f"it needs 5 fields (minute hour day month weekday), and has {len(parts)}")
 
-    minutes, hours, days, months, weekdays = values = list(map(_values, _FIELDS, parts))
-    either_day = not (days.wildcard or weekdays.wildcard)
-    longest_month = max(calendar.monthrange(_LEAP_YEAR, month)[1] for month in months.listed)
-    if not either_day and min(days.listed) > longest_month:
-        raise Problem(f"it would never run, as none of its months has a day {min(days.listed)}")
+    minutes, hours, days, months, _ = values = list(map(_values, _FIELDS, parts))
+    either_day = not (_has_wildcard(parts[2]) or _has_wildcard(parts[4]))
+    longest_month = max(calendar.monthrange(_LEAP_YEAR, month)[1] for month in months)
+    if not either_day and min(days) > longest_month:
+        raise Problem(f"it would never run, as none of its months has a day {min(days)}")
     lists = list(map(_for_croniter, _FIELDS, values))
     if either_day and "*" in (lists[2], lists[4]):  # Such as 1-31, which matches on any weekday.
         lists[2] = lists[4] = "*"
-    times = sorted(hour * 3600 + minute * 60 for hour in hours.listed for minute in minutes.listed)
+    times = sorted(hour * 3600 + minute * 60 for hour in hours for minute in minutes)
     return Cron(" ".join(lists), times, zone)
 
 
-def _for_croniter(field: _Field, values: _Values) -> str:
-    is_all = len(values.listed) > field.highest - field.lowest
-    return "*" if is_all else ",".join(map(str, sorted(values.listed)))
+def _has_wildcard(text: str) -> bool:
+    """With a step above 1, `*` restricts its field as a list would."""
+    return any(re.fullmatch(r"[*?](/0*1)?", item) for item in text.split(","))
+
+
+def _for_croniter(field: _Field, values: set[int]) -> str:
+    is_all = len(values) > field.highest - field.lowest
+    return "*" if is_all else ",".join(map(str, sorted(values)))
 
 
 def _every(duration: str) -> Every:
@@ -107,16 +107,14 @@ def _every(duration: str) -> Every:
     return Every(max(int(seconds), 1))
 
 
-def _values(field: _Field, text: str) -> _Values:
-    items = [_item(field, item) for item in text.split(",") if item]
-    if not items:
+def _values(field: _Field, text: str) -> set[int]:
+    values = {value for item in text.split(",") if item for value in _item(field, item)}
+    if not values:
         raise Problem(f"the {field.title} is empty")
-    return _Values(
-        frozenset().union(*(item.listed for item in items)), any(item.wildcard for item in items)
-    )
+    return values
 
 
-def _item(field: _Field, text: str) -> _Values:
+def _item(field: _Field, text: str) -> range:
     match = _ITEM.fullmatch(text)
     if not match:
         raise Problem(f"write the {field.title} {text!r} as *, N or N-M, with an optional /STEP")
@@ -130,7 +128,7 @@ def _item(field: _Field, text: str) -> _Values:
             high = _number(field, match["high"] or match["low"])
     if low > high:
         raise Problem(f"the {field.title} range {text!r} runs backwards: list two ranges")
-    return _Values(frozenset(range(low, high + 1, step)), wildcard=not match["low"] and step == 1)
+    return range(low, high + 1, step)
 
 
 def _number(field: _Field, text: str) -> int:

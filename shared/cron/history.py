@@ -5,8 +5,7 @@ recorded as Pending, in the write that moves lastScheduleTime. The caller then s
 name made from the tick, and records it as Running.
 """
 
-from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any
 
 from shared.api.events import Event, shorten
 from shared.api.model import Metadata
@@ -24,29 +23,23 @@ MAX_ACTIVE_RUNS = 500
 _MAX_TIMESTAMP = 2**32
 
 
-@dataclass
 class RunHistory:
-    """A schedule's status, while a turn works on it."""
+    """A working copy of a schedule's status, which one decision changes step by step."""
 
-    metadata: Metadata
-    spec: ScheduleSpec
-    stored: ScheduleStatus
-    now: int
-    runs: list[Run]
-    last_tick: str | None
-    last_missed: str | None
-    last_trigger: str | None
-    problem: str = ""
-    next_tick: int | None = None
-    events: list[Event] = field(default_factory=list)
-
-    @classmethod
-    def open(
-        cls, metadata: Metadata, spec: ScheduleSpec, status: ScheduleStatus, now: float
-    ) -> Self:
-        records = status.batchyard
-        times = (status.last_schedule_time, records.last_missed_time, records.last_trigger_time)
-        return cls(metadata, spec, status, int(now), list(records.runs), *times)
+    def __init__(
+        self, metadata: Metadata, spec: ScheduleSpec, status: ScheduleStatus, now: float
+    ) -> None:
+        self.metadata = metadata
+        self.spec = spec
+        self.stored = status
+        self.now = int(now)
+        self.runs = list(status.batchyard.runs)
+        self.last_tick = status.last_schedule_time
+        self.last_missed = status.batchyard.last_missed_time
+        self.last_trigger = status.batchyard.last_trigger_time
+        self.problem = ""
+        self.next_tick: int | None = None
+        self.events: list[Event] = []
 
     @property
     def pending(self) -> Run | None:

@@ -34,7 +34,7 @@ class Plan:
 
 def decide(kind: CronKind, seen: Observation, now: float) -> Plan:
     cron = seen.cron
-    history = RunHistory.open(cron.metadata, cron.spec, cron.status, now)
+    history = RunHistory(cron.metadata, cron.spec, cron.status, now)
     if not history.runs:
         _count_earlier_ticks(history, seen.jobs)
     _record_jobs(history, seen)

@@ -43,7 +43,7 @@ class Progress:
         self.events: list[Event] = []
         self.history: RunHistory | None = None
         if self.job.spec.schedule:
-            self.history = RunHistory.open(self.job.metadata, self.job.spec, self.status, now)
+            self.history = RunHistory(self.job.metadata, self.job.spec, self.status, now)
         self.pin(self.records.spec)
 
     def pin(self, spec: Json | None) -> None:

@@ -23,7 +23,7 @@ class World:
     def at(self, seconds, *, starts=True, ends=False):
         created = format_time(CREATED)
         metadata = Metadata(name="s", creation_timestamp=created, annotations=self.annotations)
-        book = RunHistory.open(metadata, ScheduleSpec(**self.spec), self.status, CREATED + seconds)
+        book = RunHistory(metadata, ScheduleSpec(**self.spec), self.status, CREATED + seconds)
         for run in book.active if ends else ():
             book.end(run, Outcome.SUCCEEDED)
         book.advance()
