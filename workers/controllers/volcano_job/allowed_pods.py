@@ -1,19 +1,16 @@
 """Which of a job's pods may exist now, and the deadlines that count while any may."""
 
-from collections.abc import Container, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from math import ceil
 from typing import NamedTuple
 
 from shared.api.events import Event
 from shared.api.times import parse_time
-from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import PolicyEvent
 from workers.controllers.volcano_job.actions import UNDER_WAY, finish
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
-from workers.jobframework.request import AdmittedPods, PodId
 
 
 class GangTimeout(NamedTuple):
@@ -21,33 +18,8 @@ class GangTimeout(NamedTuple):
     backoff_seconds: int
 
 
-@dataclass(frozen=True)
-class AllowedPods:
-    pods: Container[PodId] | None = None
-    """None allows every pod."""
-    reason: str = ""
-    message: str = ""
-
-    @classmethod
-    def of(cls, job: Job, admitted: AdmittedPods | None) -> "AllowedPods":
-        if job.spec.suspend:
-            return cls((), "Suspended", "the job is suspended")
-        return (
-            cls()
-            if admitted is None
-            else cls(admitted.pod_sets, "WaitingForQuota", admitted.waiting)
-        )
-
-    def allows(self, task: str, index: int) -> bool:
-        return self.pods is None or (task, index) in self.pods
-
-    @property
-    def allows_any(self) -> bool:
-        return self.pods is None or bool(self.pods)
-
-
 def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
-    """After scaling down. As retired pods, they are not taken for evicted when they go."""
+    """Retires the pods that scaling down removes, so that their deletion is not an eviction."""
     known = {name: set(task.seen) for name, task in progress.tasks.items()}
     for pod in filter(progress.is_current, pods):
         known[pod.task].add(pod.replica)
@@ -60,38 +32,40 @@ def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
     }
 
 
-def retire_disallowed(progress: Progress, allowed: AllowedPods) -> None:
+def retire_disallowed(progress: Progress) -> None:
     """We stop these pods ourselves, so it sets off no policy and spends no retry."""
-    if allowed.pods is None:
+    if progress.allowed is None:
         return
     stopped = 0
     for name, task in progress.tasks.items():
-        disallowed = [index for index in task.live() if not allowed.allows(name, index)]
+        disallowed = [index for index in task.live() if not progress.allows(name, index)]
         task.retire(disallowed)
         stopped += len(disallowed)
     progress.delays = {
         pod_id: delay
         for pod_id, delay in progress.delays.items()
-        if allowed.allows(*pod_id) or delay.event is not PolicyEvent.POD_EVICTED
+        if progress.allows(*pod_id) or delay.event is not PolicyEvent.POD_EVICTED
     }
     if stopped:
-        progress.events.append(Event("Stopped", f"stopping {stopped} pods: {allowed.message}"))
+        message = f"stopping {stopped} pods: {progress.allowed.waiting}"
+        progress.events.append(Event("Stopped", message))
 
 
-def explain_disallowed(progress: Progress, allowed: AllowedPods) -> None:
-    if allowed.pods is not None and any(
-        not allowed.allows(name, index) and not task.has_ended(index)
+def explain_disallowed(progress: Progress) -> None:
+    if progress.allowed is not None and any(
+        not progress.allows(name, index) and not task.has_ended(index)
         for name, task in progress.tasks.items()
         for index in task.indexes
     ):
-        progress.enter(progress.phase, allowed.reason, allowed.message)
+        reason = "Suspended" if progress.job.spec.suspend else "WaitingForQuota"
+        progress.enter(progress.phase, reason, progress.allowed.waiting)
 
 
-def enforce_deadline(progress: Progress, allowed: AllowedPods) -> None:
+def enforce_deadline(progress: Progress) -> None:
     if progress.phase not in UNDER_WAY:
         return
     progress.active_since = (
-        (progress.active_since or int(progress.now)) if allowed.allows_any else None
+        (progress.active_since or int(progress.now)) if progress.may_run else None
     )
     limit = progress.job.spec.active_deadline_seconds
     if limit is None or progress.active_since is None:

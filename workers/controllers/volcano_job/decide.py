@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain, islice, zip_longest
 
 from shared.api.events import Event
@@ -10,19 +11,20 @@ from shared.api.times import parse_time
 from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import FINAL_PHASES, JobStatus, Phase
+from shared.api.volcano.task import Task
 from shared.errors import Problem
 from workers.controllers.volcano_job import allowed_pods, policies
 from workers.controllers.volcano_job.actions import RESUMABLE, UNDER_WAY, finish
-from workers.controllers.volcano_job.allowed_pods import AllowedPods, GangTimeout
+from workers.controllers.volcano_job.allowed_pods import GangTimeout
 from workers.controllers.volcano_job.dependencies import blocked_tasks, check_dependencies
 from workers.controllers.volcano_job.owned_resources import OwnedResource, claims, pod_group
 from workers.controllers.volcano_job.phases import Phases
 from workers.controllers.volcano_job.plugins.base import Plugin
 from workers.controllers.volcano_job.plugins.registry import plugins_of
 from workers.controllers.volcano_job.pod_counts import PodCounts
-from workers.controllers.volcano_job.pod_manifests import PodBuilder
+from workers.controllers.volcano_job.pod_manifests import pod_manifest
 from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
-from workers.controllers.volcano_job.progress import Progress, TaskProgress
+from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
@@ -72,38 +74,35 @@ class Plan:
 
 
 def decide(seen: Observation, now: float) -> Plan:
-    job, progress = seen.job, Progress.resume(seen.job, now)
+    job, progress = seen.job, Progress(seen.job, now, seen.admitted)
     progress.uncharged = seen.uncharged
     progress.without_quota = seen.admitted is None and not seen.uncharged
     plugins = _check_spec(progress)
-    allowed = AllowedPods.of(job, seen.admitted)
 
-    _handle_changes(progress, seen, allowed)
+    _handle_changes(progress, seen)
     blocked = blocked_tasks(progress, seen.pods) if progress.phase in UNDER_WAY else {}
-    phases = Phases(
-        progress, seen.pods, PodCounts.of(progress, seen.pods), blocked, allowed.allows_any
-    )
+    phases = Phases(progress, seen.pods, PodCounts(progress, seen.pods), blocked)
     phases.advance(more_to_come=bool(seen.being_created))
     if seen.gang_timeout and seen.admitted is None:
         allowed_pods.enforce_gang_timeout(progress, seen.pods, seen.gang_timeout)
 
     missing = []
     if progress.phase in _CREATING:
-        allowed_pods.explain_disallowed(progress, allowed)
-        missing = list(islice(_missing(progress, seen, allowed, blocked), MAX_PODS_PER_TURN))
+        allowed_pods.explain_disallowed(progress)
+        missing = list(islice(_missing(progress, seen, blocked), MAX_PODS_PER_TURN))
     elif progress.phase in FINAL_PHASES or progress.phase is Phase.ABORTED:
         progress.active_since = None
     if missing and seen.create_error:
         progress.enter(progress.phase, *seen.create_error)
 
     status = status_of(progress, seen.pods, _controlled(progress, plugins))
-    builder = PodBuilder(job, status, list(plugins.values()), seen.volcano_scheduler)
+    manifest = partial(pod_manifest, progress, plugins.values(), seen.volcano_scheduler)
     return Plan(
         status,
         # Only this turn sees the last state of a deleted pod, so it must be recorded now.
         urgent=bool(seen.gone or progress.events)
         or _urgent_fields(status) != _urgent_fields(job.status),
-        create={(t.spec.name, i): builder.pod(t.spec, i, t.attempt_of(i)) for t, i in missing},
+        create={(task.name, index): manifest(task, index) for task, index in missing},
         delete=list(islice(_outdated(progress, seen), MAX_PODS_PER_TURN)),
         owned_resources=list(_owned_resources(progress, plugins, seen.volcano_scheduler, blocked)),
         events=progress.events,
@@ -127,7 +126,7 @@ def _check_spec(progress: Progress) -> dict[str, Plugin]:
     return plugins
 
 
-def _handle_changes(progress: Progress, seen: Observation, allowed: AllowedPods) -> None:
+def _handle_changes(progress: Progress, seen: Observation) -> None:
     triggers = []
     if progress.phase in UNDER_WAY | RESUMABLE:
         allowed_pods.retire_surplus(progress, [*seen.pods, *seen.gone])
@@ -136,9 +135,9 @@ def _handle_changes(progress: Progress, seen: Observation, allowed: AllowedPods)
     if progress.phase in UNDER_WAY | RESUMABLE:
         triggers = record_pods(progress, seen.pods, seen.gone)
     policies.apply_in_order(progress, triggers, seen.commands, seen.arrival)
-    allowed_pods.retire_disallowed(progress, allowed)
+    allowed_pods.retire_disallowed(progress)
     policies.apply_timeouts(progress, seen.pods)
-    allowed_pods.enforce_deadline(progress, allowed)
+    allowed_pods.enforce_deadline(progress)
 
 
 def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
@@ -153,18 +152,18 @@ def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
 
 
 def _missing(
-    progress: Progress, seen: Observation, allowed: AllowedPods, blocked: Collection[str]
-) -> Iterator[tuple[TaskProgress, int]]:
+    progress: Progress, seen: Observation, blocked: Collection[str]
+) -> Iterator[tuple[Task, int]]:
     """The tasks take turns, so one whose pods are refused does not fill every batch."""
     taken = {pod.name for pod in seen.pods}.union(seen.being_created)
     job = seen.job.metadata.name
 
-    def missing_from(name: str) -> Iterator[tuple[TaskProgress, int]]:
+    def missing_from(name: str) -> Iterator[tuple[Task, int]]:
         task = progress.tasks[name]
         for index in task.indexes:
-            wanted = index not in task.seen and allowed.allows(name, index)
+            wanted = index not in task.seen and progress.allows(name, index)
             if wanted and pod_name(job, name, index) not in taken:
-                yield task, index
+                yield task.spec, index
 
     rounds = zip_longest(*(missing_from(name) for name in progress.tasks if name not in blocked))
     return filter(None, chain.from_iterable(rounds))

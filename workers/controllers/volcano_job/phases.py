@@ -27,8 +27,6 @@ class Phases:
     pods: Sequence[Pod]
     counts: PodCounts
     blocked: dict[str, DependsOn]
-    may_run: bool
-    """False while the job is suspended, or waits for quota."""
 
     def advance(self, *, more_to_come: bool) -> None:
         """`more_to_come` says that pods we created are not among `pods` yet."""
@@ -72,7 +70,7 @@ class Phases:
     @property
     def _enough_have_started(self) -> bool:
         everything_ended = 0 < self.progress.total == self.counts.ended
-        return (self.may_run or everything_ended) and self.counts.available >= self._needed
+        return (self.progress.may_run or everything_ended) and self.counts.available >= self._needed
 
     def _verdict(self) -> Verdict | None:
         progress = self.progress

@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Self
 
 from shared.api.events import Event
 from shared.api.indexes import format_indexes, parse_indexes
@@ -11,39 +9,29 @@ from shared.api.times import parse_time
 from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase, TaskRecord
 from shared.api.volcano.task import Task
-from workers.controllers.volcano_job.delays import Delays, read_delays
+from workers.controllers.volcano_job.delays import read_delays
 from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.jobframework.pod_status import ENDED
+from workers.jobframework.request import AdmittedPods
+
+_SUSPENDED = AdmittedPods(waiting="the job is suspended")
 
 
-@dataclass
 class TaskProgress:
-    spec: Task
-    initial_replicas: int
-    attempt: int
-    later_attempts: dict[int, int]
-    seen: set[int]
-    succeeded: set[int]
-    failed: set[int]
-    completion_handled: bool
-
-    @classmethod
-    def resume(cls, spec: Task, record: TaskRecord | None) -> Self:
+    def __init__(self, spec: Task, record: TaskRecord | None) -> None:
         record = record or TaskRecord(initial_replicas=spec.replicas)
-        return cls(
-            spec,
-            record.initial_replicas,
-            record.attempt,
-            {
-                index: int(attempt)
-                for attempt, indexes in record.later_attempts.items()
-                for index in parse_indexes(indexes)
-            },
-            parse_indexes(record.seen),
-            parse_indexes(record.succeeded),
-            parse_indexes(record.failed),
-            record.completion_handled,
-        )
+        self.spec = spec
+        self.initial_replicas = record.initial_replicas
+        self.attempt = record.attempt
+        self.later_attempts = {
+            index: int(attempt)
+            for attempt, indexes in record.later_attempts.items()
+            for index in parse_indexes(indexes)
+        }
+        self.seen = parse_indexes(record.seen)
+        self.succeeded = parse_indexes(record.succeeded)
+        self.failed = parse_indexes(record.failed)
+        self.completion_handled = record.completion_handled
 
     def record(self) -> TaskRecord:
         by_attempt = defaultdict(list)
@@ -97,52 +85,32 @@ class TaskProgress:
             self.later_attempts |= {index: self.attempt_of(index) + 1 for index in retired}
 
 
-@dataclass
 class Progress:
-    job: Job
-    now: float
-    tasks: dict[str, TaskProgress]
-    phase: Phase
-    reason: str
-    message: str
-    retry_count: int
-    version: int
-    last_restart_cause: str
-    active_since: float | None
-    restart_at: float | None
-    delays: Delays
-    applied_commands: list[str]
-    without_quota: bool = False
-    uncharged: bool = False
-    entered: list[Phase] = field(default_factory=list)
-    """The phases that this decision has moved through."""
-    events: list[Event] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    log_to_keep: ContainerLog | None = None
-    next_wake: float | None = None
-
-    @classmethod
-    def resume(cls, job: Job, now: float) -> Self:
+    def __init__(self, job: Job, now: float, admitted: AdmittedPods | None = None) -> None:
         status, records = job.status, job.status.batchyard
-        return cls(
-            job,
-            now,
-            {
-                task.name: TaskProgress.resume(task, records.tasks.get(task.name))
-                for task in job.spec.tasks
-            },
-            status.state.phase or Phase.PENDING,
-            status.state.reason,
-            status.state.message,
-            status.retry_count,
-            status.version,
-            records.last_restart_cause,
-            parse_time(records.active_since) if records.active_since else None,
-            parse_time(records.restart_at) if records.restart_at else None,
-            read_delays(records.delayed_actions),
-            records.applied_commands,
-            entered=[] if status.state.phase else [Phase.PENDING],
-        )
+        self.job = job
+        self.now = now
+        self.allowed = _SUSPENDED if job.spec.suspend else admitted
+        """The pods that may exist now. None allows every pod."""
+        self.tasks = {t.name: TaskProgress(t, records.tasks.get(t.name)) for t in job.spec.tasks}
+        self.phase = status.state.phase or Phase.PENDING
+        self.reason = status.state.reason
+        self.message = status.state.message
+        self.retry_count = status.retry_count
+        self.version = status.version
+        self.last_restart_cause = records.last_restart_cause
+        self.active_since = parse_time(records.active_since) if records.active_since else None
+        self.restart_at = parse_time(records.restart_at) if records.restart_at else None
+        self.delays = read_delays(records.delayed_actions)
+        self.applied_commands = records.applied_commands
+        self.without_quota = False
+        self.uncharged = False
+        self.entered = [] if status.state.phase else [Phase.PENDING]
+        """The phases that this decision has moved through."""
+        self.events: list[Event] = []
+        self.warnings: list[str] = []
+        self.log_to_keep: ContainerLog | None = None
+        self.next_wake: float | None = None
 
     @property
     def total(self) -> int:
@@ -155,6 +123,14 @@ class Progress:
     @property
     def min_available(self) -> int:
         return self.job.spec.min_available or self.task_minimums
+
+    @property
+    def may_run(self) -> bool:
+        """False while the job is suspended, or waits for quota."""
+        return self.allowed is None or bool(self.allowed.pod_sets)
+
+    def allows(self, task: str, index: int) -> bool:
+        return self.allowed is None or (task, index) in self.allowed.pod_sets
 
     def is_current(self, pod: Pod) -> bool:
         """Any other pod is removed, and is neither counted nor acted on."""

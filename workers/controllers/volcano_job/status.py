@@ -11,7 +11,7 @@ from workers.controllers.volcano_job.progress import Progress
 
 
 def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str]) -> JobStatus:
-    job, old, counts = progress.job, progress.job.status, PodCounts.of(progress, pods)
+    job, old, counts = progress.job, progress.job.status, PodCounts(progress, pods)
     now = format_time(progress.now)
     conditions = {entry.status: entry for entry in old.conditions}
     for phase in progress.entered:

@@ -43,7 +43,7 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
     disrupted = any(
         p.disrupted and not progress.tasks[p.task].has_ended(p.replica) for p in current
     )
-    for pod in sorted(current, key=_finish_time):
+    for pod in sorted(current, key=lambda pod: pod.finished_at):
         task = progress.tasks[pod.task]
         task.seen.add(pod.replica)
         if _was_interrupted(pod) or task.has_ended(pod.replica):
@@ -94,7 +94,7 @@ def _task_failure(task: TaskProgress, pods: Sequence[Pod]) -> Iterator[Trigger]:
 def _task_completion(task: TaskProgress, pods: Sequence[Pod]) -> Iterator[Trigger]:
     complete = bool(task.indexes) and task.succeeded.issuperset(task.indexes)
     if complete and not task.completion_handled:
-        last = max(pods, key=_finish_time).replica if pods else task.indexes[-1]
+        last = max(pods, key=lambda pod: pod.finished_at).replica if pods else task.indexes[-1]
         cause = f"every pod of task {task.spec.name} succeeded"
         yield Trigger(
             PolicyEvent.TASK_COMPLETED, task.spec.name, last, task.attempt_of(last), cause
@@ -114,7 +114,3 @@ def _broken_gang(progress: Progress, pods: Sequence[Pod]) -> Iterator[Trigger]:
 
 def _was_interrupted(pod: Pod) -> bool:
     return pod.interrupted or (pod.disrupted and pod.phase == "Failed")
-
-
-def _finish_time(pod: Pod) -> str:
-    return pod.finished_at

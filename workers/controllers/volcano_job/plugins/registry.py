@@ -1,7 +1,5 @@
 """Finds a job's plugins."""
 
-from typing import NamedTuple
-
 from shared.api.volcano.job import Job
 from shared.errors import Problem
 from workers.controllers.volcano_job.plugins.base import Plugin
@@ -27,23 +25,18 @@ PLUGINS: dict[str, type[Plugin]] = {
 }
 
 
-class Plugins(NamedTuple):
-    by_name: dict[str, Plugin]
-    warnings: list[str]
-
-
-def plugins_of(job: Job) -> Plugins:
-    """Those that the job names, and those that they imply. Raises Problem if one cannot work."""
+def plugins_of(job: Job) -> tuple[dict[str, Plugin], list[str]]:
+    """Returns the plugins, named or implied, and their warnings. Raises Problem for a bad one."""
     named = job.spec.plugins
     if unknown := named.keys() - PLUGINS.keys():
         raise Problem(f"there is no plugin {min(unknown)[:63]!r}")
     wanted = set(named).union(*(PLUGINS[name].implies for name in named))
-    found = Plugins({}, [])
+    plugins, warnings = {}, []
     for name in filter(wanted.__contains__, PLUGINS):
         try:
-            found.by_name[name] = plugin = PLUGINS[name].from_arguments(named.get(name, ()))
-            if warning := plugin.check(job):
-                found.warnings.append(f"plugin {name}: {warning}")
+            plugins[name] = PLUGINS[name].from_arguments(named.get(name, ()))
+            if warning := plugins[name].check(job):
+                warnings.append(f"plugin {name}: {warning}")
         except Problem as problem:
             raise Problem(f"plugin {name}: {problem}") from None
-    return found
+    return plugins, warnings

@@ -76,7 +76,7 @@ TRANSITIONS = {
 @pytest.mark.parametrize("phase", Phase)
 def test_every_phase_against_every_action(phase, action):
     manifest = ps_and_workers() | {"status": {"state": {"phase": phase}}}
-    progress = Progress.resume(Job.read(manifest), now=0)
+    progress = Progress(Job.read(manifest), now=0)
 
     act(progress, action, Trigger(PolicyEvent.POD_FAILED, "w", 0, 0, "of a test"))
 
