@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 from batchyard.client.connection import Connection
-from batchyard.client.following import Merged, follow
+from batchyard.client.following import follow
 from batchyard.client.job_kinds import Kind, Outcome, Summary
 from batchyard.client.jobs import find_jobs, list_jobs, readable_kinds
 from batchyard.client.kinds import KINDS, Job
 from batchyard.client.text import Part, Table, format_age, note, show_json, show_list
 from shared.api.times import parse_time
 from shared.kube.mirror import Change
+from shared.merged import Merged
 
 _HEADINGS = ("NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE")
 

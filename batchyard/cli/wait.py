@@ -5,10 +5,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from batchyard.client.connection import Connection
-from batchyard.client.following import Merged, follow
+from batchyard.client.following import follow
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_wrapped
+from shared.merged import Merged
 
 
 def summaries(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:

@@ -1,11 +1,9 @@
 """Follows objects for a command that waits, through outages of the API server."""
 
-import queue
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import Generic, TypeVar
 
 from batchyard.client.connection import Connection
 from batchyard.client.text import Styled, note, warn
@@ -14,8 +12,6 @@ from shared.errors import Problem
 from shared.kube.errors import ApiError
 from shared.kube.listwatch import list_and_watch
 from shared.kube.mirror import Change, Mirror
-
-T = TypeVar("T")
 
 RETRY_SECONDS = 1
 _STARTUP_SECONDS = 15
@@ -59,44 +55,6 @@ def follow(
 
 def is_transient(error: Problem) -> bool:
     return not isinstance(error, ApiError) or error.code == 429 or error.code >= 500
-
-
-class Merged(Generic[T]):
-    """The items of several streams as they come. It raises what any of them raises."""
-
-    def __init__(self, streams: Iterable[Iterable[T]]) -> None:
-        # Bounded, so that a slow reader holds the streams back.
-        self._items: queue.Queue[tuple[T] | Exception | None] = queue.Queue(maxsize=1000)
-        self._unfinished = 0
-        for stream in streams:
-            self.add(stream)
-
-    def add(self, stream: Iterable[T]) -> None:
-        self._unfinished += 1
-        threading.Thread(target=self._drain, args=(stream,), daemon=True).start()
-
-    @property
-    def has_more(self) -> bool:
-        """The next item has come already."""
-        return not self._items.empty()
-
-    def __iter__(self) -> Iterator[T]:
-        while self._unfinished:
-            entry = self._items.get()
-            if isinstance(entry, Exception):
-                raise entry
-            if entry is None:
-                self._unfinished -= 1
-            else:
-                yield entry[0]
-
-    def _drain(self, stream: Iterable[T]) -> None:
-        try:
-            for item in stream:
-                self._items.put((item,))
-            self._items.put(None)
-        except Exception as error:
-            self._items.put(error)
 
 
 class _Outage:

@@ -5,12 +5,12 @@ from collections import defaultdict
 from batchyard.cli.logs.container import Line
 from batchyard.cli.logs.job import LogEnded, follow_logs, show_line
 from batchyard.cli.wait import show_summary, summaries
-from batchyard.client.following import Merged
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import show
 from batchyard.demo.scenario import DemoContext, Scenario, load, verify
 from shared.api.volcano.job import ATTEMPT_ANNOTATION
+from shared.merged import Merged
 
 _PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import cache, partial
 from itertools import count
 from threading import Event
-from types import SimpleNamespace
 from unittest.mock import patch
 
 from shared.errors import Problem, Unreachable
@@ -125,7 +124,7 @@ class Processes:
             "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
                 self._in_any_order(*given)
             ),
-            "workers.watch.stream.UpdateBatcher": self._pump,
+            "workers.watch.stream.in_batches": self._with_pauses,
             "workers.watch.stream.require_our_crd": lambda *_: None,
             "workers.watch.process.CONTROLLERS": self._controllers,
             "shared.kube.listwatch.time": self._clock,
@@ -194,9 +193,6 @@ class Processes:
                 lease.renew()
 
         return self._beside(partial(self._repeat, 1.5, renew), after=1.5)
-
-    def _pump(self, updates):
-        return SimpleNamespace(updates=partial(self._with_pauses, updates))
 
     def _with_pauses(self, updates):
         handed, signal = deque(), object()

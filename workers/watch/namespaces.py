@@ -1,11 +1,8 @@
 """Keeps a watch to batchyard's namespaces, so that it needs no right to read any other."""
 
-import queue
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import partial
+from contextlib import closing, suppress
 
 import orjson
 
@@ -19,6 +16,7 @@ from shared.kube.listwatch import (
     Update,
     list_and_watch,
 )
+from shared.merged import Merged
 from shared.settings import settings
 from workers.runtime.controller import Watch
 
@@ -26,7 +24,6 @@ _WAITING_BATCHES = 16
 
 Versions = dict[str, str]
 """Each namespace's resourceVersion. Together, as JSON, they are the resume point."""
-_Arrivals = queue.Queue[tuple[str, Update | Exception]]
 
 
 def updates_in_scope(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
@@ -54,34 +51,18 @@ def _merged_watches(watch: Watch, kube: Kube, versions: Versions) -> Iterator[Ch
 
     It ends when one of them has to be listed again, since a list has to cover them all.
     """
-    arrived: _Arrivals = queue.Queue()
-    ended = threading.Event()
-    for name, version in versions.items():
-        updates = list_and_watch(kube, watch.resource, version, namespace=name, labels=watch.labels)
-        read = partial(_read, name, updates, arrived, ended)
-        threading.Thread(target=read, name="read", daemon=True).start()
-    try:
-        while True:
-            namespace, item = arrived.get()
-            if isinstance(item, Exception):
-                raise item
-            if not isinstance(item, Changes):
-                return
-            versions[namespace] = item.version
-            yield Changes(item.events, orjson.dumps(versions).decode())
-    finally:
-        ended.set()
 
-
-def _read(
-    namespace: str, updates: Iterator[Update], arrived: _Arrivals, ended: threading.Event
-) -> None:
-    try:
-        for update in updates:
-            arrived.put((namespace, update))
-            while arrived.qsize() > _WAITING_BATCHES and not ended.is_set():
-                time.sleep(0.01)
-            if ended.is_set() or not isinstance(update, Changes):
+    def updates_in(namespace: str) -> Iterator[tuple[str, Update]]:
+        for update in list_and_watch(
+            kube, watch.resource, versions[namespace], namespace=namespace, labels=watch.labels
+        ):
+            yield namespace, update
+            if not isinstance(update, Changes):
                 return
-    except Exception as error:
-        arrived.put((namespace, error))
+
+    with closing(Merged(map(updates_in, versions), _WAITING_BATCHES)) as arrivals:
+        for namespace, update in arrivals:
+            if not isinstance(update, Changes):
+                return
+            versions[namespace] = update.version
+            yield Changes(update.events, orjson.dumps(versions).decode())

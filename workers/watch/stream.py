@@ -14,7 +14,7 @@ from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
 from shared.store.streams import StreamLease
 from workers.runtime.controller import Watch
-from workers.watch.batcher import UpdateBatcher
+from workers.watch.batcher import in_batches
 from workers.watch.cache_writer import CacheWriter
 from workers.watch.namespaces import updates_in_scope
 
@@ -36,7 +36,7 @@ def serve_stream(
     log.debug("took a stream", stream=watch.stream)
     writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
     try:
-        with closing(UpdateBatcher(_updates(watch, kube, lease.version)).updates()) as updates:
+        with closing(in_batches(_updates(watch, kube, lease.version))) as updates:
             for update in updates:
                 if stopping.is_set():
                     return

@@ -11,7 +11,7 @@ from batchyard.cli.logs.container import ContainerLog, ContainerRun, Line, lates
 from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
 from batchyard.cli.wait import summaries
 from batchyard.client.connection import Connection
-from batchyard.client.following import Merged, follow
+from batchyard.client.following import follow
 from batchyard.client.jobs import find_job
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, note, show, show_error
@@ -19,6 +19,7 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, Json
 from shared.errors import Problem
 from shared.kube.errors import ApiError
+from shared.merged import Merged
 
 MAX_FOLLOWED = 500
 """Each takes a thread and a connection."""

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from batchyard.cli.queues.overview import describe_queues, show_described
 from batchyard.cli.queues.snapshot import RESOURCES, require_snapshot, snapshot_of
 from batchyard.client.connection import Connection
-from batchyard.client.following import Merged, follow
+from batchyard.client.following import follow
 from batchyard.client.jobs import readable_resources
 from batchyard.client.text import Styled, show
 from shared.admission.snapshot import Snapshot
 from shared.api.resources import Json, Resource
 from shared.kube.mirror import Change
+from shared.merged import Merged
 
 _PAUSE_SECONDS = 0.5
 

@@ -4,7 +4,7 @@ import pytest
 
 from shared.errors import Unreachable
 from shared.kube.listwatch import Changes, ListEnded, ListPage, ListStarted
-from workers.watch.batcher import UpdateBatcher
+from workers.watch.batcher import in_batches
 
 
 def test_changes_that_pile_up_become_one_update_and_nothing_is_reordered():
@@ -18,7 +18,7 @@ def test_changes_that_pile_up_become_one_update_and_nothing_is_reordered():
         yield from (ListPage([4]), ListPage([5]), ListEnded("6"), Changes([7], "7"))
         raise Unreachable("gone")
 
-    updates = filter(None, UpdateBatcher(read()).updates())
+    updates = filter(None, in_batches(read()))
     assert next(updates) == Changes([0], "0")
     first_taken.set()
     all_read.wait()
