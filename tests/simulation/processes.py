@@ -125,7 +125,7 @@ class Processes:
                 self._in_any_order(*given)
             ),
             "workers.watch.stream.in_batches": self._with_pauses,
-            "workers.watch.stream.require_our_crd": lambda *_: None,
+            "workers.watch.namespaces.require_our_crd": lambda *_: None,
             "workers.watch.process.CONTROLLERS": self._controllers,
             "shared.kube.listwatch.time": self._clock,
         }

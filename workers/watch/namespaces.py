@@ -7,6 +7,7 @@ from contextlib import closing, suppress
 import orjson
 
 from shared.kube.client import Kube
+from shared.kube.crds import require_our_crd
 from shared.kube.errors import Expired
 from shared.kube.listwatch import (
     Changes,
@@ -27,6 +28,7 @@ Versions = dict[str, str]
 
 
 def updates_in_scope(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
+    require_our_crd(kube, watch.resource)
     namespaces = sorted(settings().scope.namespaces)
     if not namespaces or watch.in_every_namespace or not watch.resource.namespaced:
         yield from list_and_watch(kube, watch.resource, version, labels=watch.labels)

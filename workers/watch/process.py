@@ -3,6 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 from shared.broker import make_app, publish
@@ -43,12 +44,9 @@ def watch_until_signalled() -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
 
-    def publishing(find: Callable[[], Sequence[WakeUp]]) -> Step:
-        return lambda _: send(find())
-
     steps: dict[str, tuple[float, Step]] = {
-        "timers": (_TIMER_SECONDS, publishing(partial(wake_due_keys, scripts, "timer"))),
-        "sweep": (_SWEEP_SECONDS, publishing(partial(sweep, scripts))),
+        "timers": (_TIMER_SECONDS, lambda _: send(wake_due_keys(scripts, "timer"))),
+        "sweep": (_SWEEP_SECONDS, lambda _: send(sweep(scripts))),
     }
     for controller in CONTROLLERS.values():
         for watch in controller.watches:
@@ -57,15 +55,10 @@ def watch_until_signalled() -> None:
 
     heartbeats = {name: Heartbeat() for name in steps}
     serve_health(heartbeats)
-    threads = [
-        threading.Thread(target=_repeat, args=(step, pause, heartbeats[name], stopping))
-        for name, (pause, step) in steps.items()
-    ]
     log.info("watching", server=kube.transport.credentials.server)
-    for thread in threads:
-        thread.start()
-    for thread in threads:
-        thread.join()
+    with ThreadPoolExecutor(len(steps)) as threads:
+        for name, (pause, step) in steps.items():
+            threads.submit(_repeat, step, pause, heartbeats[name], stopping)
 
 
 def sweep(scripts: Scripts) -> Sequence[WakeUp]:

@@ -1,14 +1,13 @@
 """Keeps one kind flowing into Redis, or stands by while another process does."""
 
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 
 from shared.errors import Problem
 from shared.health import Heartbeat
 from shared.kube.client import Kube
-from shared.kube.crds import require_our_crd
-from shared.kube.listwatch import ListEnded, Update
+from shared.kube.listwatch import ListEnded
 from shared.logs import log
 from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
@@ -36,7 +35,7 @@ def serve_stream(
     log.debug("took a stream", stream=watch.stream)
     writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
     try:
-        with closing(in_batches(_updates(watch, kube, lease.version))) as updates:
+        with closing(in_batches(updates_in_scope(watch, kube, lease.version))) as updates:
             for update in updates:
                 if stopping.is_set():
                     return
@@ -55,8 +54,3 @@ def serve_stream(
     finally:
         with suppress(Problem):
             lease.release()
-
-
-def _updates(watch: Watch, kube: Kube, version: str | None) -> Iterator[Update]:
-    require_our_crd(kube, watch.resource)
-    yield from updates_in_scope(watch, kube, version)
