@@ -37,10 +37,3 @@ def add_volume(pod: Json, volume: Json, mount: Json, *, init: bool) -> None:
     append(pod["spec"], "volumes", volume)
     for container in containers(pod, init=init):
         append(container, "volumeMounts", {"name": volume["name"]} | mount)
-
-
-def env_value(container: Json, name: str) -> str | None:
-    values = [
-        each.get("value") for each in objects_in(container, "env") if each.get("name") == name
-    ]
-    return str(values[-1]) if values and values[-1] is not None else None

@@ -21,6 +21,7 @@ class TaskProgress:
     def __init__(self, spec: Task, record: TaskRecord | None) -> None:
         record = record or TaskRecord(initial_replicas=spec.replicas)
         self.spec = spec
+        self.indexes = range(spec.replicas)
         self.initial_replicas = record.initial_replicas
         self.attempt = record.attempt
         self.later_attempts = {
@@ -46,10 +47,6 @@ class TaskProgress:
             failed=format_indexes(self.failed),
             completion_handled=self.completion_handled,
         )
-
-    @property
-    def indexes(self) -> range:
-        return range(self.spec.replicas)
 
     @property
     def min_available(self) -> int:
@@ -93,6 +90,10 @@ class Progress:
         self.allowed = _SUSPENDED if job.spec.suspend else admitted
         """The pods that may exist now. None allows every pod."""
         self.tasks = {t.name: TaskProgress(t, records.tasks.get(t.name)) for t in job.spec.tasks}
+        self.total = sum(task.replicas for task in job.spec.tasks)
+        self.task_minimums = sum(task.min_available for task in self.tasks.values())
+        self.min_available = job.spec.min_available or self.task_minimums
+
         self.phase = status.state.phase or Phase.PENDING
         self.reason = status.state.reason
         self.message = status.state.message
@@ -105,24 +106,13 @@ class Progress:
         self.applied_commands = records.applied_commands
         self.without_quota = False
         self.uncharged = False
+
         self.entered = [] if status.state.phase else [Phase.PENDING]
         """The phases that this decision has moved through."""
         self.events: list[Event] = []
         self.warnings: list[str] = []
         self.log_to_keep: ContainerLog | None = None
         self.next_wake: float | None = None
-
-    @property
-    def total(self) -> int:
-        return sum(task.spec.replicas for task in self.tasks.values())
-
-    @property
-    def task_minimums(self) -> int:
-        return sum(task.min_available for task in self.tasks.values())
-
-    @property
-    def min_available(self) -> int:
-        return self.job.spec.min_available or self.task_minimums
 
     @property
     def may_run(self) -> bool:

@@ -76,16 +76,15 @@ def hostname(job: Job, task: Task, index: int) -> str:
     return str(task.template.spec.get("hostname") or pod_name(job.metadata.name, task.name, index))
 
 
+def subdomain(job: Job, task: Task) -> str:
+    return str(task.template.spec.get("subdomain") or job.metadata.name)
+
+
 def address(job: Job, task: Task, index: int) -> str:
-    return (
-        f"{hostname(job, task, index)}.{task.template.spec.get('subdomain') or job.metadata.name}"
-    )
+    return f"{hostname(job, task, index)}.{subdomain(job, task)}"
 
 
-def host_indexes(task: Task) -> range:
-    """A task whose template fixes the hostname is one host, however many pods it has."""
-    return range(min(task.replicas, 1) if task.template.spec.get("hostname") else task.replicas)
-
-
-def addresses(job: Job, task: Task) -> list[str]:
-    return [address(job, task, index) for index in host_indexes(task)]
+def addresses(job: Job, task: Task) -> dict[str, str]:
+    """By hostname. A task whose template fixes that is one host, however many pods it has."""
+    hosts = (hostname(job, task, index) for index in range(task.replicas))
+    return {host: f"{host}.{subdomain(job, task)}" for host in hosts}

@@ -30,5 +30,5 @@ class Mpi(Plugin):
         add_port(containers(pod, init=True), "mpijob-port", self.port)
         if task.name == self.master:
             workers = find_task(job, self.worker)
-            hosts = addresses(job, workers) if workers else []
+            hosts = addresses(job, workers).values() if workers else ()
             add_env(containers(pod, init=True), MPI_HOST=",".join(hosts))

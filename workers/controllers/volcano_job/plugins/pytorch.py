@@ -4,17 +4,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from shared.api.objects import objects_in
 from shared.api.resources import Json
 from shared.api.volcano.job import Job
 from shared.api.volcano.task import Task
 from workers.controllers.volcano_job.plugins.base import Plugin, Port, address, find_task
-from workers.controllers.volcano_job.pod_edits import (
-    add_env,
-    add_port,
-    append,
-    containers,
-    env_value,
-)
+from workers.controllers.volcano_job.pod_edits import add_env, add_port, append, containers
 
 _WAIT_FOR_MASTER = """\
 deadline=$(( $(date +%s) + $3 ))
@@ -80,8 +75,14 @@ class PyTorch(_Ranked):
 class HcclRank(_Ranked):
     def change_pod(self, job: Job, task: Task, index: int, pod: Json) -> None:
         first_ranks = {self.worker: self._replicas(job, self.master), self.master: 0}
-        rank = next(filter(None, (env_value(each, "RANK") for each in containers(pod))), None)
+        rank = next(filter(None, map(_rank_in, containers(pod))), None)
         if rank is None and task.name in first_ranks:
             rank = str(first_ranks[task.name] + index)
         if rank is not None:
             pod["metadata"]["annotations"]["hccl/rankIndex"] = rank
+
+
+def _rank_in(container: Json) -> str | None:
+    """Where a variable is listed twice, the container gets the last value."""
+    values = {str(each.get("name")): each.get("value") for each in objects_in(container, "env")}
+    return None if values.get("RANK") is None else str(values["RANK"])

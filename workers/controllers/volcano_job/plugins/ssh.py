@@ -13,13 +13,7 @@ from shared.api.volcano.job import Job
 from shared.api.volcano.task import Task
 from shared.errors import Problem
 from workers.controllers.volcano_job.owned_resources import OwnedResource, volume_name
-from workers.controllers.volcano_job.plugins.base import (
-    Plugin,
-    Port,
-    address,
-    host_indexes,
-    hostname,
-)
+from workers.controllers.volcano_job.plugins.base import Plugin, Port, addresses
 from workers.controllers.volcano_job.plugins.svc import check_hostnames
 from workers.controllers.volcano_job.pod_edits import add_volume
 
@@ -52,9 +46,8 @@ class Ssh(Plugin):
     def owned_resources(self, job: Job) -> Iterator[OwnedResource]:
         lines = ["StrictHostKeyChecking no", "UserKnownHostsFile /dev/null"]
         for task in job.spec.tasks:
-            for index in host_indexes(task):
-                lines.append(f"Host {hostname(job, task, index)}")
-                lines += [f"  HostName {address(job, task, index)}", f"  Port {self.ssh_port}"]
+            for hostname, address in addresses(job, task).items():
+                lines += [f"Host {hostname}", f"  HostName {address}", f"  Port {self.ssh_port}"]
         config = _secret_data({"config": "\n".join(lines) + "\n"})
         yield OwnedResource(SECRET, f"{job.metadata.name}-ssh", updated=config, generate=self._keys)
 

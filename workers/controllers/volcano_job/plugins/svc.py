@@ -8,7 +8,7 @@ from shared.api.volcano.job import JOB_NAME_LABEL, NAMESPACE_LABEL, Job
 from shared.api.volcano.task import Task
 from shared.errors import Problem
 from workers.controllers.volcano_job.owned_resources import OwnedResource, volume_name
-from workers.controllers.volcano_job.plugins.base import Plugin, addresses, hostname
+from workers.controllers.volcano_job.plugins.base import Plugin, addresses, hostname, subdomain
 from workers.controllers.volcano_job.pod_edits import add_volume, append, containers
 
 NETWORK_POLICY = Resource("networking.k8s.io/v1", "NetworkPolicy", "networkpolicies")
@@ -26,7 +26,7 @@ class Svc(Plugin):
 
     def change_pod(self, job: Job, task: Task, index: int, pod: Json) -> None:
         pod["spec"]["hostname"] = hostname(job, task, index)
-        pod["spec"]["subdomain"] = pod["spec"].get("subdomain") or job.metadata.name
+        pod["spec"]["subdomain"] = subdomain(job, task)
         hosts = f"{job.metadata.name}-svc"
         volume = {"name": volume_name(hosts), "configMap": {"name": hosts}}
         add_volume(pod, volume, {"mountPath": "/etc/volcano"}, init=True)
@@ -72,7 +72,7 @@ def _variables(task: Task) -> tuple[str, str]:
 def _host_files(job: Job) -> dict[str, str]:
     files = {}
     for task in job.spec.tasks:
-        hosts, (list_key, count_key) = addresses(job, task), _variables(task)
+        hosts, (list_key, count_key) = addresses(job, task).values(), _variables(task)
         files[f"{task.name.replace('-', '_')}.host"] = "\n".join(hosts)
         files[list_key], files[count_key] = ",".join(hosts), str(task.replicas)
     return files
