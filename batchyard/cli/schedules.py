@@ -4,7 +4,8 @@ import time
 from collections import Counter
 
 from batchyard.client.connection import Connection
-from batchyard.client.schedules import Scheduled, find_schedule, list_schedules
+from batchyard.client.jobs import find_job, list_jobs
+from batchyard.client.kinds import SCHEDULE_KINDS, Job
 from batchyard.client.text import Part, Styled, Table, format_age, note, show, show_json, show_list
 from shared.api.schedule import Outcome, Run
 from shared.api.times import format_duration, parse_time
@@ -16,7 +17,7 @@ _STYLES = {Outcome.SUCCEEDED: "green", Outcome.FAILED: "red", Outcome.RUNNING: "
 
 def show_schedules(connection: Connection, *, everywhere: bool, as_json: bool) -> None:
     namespace = None if everywhere else connection.namespace
-    found = list_schedules(connection, namespace)
+    found = list_jobs(connection, namespace, SCHEDULE_KINDS)
     if as_json:
         show_list([each.obj for each in found])
     elif not found:
@@ -29,18 +30,18 @@ def show_schedules(connection: Connection, *, everywhere: bool, as_json: bool) -
 
 
 def show_runs(connection: Connection, reference: str, *, as_json: bool = False) -> None:
-    scheduled = find_schedule(connection, reference)
+    scheduled = find_job(connection, reference, SCHEDULE_KINDS)
     if as_json:
         show_json(scheduled.obj)
         return
     Table(*_HEADINGS).show([_row(scheduled)])
-    if runs := scheduled.status.batchyard.runs:
+    if runs := scheduled.schedule_status.batchyard.runs:
         show()
         Table("RUN", "SCHEDULED", "OUTCOME", "TOOK", "MESSAGE").show(list(map(_run_row, runs)))
 
 
-def _row(scheduled: Scheduled) -> list[Part]:
-    spec, status, now = scheduled.spec, scheduled.status, time.time()
+def _row(scheduled: Job) -> list[Part]:
+    spec, status, now = scheduled.schedule, scheduled.schedule_status, time.time()
     runs, problem = status.batchyard.runs, status.batchyard.problem
     upcoming = "suspended" if spec.suspend else "-"
     if status.next_schedule_time and not spec.suspend:

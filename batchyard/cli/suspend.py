@@ -122,5 +122,4 @@ def _send_command(connection: Connection, job: Job, action: Action) -> None:
         # Blocking the owner's deletion takes a further right on some clusters.
         "ownerReferences": [target | {"blockOwnerDeletion": False}],
     }
-    command = {"apiVersion": COMMAND.api_version, "kind": COMMAND.kind, "metadata": metadata}
-    connection.kube.create(COMMAND, command | {"action": action, "target": target})
+    connection.kube.create(COMMAND, COMMAND.manifest(metadata, action=action, target=target))

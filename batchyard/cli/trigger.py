@@ -3,7 +3,8 @@
 import time
 
 from batchyard.client.connection import Connection
-from batchyard.client.schedules import Scheduled, find_schedule
+from batchyard.client.jobs import find_job
+from batchyard.client.kinds import SCHEDULE_KINDS, Job
 from batchyard.client.text import show
 from shared.api.schedule import TRIGGER_ANNOTATION, Outcome
 from shared.api.times import format_time
@@ -14,10 +15,10 @@ _START_WAIT_SECONDS = 15
 
 
 def trigger_run(connection: Connection, reference: str) -> None:
-    scheduled = find_schedule(connection, reference)
+    scheduled = find_job(connection, reference, SCHEDULE_KINDS)
     _refuse_if_invalid(scheduled)
     created = scheduled.obj["metadata"]["creationTimestamp"]
-    earliest = earliest_trigger(created, scheduled.status.batchyard.last_trigger_time)
+    earliest = earliest_trigger(created, scheduled.schedule_status.batchyard.last_trigger_time)
     when = max(int(time.time()), earliest)
     name = triggered_run_name(scheduled.name, when)
     patch = {"metadata": {"annotations": {TRIGGER_ANNOTATION: format_time(when)}}}
@@ -25,13 +26,13 @@ def trigger_run(connection: Connection, reference: str) -> None:
 
     deadline = time.monotonic() + _START_WAIT_SECONDS
     while time.monotonic() < deadline:
-        scheduled = find_schedule(connection, scheduled.title)
-        runs = scheduled.status.batchyard.runs
+        scheduled = find_job(connection, scheduled.title, SCHEDULE_KINDS)
+        runs = scheduled.schedule_status.batchyard.runs
         if any(run.name == name and run.outcome != Outcome.PENDING for run in runs):
             show(f"{scheduled.title} started run {name}")
             return
         others = [run.name for run in runs if run.name != name and not run.has_ended]
-        if others and scheduled.spec.concurrency_policy == "Forbid":
+        if others and scheduled.schedule.concurrency_policy == "Forbid":
             show(f"{scheduled.title} will start run {name} when {others[0]} has ended")
             return
         _refuse_if_invalid(scheduled)
@@ -39,6 +40,6 @@ def trigger_run(connection: Connection, reference: str) -> None:
     show(f"{scheduled.title} is asked for run {name}, which has not started yet")
 
 
-def _refuse_if_invalid(scheduled: Scheduled) -> None:
-    if problem := scheduled.status.batchyard.problem:
+def _refuse_if_invalid(scheduled: Job) -> None:
+    if problem := scheduled.schedule_status.batchyard.problem:
         raise Problem(f"{scheduled.title} can start no run: {problem}")

@@ -7,6 +7,7 @@ from batchyard.client.job_kinds import Kind, Outcome, Summary
 from shared.api.objects import is_being_deleted
 from shared.api.registrations import REGISTRATIONS, load
 from shared.api.resources import Json
+from shared.api.schedule import CronStatus, ScheduleSpec, ScheduleStatus
 from shared.errors import Problem
 
 
@@ -32,6 +33,16 @@ class Job:
     @property
     def title(self) -> str:
         return f"{self.kind.spellings[0]}/{self.name}"
+
+    @property
+    def schedule(self) -> ScheduleSpec:
+        """Only for an object of SCHEDULE_KINDS, as is `schedule_status`."""
+        return ScheduleSpec.read(self.obj["spec"])
+
+    @property
+    def schedule_status(self) -> ScheduleStatus:
+        model = CronStatus if self.kind.only_makes_jobs else ScheduleStatus
+        return model.read(self.obj.get("status", {}))
 
     def summary(self, *, gone: bool = False) -> Summary:
         """A job that ended before it was deleted keeps its outcome."""

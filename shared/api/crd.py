@@ -48,22 +48,18 @@ class Definition:
             ],
         }
         older = [version | {"name": name, "storage": False} for name in self.older_versions]
-        return {
-            "apiVersion": CRD.api_version,
-            "kind": CRD.kind,
-            "metadata": {"name": resource.name, "labels": {MANAGED_BY: "batchyard"}},
-            "spec": {
-                "group": resource.group,
-                "scope": "Namespaced" if resource.namespaced else "Cluster",
-                "names": {
-                    "kind": resource.kind,
-                    "plural": resource.plural,
-                    "singular": resource.kind.lower(),
-                    "shortNames": list(self.short_names),
-                },
-                "versions": [version, *older],
+        spec = {
+            "group": resource.group,
+            "scope": "Namespaced" if resource.namespaced else "Cluster",
+            "names": {
+                "kind": resource.kind,
+                "plural": resource.plural,
+                "singular": resource.kind.lower(),
+                "shortNames": list(self.short_names),
             },
+            "versions": [version, *older],
         }
+        return CRD.manifest({"name": resource.name, "labels": {MANAGED_BY: "batchyard"}}, spec=spec)
 
     def schema(self) -> Json:
         generated = self.model.model_json_schema()
@@ -82,15 +78,8 @@ class Definition:
 
     def status_fields_missing_from(self, installed: Json) -> list[str]:
         """The status fields that the API server would drop under the installed CRD."""
-        theirs: Json = next(
-            (
-                version["schema"]["openAPIV3Schema"]
-                for version in installed["spec"]["versions"]
-                if version["name"] == self.resource.version
-            ),
-            {},
-        )
-        kept = {path for path, _ in _walk(theirs)}
+        schemas = {v["name"]: v["schema"]["openAPIV3Schema"] for v in installed["spec"]["versions"]}
+        kept = {path for path, _ in _walk(schemas.get(self.resource.version, {}))}
         ours = (path for path, _ in _walk(self.schema()))
         return [path for path in ours if path.startswith(".status") and path not in kept]
 
@@ -107,7 +96,7 @@ def _structural(schema: Json, definitions: Json) -> Json:
 
     schema.pop("$defs", None)
     schema.pop("title", None)
-    if not _is_nonempty_scalar(schema.get("default")):
+    if not isinstance(schema.get("default"), str | int | float) or schema["default"] == "":
         schema.pop("default", None)
     if "description" in schema:
         schema["description"] = " ".join(schema["description"].split())
@@ -131,10 +120,6 @@ def _drop_transition_rules(schema: Json) -> None:
         rules = field.pop("x-kubernetes-validations", [])
         if kept := [rule for rule in rules if "oldSelf" not in rule["rule"]]:
             field["x-kubernetes-validations"] = kept
-
-
-def _is_nonempty_scalar(default: object) -> bool:
-    return isinstance(default, str | int | float) and default != ""
 
 
 def _walk(schema: Json, path: str = "") -> Iterator[tuple[str, Json]]:

@@ -18,6 +18,11 @@ def is_being_deleted(obj: Json) -> bool:
     return "deletionTimestamp" in obj["metadata"]
 
 
+def has_condition(obj: Json, type: str) -> bool:
+    conditions = obj.get("status", {}).get("conditions") or ()
+    return any(each["type"] == type and each["status"] == "True" for each in conditions)
+
+
 def controller_of(obj: Json, resource: Resource) -> Json | None:
     """The owner reference of the object's controller, if that is of the given kind."""
     for owner in obj["metadata"].get("ownerReferences", ()):

@@ -27,6 +27,9 @@ class Resource:
         """The unambiguous name that kubectl takes, such as `jobs.batch.volcano.sh`."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
 
+    def manifest(self, metadata: Json, **fields: Any) -> Json:
+        return {"apiVersion": self.api_version, "kind": self.kind, "metadata": metadata, **fields}
+
     def path(self, namespace: str | None = None, name: str | None = None) -> str:
         """The URL path of one object, or of the collection. No namespace means all of them."""
         path = f"/apis/{self.api_version}" if self.group else f"/api/{self.api_version}"

@@ -69,11 +69,8 @@ def _check_watch(presence: Presence, scope: Scope, streams: Sequence[str]) -> Fi
         return Finding(Status.FAILED, "none is at work, so no change is noticed", fix)
     if presence.scope != str(scope):
         message = f"it has other settings than this command: {in_words(presence.scope)}"
-        return Finding(
-            Status.FAILED,
-            message,
-            f"give this command and every process the same {_SCOPE_SETTINGS}",
-        )
+        fix = f"give this command and every process the same {_SCOPE_SETTINGS}"
+        return Finding(Status.FAILED, message, fix)
     if idle := sorted({*presence.unheld, *presence.unlisted}):
         message = f"{len(idle)} of {len(streams)} streams are not held and listed: {some_of(idle)}"
         fix = "a large cluster takes a moment to list. Otherwise, its log names the cause"

@@ -9,7 +9,7 @@ from batchyard.install.other_operators import is_ours, running_operators, webhoo
 from batchyard.install.policies import mutating_policy_version, policies, unwanted_policies
 from shared.api.catalog import definitions_in
 from shared.api.crd import Definition
-from shared.api.objects import is_being_deleted, title
+from shared.api.objects import has_condition, is_being_deleted, title
 from shared.api.resources import CRD, Json
 from shared.api.scope import Scope
 from shared.kube.client import Kube
@@ -48,10 +48,7 @@ def _fault_of(definition: Definition, installed: Json | None) -> str | None:
         return "being deleted"
     if _schemas(installed) != _schemas(definition.manifest()):
         return "not this release's"
-    conditions = installed.get("status", {}).get("conditions") or ()
-    if not any(each["type"] == "Established" and each["status"] == "True" for each in conditions):
-        return "not served"
-    return None
+    return None if has_condition(installed, "Established") else "not served"
 
 
 def _schemas(crd: Json) -> Json:

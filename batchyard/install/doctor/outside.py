@@ -1,15 +1,13 @@
 """What the API server alone can tell of the processes, for one who cannot reach Redis."""
 
-from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from batchyard.client.connection import Connection
 from batchyard.client.jobs import list_jobs
-from batchyard.client.kinds import KINDS, Job
-from batchyard.client.schedules import Scheduled, list_schedules
+from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job
 from batchyard.install.doctor.findings import Finding, Report, Status, some_of
 from shared.api.catalog import definitions_in
-from shared.api.objects import is_being_deleted
+from shared.api.objects import has_condition, is_being_deleted
 from shared.api.resources import POD, Json
 from shared.api.scope import Scope
 from shared.api.times import parse_time
@@ -51,7 +49,7 @@ def variables_of(pods: Pods) -> dict[str, str]:
 
 
 def infer_redis(pods: Pods) -> Finding:
-    if any(map(_is_ready, pods.get("watch", ()))):
+    if any(has_condition(pod, "Ready") for pod in pods.get("watch", ())):
         return Finding(Status.OK, "watch is ready, so its Redis answers and evicts nothing")
     return Finding(Status.UNKNOWN, "BATCHYARD_REDIS_URL is not set", _NEEDS_REDIS)
 
@@ -59,21 +57,21 @@ def infer_redis(pods: Pods) -> Finding:
 def infer_processes(connection: Connection, scope: Scope, pods: Pods, now: float) -> Report:
     report = {check: _of_pods(pods, role) for check, role in _ROLES.items()}
     jobs: list[Job] = []
-    schedules: list[Scheduled] = []
+    schedules: list[Job] = []
     with suppress(Problem):  # The check of the CRDs or of the permissions reports that.
         for namespace in sorted(scope.namespaces) or [""]:
             jobs += list_jobs(connection, namespace or None, KINDS)
-            schedules += list_schedules(connection, namespace or None)
+            schedules += list_jobs(connection, namespace or None, SCHEDULE_KINDS)
     served = {each.resource for each in definitions_in(scope)}
-    fix = "see that {} run, and read their logs"
+    unseen = [job for job in jobs if _is_unseen(job, now)]
+    overdue = [job for job in schedules if _is_overdue(job, now)]
     for check, late, message, suspects in (
-        ("workers", _unseen(jobs, now), "nothing has handled", "watch and the workers"),
-        ("beat", _overdue(schedules, now), "a run is overdue in", "beat, watch and the workers"),
+        ("workers", unseen, "nothing has handled", "watch and the workers"),
+        ("beat", overdue, "a run is overdue in", "beat, watch and the workers"),
     ):
         if names := [f"{job.namespace}/{job.title}" for job in late if job.kind.resource in served]:
-            failure = Finding(
-                Status.FAILED, f"{message} {some_of(names)}", fix.format(suspects), names
-            )
+            fix = f"see that {suspects} run, and read their logs"
+            failure = Finding(Status.FAILED, f"{message} {some_of(names)}", fix, names)
             report[check] = [failure, *(f for f in report[check] if f.status is Status.FAILED)]
     return report
 
@@ -84,7 +82,7 @@ def _of_pods(pods: Pods, role: str) -> list[Finding]:
     if not (own := pods.get(role)):
         fix = f"`kubectl get deployments -A -l {_OURS}` should show at least one replica"
         return [Finding(Status.FAILED, "it has no pod", fix)]
-    ready = list(filter(_is_ready, own))
+    ready = [pod for pod in own if has_condition(pod, "Ready")]
     summary = f"{len(ready)} of {len(own)} pods are ready"
     if len(ready) == len(own):
         return [Finding(Status.OK, summary)]
@@ -96,26 +94,18 @@ def _of_pods(pods: Pods, role: str) -> list[Finding]:
     return [Finding(Status.WARNING if all_served else Status.FAILED, summary, fix, names)]
 
 
-def _unseen(jobs: Sequence[Job], now: float) -> Iterator[Job]:
-    for job in jobs:
-        age = now - parse_time(job.obj["metadata"]["creationTimestamp"])
-        if not job.summary().phase and age > _LATE_SECONDS:
-            yield job
+def _is_unseen(job: Job, now: float) -> bool:
+    age = now - parse_time(job.obj["metadata"]["creationTimestamp"])
+    return not job.summary().phase and age > _LATE_SECONDS
 
 
-def _overdue(schedules: Sequence[Scheduled], now: float) -> Iterator[Job]:
-    """A run under way may be what a tick waits for."""
-    for each in schedules:
-        due, runs = each.status.next_schedule_time, each.status.batchyard.runs
-        is_late = due and not each.spec.suspend and now - parse_time(due) > _LATE_SECONDS
-        if is_late and all(run.has_ended for run in runs):
-            yield each
+def _is_overdue(job: Job, now: float) -> bool:
+    """While a run is under way, the tick may only be waiting for it to end."""
+    status = job.schedule_status
+    due = status.next_schedule_time
+    is_late = due is not None and now - parse_time(due) > _LATE_SECONDS
+    return is_late and not job.schedule.suspend and all(r.has_ended for r in status.batchyard.runs)
 
 
 def _component(pod: Json) -> str:
     return str(pod["metadata"]["labels"].get(_COMPONENT, ""))
-
-
-def _is_ready(pod: Json) -> bool:
-    conditions = pod["status"].get("conditions", ())
-    return any(each["type"] == "Ready" and each["status"] == "True" for each in conditions)

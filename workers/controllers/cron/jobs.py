@@ -45,17 +45,12 @@ def job_manifest(kind: CronKind, cron: Json, run: Run) -> Json:
     own, template = cron["metadata"], kind.job_template(cron["spec"], run)
     given = template.get("metadata", {})
     inherited = pick(own.get("labels", {}), *_INHERITED_LABELS)
-    return {
-        "apiVersion": kind.job_resource.api_version,
-        "kind": kind.job_resource.kind,
-        "metadata": {
-            "name": run.name,
-            "namespace": own["namespace"],
-            "labels": inherited | given.get("labels", {}) | {kind.job_label: own["name"]},
-            "annotations": given.get("annotations", {})
-            | {kind.time_annotation: run.scheduled_time},
-            "ownerReferences": [controller_reference(kind.resource, own["name"], own["uid"])],
-            **pick(given, "finalizers"),
-        },
-        "spec": template["spec"],
+    metadata = {
+        "name": run.name,
+        "namespace": own["namespace"],
+        "labels": inherited | given.get("labels", {}) | {kind.job_label: own["name"]},
+        "annotations": given.get("annotations", {}) | {kind.time_annotation: run.scheduled_time},
+        "ownerReferences": [controller_reference(kind.resource, own["name"], own["uid"])],
+        **pick(given, "finalizers"),
     }
+    return kind.job_resource.manifest(metadata, spec=template["spec"])

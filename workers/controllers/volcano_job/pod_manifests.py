@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import orjson
 
 from shared.api.objects import controller_reference, pick
-from shared.api.resources import Json
+from shared.api.resources import POD, Json
 from shared.api.volcano.job import (
     ATTEMPT_ANNOTATION,
     INDEX_LABEL,
@@ -29,12 +29,11 @@ _INHERITED = ("volcano.sh/preemptable", "volcano.sh/cooldown-time")
 def pod_manifest(
     progress: Progress, plugins: Iterable[Plugin], volcano_scheduler: bool, task: Task, index: int
 ) -> Json:
-    job, metadata = progress.job, _metadata(progress, task, index)
-    spec = _spec(job, task, volcano_scheduler)
-    pod: Json = {"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}
+    job = progress.job
+    pod = POD.manifest(_metadata(progress, task, index), spec=_spec(job, task, volcano_scheduler))
     for claim in owned_resources.claims(job):
         source = {"persistentVolumeClaim": {"claimName": claim.name}}
-        append(spec, "volumes", {"name": owned_resources.volume_name(claim.name)} | source)
+        append(pod["spec"], "volumes", {"name": owned_resources.volume_name(claim.name)} | source)
     for volume in job.spec.volumes:
         name = owned_resources.volume_name(owned_resources.claim_name(job, volume))
         for container in containers(pod):

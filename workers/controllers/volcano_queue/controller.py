@@ -83,8 +83,7 @@ def _sync_cluster_queue(
         ctx.kube.patch(CLUSTER_QUEUE, cluster_queue, {"spec": spec})
         return ""
     with suppress(AlreadyExists):
-        flavor = {"apiVersion": RESOURCE_FLAVOR.api_version, "kind": RESOURCE_FLAVOR.kind}
-        ctx.kube.create(RESOURCE_FLAVOR, flavor | {"metadata": {"name": decide.SHARED_NAME}})
+        ctx.kube.create(RESOURCE_FLAVOR, RESOURCE_FLAVOR.manifest({"name": decide.SHARED_NAME}))
     try:
         ctx.kube.create(CLUSTER_QUEUE, _owned(CLUSTER_QUEUE, queue, name, spec))
     except AlreadyExists:
@@ -104,12 +103,7 @@ def _owned(
         "labels": {VOLCANO_QUEUE_LABEL: owner.name},
         "ownerReferences": [controller_reference(QUEUE, owner.name, owner.uid)],
     }
-    return {
-        "apiVersion": resource.api_version,
-        "kind": resource.kind,
-        "metadata": metadata,
-        "spec": spec,
-    }
+    return resource.manifest(metadata, spec=spec)
 
 
 def _includes(stored: object, wanted: object) -> bool:
