@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-PATH = re.compile(r"`((?:batchyard|beat|bench|deploy|examples|shared|tests|workers)/[a-z0-9_./-]*)[`:]")
+PATH = re.compile(
+    r"`((?:batchyard|beat|bench|deploy|examples|shared|tests|workers)/[a-z0-9_./-]*)[`:]"
+)
 
 
 def test_each_path_that_the_manual_names_exists():
