@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from batchyard.cli.commands import completion, demo, doctor, jobs, local, operate, queues, schedules
+from batchyard.cli.commands import completion, doctor, jobs, local, operate, queues, schedules
 from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
 from batchyard.client.text import show, show_error
 from shared.errors import Problem
@@ -18,7 +18,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 _PANELS = {
-    "The embedded cluster": (demo.demo, local.up, local.down),
+    "The embedded cluster": (local.demo, local.up, local.down),
     "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
     "Work with schedules": (schedules.schedules, schedules.trigger),

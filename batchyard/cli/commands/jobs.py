@@ -6,15 +6,7 @@ from typing import Annotated
 
 from typer import Argument, BadParameter, Exit, Option
 
-from batchyard.cli.commands.options import (
-    AllNamespaces,
-    Context,
-    Format,
-    Kubeconfig,
-    Namespace,
-    Output,
-    Watch,
-)
+from batchyard.cli.commands.options import AllNamespaces, Connect, Format, Output, Watch, namespaced
 from batchyard.cli.completion import names
 from shared.errors import Problem
 
@@ -23,7 +15,9 @@ _JOB = Argument(metavar="JOB", help=_JOB_HELP, autocompletion=names.jobs)
 _JOB_OR_SCHEDULE = Argument(metavar="JOB", help=_JOB_HELP, autocompletion=names.jobs_and_schedules)
 
 
+@namespaced
 def submit(
+    connect: Connect,
     files: Annotated[
         list[str], Argument(metavar="FILE", help="YAML or JSON files, folders, or - for stdin.")
     ],
@@ -36,14 +30,10 @@ def submit(
         ),
     ] = False,
     output: Output = None,
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
 ) -> None:
     """Create jobs, and create or update the other objects that come with them."""
     from batchyard.cli.submit import submit
     from batchyard.cli.wait import wait_for_jobs
-    from batchyard.client.connection import connect
     from batchyard.client.kinds import kind_of
     from batchyard.client.manifests.reading import read_manifests
     from batchyard.client.text import show_json, show_list
@@ -51,7 +41,7 @@ def submit(
     manifests = read_manifests(files)
     if wait and not any(kind_of(each.obj) for each in manifests):
         raise Problem("there is no job that --wait can follow, so nothing was sent: leave it out")
-    connection = connect(kubeconfig, context, namespace)
+    connection = connect()
     with redirect_stdout(sys.stderr if output else sys.stdout):
         submission = submit(connection, manifests)
         ended = wait_for_jobs(connection, submission.jobs) if wait else []
@@ -66,28 +56,28 @@ def submit(
     raise Exit(1 if submission.refused else min(filter(None, codes), default=0))
 
 
+@namespaced
 def get(
+    connect: Connect,
     jobs: Annotated[list[str] | None, _JOB] = None,
     watch: Watch = False,
     output: Output = None,
-    namespace: Namespace = None,
     all_namespaces: AllNamespaces = False,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
 ) -> None:
     """List jobs, each with its phase and the reason for it."""
     from batchyard.cli.get import get_jobs, watch_jobs
-    from batchyard.client.connection import connect
 
     if jobs and all_namespaces:
         raise BadParameter("a name means a job in one namespace: use -n, not -A")
-    connection = connect(kubeconfig, context, namespace)
+    connection = connect()
     run = watch_jobs if watch else get_jobs
     if not run(connection, jobs or [], everywhere=all_namespaces, as_json=output is Format.JSON):
         raise Exit(1)
 
 
+@namespaced
 def logs(
+    connect: Connect,
     job: Annotated[str, _JOB],
     follow: Annotated[
         bool, Option("--follow", "-f", help="Go on, across restarts, until the job ends.")
@@ -95,55 +85,36 @@ def logs(
     task: Annotated[
         str | None, Option("--task", "-t", metavar="NAME", help="Only this task's pods.")
     ] = None,
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
 ) -> None:
     """Print the logs of a job's pods, each line after its pod's name."""
     from batchyard.cli.logs.job import show_logs
-    from batchyard.client.connection import connect
 
-    if not show_logs(connect(kubeconfig, context, namespace), job, task, following=follow):
+    if not show_logs(connect(), job, task, following=follow):
         raise Exit(1)
 
 
-def suspend(
-    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
-) -> None:
+@namespaced
+def suspend(connect: Connect, jobs: Annotated[list[str], _JOB_OR_SCHEDULE]) -> None:
     """Stop jobs' pods and give back their quota, until they are resumed."""
     from batchyard.cli.suspend import change_all, suspend
-    from batchyard.client.connection import connect
 
-    if not change_all(connect(kubeconfig, context, namespace), jobs, suspend):
+    if not change_all(connect(), jobs, suspend):
         raise Exit(1)
 
 
-def resume(
-    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
-) -> None:
+@namespaced
+def resume(connect: Connect, jobs: Annotated[list[str], _JOB_OR_SCHEDULE]) -> None:
     """Let suspended, aborted or deactivated jobs go on."""
     from batchyard.cli.suspend import change_all, resume
-    from batchyard.client.connection import connect
 
-    if not change_all(connect(kubeconfig, context, namespace), jobs, resume):
+    if not change_all(connect(), jobs, resume):
         raise Exit(1)
 
 
-def delete(
-    jobs: Annotated[list[str], _JOB_OR_SCHEDULE],
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
-) -> None:
+@namespaced
+def delete(connect: Connect, jobs: Annotated[list[str], _JOB_OR_SCHEDULE]) -> None:
     """Delete jobs, and with them their pods."""
     from batchyard.cli.delete import delete_jobs
-    from batchyard.client.connection import connect
 
-    if not delete_jobs(connect(kubeconfig, context, namespace), jobs):
+    if not delete_jobs(connect(), jobs):
         raise Exit(1)

@@ -1,4 +1,4 @@
-"""`batchyard up` and `batchyard down`. Every command loads this, so it imports little."""
+"""The commands that start and stop an embedded cluster."""
 
 import os
 import shlex
@@ -19,6 +19,13 @@ from shared.errors import Problem
 
 _STOP_SECONDS = 15
 _INSTRUCTIONS = "directions"  # A running cluster of an earlier release has it under this name.
+
+
+def demo() -> None:
+    """Watch batchyard run jobs on a throwaway cluster, which is removed afterwards."""
+    from batchyard.demo.run import run_demo
+
+    run_demo()
 
 
 def up(
@@ -77,8 +84,8 @@ def _serve(
 
     with Cluster(state.path, capacity=capacity, report=_say) as cluster:
         instructions = (
-            f"  kubectl  export KUBECONFIG={_quoted(cluster.kubeconfig)}\n"
-            f'           export PATH="$PATH":{_quoted(cluster.kubectl.parent)}\n'
+            f"  kubectl  export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}\n"
+            f'           export PATH="$PATH":{shlex.quote(str(cluster.kubectl.parent))}\n'
             f"  Flower   {cluster.flower_url}, as {FLOWER_USER}, with the password in\n"
             f"           {cluster.flower_password_file}\n"
             f"  Logs     {state.log('worker').parent}\n"
@@ -98,9 +105,9 @@ def _serve(
 
 
 def _fork_daemon(state: StateFolder) -> Callable[[], None]:
-    """Goes on in a child, which keeps the terminal until it calls the function returned.
+    """Returns in a child process, which keeps the terminal until it calls the returned function.
 
-    The parent exits then, or else with the child's failure.
+    The parent exits at that call, or with the child's exit code if the child fails before it.
     """
     reader, writer = os.pipe()
     if child := os.fork():
@@ -127,7 +134,3 @@ def _fork_daemon(state: StateFolder) -> Callable[[], None]:
 def _say(line: str) -> None:
     with suppress(OSError):  # The terminal may be gone.
         typer.echo(line, err=True)
-
-
-def _quoted(path: Path) -> str:
-    return shlex.quote(str(path))

@@ -6,12 +6,13 @@ from typer import Argument, Option
 
 from batchyard.cli.commands.options import (
     AllNamespaces,
+    Connect,
     Context,
     Format,
     Kubeconfig,
-    Namespace,
     Output,
     Watch,
+    namespaced,
 )
 from batchyard.cli.completion import names
 
@@ -48,7 +49,9 @@ def queues(
         show_queues(require_snapshot(connection.kube), namespace, as_json=as_json)
 
 
+@namespaced
 def explain(
+    connect: Connect,
     job: Annotated[
         str,
         Argument(
@@ -58,12 +61,8 @@ def explain(
         ),
     ],
     output: Output = None,
-    namespace: Namespace = None,
-    context: Context = None,
-    kubeconfig: Kubeconfig = None,
 ) -> None:
     """Say why a job waits: its place in line, what it lacks, and who holds that."""
     from batchyard.cli.queues.explain import explain
-    from batchyard.client.connection import connect
 
-    explain(connect(kubeconfig, context, namespace), job, as_json=output is Format.JSON)
+    explain(connect(), job, as_json=output is Format.JSON)
