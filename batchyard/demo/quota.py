@@ -11,13 +11,18 @@ from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.scenario import DemoContext, Scenario, load, verify
+from batchyard.demo.scenario import DemoContext, heading, load, verify
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.resources import POD, Json
 from shared.api.volcano.job import JOB_NAME_LABEL
 
 
-def _run(ctx: DemoContext) -> None:
+def run(ctx: DemoContext) -> None:
+    heading(
+        "A job that waits for quota, and a queue that waits for its job",
+        "A ClusterQueue has 300m of cpu, and two jobs need 200m each, so they take turns. The"
+        " queue is deleted while the second one runs.",
+    )
     connection, kube = ctx.connection, ctx.connection.kube
     *setup, manifest = load("quota.yaml")
     ctx.share_folder(manifest.obj["spec"]["tasks"][0]["template"]["spec"])
@@ -48,13 +53,10 @@ def _run(ctx: DemoContext) -> None:
     )
 
     _command("kubectl delete clusterqueue research --wait=false")
-    kube.delete(CLUSTER_QUEUE, _await_queue(ctx, lambda queue: True) or {})
+    kube.delete(CLUSTER_QUEUE, _await_queue(ctx, lambda queue: True))
     held = _await_queue(ctx, lambda queue: "waits for" in _message(queue))
-    show_wrapped("clusterqueue/research: ", text=_message(held or {}))
-    verify(
-        "The deleted queue stayed while its job ran, and named it.",
-        "second" in _message(held or {}),
-    )
+    show_wrapped("clusterqueue/research: ", text=_message(held))
+    verify("The deleted queue stayed while its job ran, and named it.", "second" in _message(held))
     show()
     ended = _finish(ctx, second)
     _await_queue(ctx, lambda queue: False)
@@ -70,7 +72,7 @@ def _command(line: str) -> None:
 
 
 def _follow(ctx: DemoContext, job: Job, until: Callable[[Summary], bool]) -> Summary:
-    """From the job's present state, until `until` holds or the job ends."""
+    """Shows the job's phases from its present one, until `until` holds or the job ends."""
     latest = ctx.connection.kube.get(job.kind.resource, job.namespace, job.name)
     summary = job.summary()
     for _, summary in summaries(ctx.connection, [Job(job.kind, latest or job.obj)]):
@@ -87,20 +89,12 @@ def _finish(ctx: DemoContext, job: Job) -> Summary:
     return summary
 
 
-def _await_queue(ctx: DemoContext, until: Callable[[Json], bool]) -> Json | None:
-    """None once the queue is gone."""
+def _await_queue(ctx: DemoContext, until: Callable[[Json], bool]) -> Json:
+    """Returns the queue once `until` holds for it, or an empty object once it is gone."""
     while (queue := ctx.connection.kube.get(CLUSTER_QUEUE, None, "research")) and not until(queue):
         time.sleep(0.1)
-    return queue
+    return queue or {}
 
 
 def _message(queue: Json) -> str:
     return " ".join(each["message"] for each in queue.get("status", {}).get("conditions", ()))
-
-
-QUOTA = Scenario(
-    "A job that waits for quota, and a queue that waits for its job",
-    "A ClusterQueue has 300m of cpu, and two jobs need 200m each, so they take turns. The queue is"
-    " deleted while the second one runs.",
-    _run,
-)

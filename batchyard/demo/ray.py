@@ -4,9 +4,8 @@ from importlib.util import find_spec
 
 from batchyard.cli.schedules import show_runs
 from batchyard.cli.wait import show_summary, summaries
-from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.scenario import DemoContext, Scenario, load, verify
+from batchyard.demo.scenario import DemoContext, heading, load, verify
 from shared.api.ray.job import RAY_JOB, RayJob
 from shared.api.ray.job_status import FINAL_STATES
 from shared.api.schedule import Outcome
@@ -15,7 +14,13 @@ from shared.dashboard import Dashboard
 _RUNS = 2
 
 
-def _run(ctx: DemoContext) -> None:
+def run(ctx: DemoContext) -> None:
+    heading(
+        "A Ray job on a schedule",
+        "A RayJob with the schedule `@every 5s` starts a real Ray head and worker at its first"
+        " tick, and keeps them for the next. Ticks that come during a run wait, and only the"
+        " latest runs.",
+    )
     if why_not := _reason_to_skip(ctx):
         show_wrapped(Styled("Skipped: ", "yellow"), text=why_not)
         return
@@ -30,7 +35,7 @@ def _run(ctx: DemoContext) -> None:
             outputs.append(_show_output(ctx, ray_job))
         if len(ended) == _RUNS:
             break
-    _suspend(ctx, job)
+    ctx.connection.kube.patch(RAY_JOB, job.obj, {"spec": {"suspend": True}})
     show()
     show_runs(ctx.connection, job.title)
 
@@ -67,15 +72,3 @@ def _show_output(ctx: DemoContext, job: RayJob) -> str:
     for line in lines:
         show(Styled(f"[{status.job_id}] ", "magenta"), line)
     return "\n".join(lines)
-
-
-def _suspend(ctx: DemoContext, job: Job) -> None:
-    ctx.connection.kube.patch(RAY_JOB, job.obj, {"spec": {"suspend": True}})
-
-
-RAY = Scenario(
-    "A Ray job on a schedule",
-    "A RayJob with the schedule `@every 5s` starts a real Ray head and worker at its first tick,"
-    " and keeps them for the next. Ticks that come during a run wait, and only the latest runs.",
-    _run,
-)

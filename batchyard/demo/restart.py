@@ -8,14 +8,19 @@ from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import show
-from batchyard.demo.scenario import DemoContext, Scenario, load, verify
+from batchyard.demo.scenario import DemoContext, heading, load, verify
 from shared.api.volcano.job import ATTEMPT_ANNOTATION
 from shared.merged import Merged
 
 _PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}
 
 
-def _run(ctx: DemoContext) -> None:
+def run(ctx: DemoContext) -> None:
+    heading(
+        "A job that fails, and is restarted by its policy",
+        "Two workers add up 1 to 100, and a leader collects their parts. On the first attempt one"
+        " worker crashes with exit code 42, for which the job's policy is RestartJob.",
+    )
     [manifest] = load("restart.yaml")
     for task in manifest.obj["spec"]["tasks"]:
         ctx.share_folder(task["template"]["spec"])
@@ -52,11 +57,3 @@ def _run(ctx: DemoContext) -> None:
         history[-1].outcome is Outcome.SUCCEEDED
         and logs["1"]["sum-leader-0"] == f"the total is {sum(range(101))}",
     )
-
-
-RESTART = Scenario(
-    "A job that fails, and is restarted by its policy",
-    "Two workers add up 1 to 100, and a leader collects their parts. On the first attempt one"
-    " worker crashes with exit code 42, for which the job's policy is RestartJob.",
-    _run,
-)

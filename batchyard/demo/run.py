@@ -2,22 +2,19 @@
 
 import signal
 import time
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from batchyard.client.connection import Connection
-from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.quota import QUOTA
-from batchyard.demo.ray import RAY
-from batchyard.demo.restart import RESTART
-from batchyard.demo.scenario import DemoContext, Scenario
+from batchyard.client.text import Styled, show
+from batchyard.demo import quota, ray, restart
+from batchyard.demo.scenario import DemoContext, heading
 from batchyard.local.cluster import Cluster
 from batchyard.local.interrupts import interrupt_once
 from shared.errors import Problem
 from shared.kube.client import Kube
-
-SCENARIOS = (RESTART, QUOTA, RAY)
 
 _SCENARIO_SECONDS = 180
 
@@ -30,7 +27,7 @@ def run_demo() -> None:
         show(Styled(line, "dim"))
 
     interrupt_once()
-    _heading(
+    heading(
         "Starting a throwaway Kubernetes cluster",
         "The control plane is the real one. The node ignores images, and runs each container's"
         " command on this machine.",
@@ -42,18 +39,18 @@ def run_demo() -> None:
     ):
         reports.clear()
         try:
-            for number, scenario in enumerate(SCENARIOS):
+            for number, scenario in enumerate((restart.run, quota.run, ray.run)):
                 ctx = DemoContext(link, Path(folder, f"scenario-{number}"), not cluster.why_plain)
                 ctx.folder.mkdir()
                 _run(scenario, ctx, reports)
         finally:
             show()
-            _heading("Stopping the cluster, and removing its files")
+            show(Styled("== Stopping the cluster, and removing its files", "bold"))
     show()
     show("Next: `batchyard up --detach`, then `batchyard submit FILE --wait`.")
 
 
-def _run(scenario: Scenario, ctx: DemoContext, reports: list[str]) -> None:
+def _run(scenario: Callable[[DemoContext], None], ctx: DemoContext, reports: list[str]) -> None:
     """Once a cluster is up, all that it reports is that one of its processes has died."""
     deadline = time.monotonic() + _SCENARIO_SECONDS
 
@@ -64,17 +61,9 @@ def _run(scenario: Scenario, ctx: DemoContext, reports: list[str]) -> None:
             raise Problem(f"the scenario did not end within {_SCENARIO_SECONDS} s")
 
     show()
-    _heading(scenario.title, scenario.description)
     signal.signal(signal.SIGALRM, check)
     signal.setitimer(signal.ITIMER_REAL, 1, 1)
     try:
-        scenario.run(ctx)
+        scenario(ctx)
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-
-
-def _heading(title: str, description: str = "") -> None:
-    show(Styled(f"== {title}", "bold"))
-    if description:
-        show_wrapped(text=description)
-        show()

@@ -1,6 +1,5 @@
 """What a scenario of the demo has to work with."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -9,7 +8,7 @@ from batchyard.cli.submit import submit
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import Job
 from batchyard.client.manifests.reading import Manifest, parse_manifests
-from batchyard.client.text import Styled, show_wrapped
+from batchyard.client.text import Styled, show, show_wrapped
 from shared.api.resources import Json
 from shared.errors import Problem
 
@@ -37,20 +36,19 @@ class DemoContext:
         return submission.jobs
 
 
-@dataclass(frozen=True)
-class Scenario:
-    title: str
-    description: str
-    run: Callable[[DemoContext], None]
+def heading(title: str, description: str) -> None:
+    show(Styled(f"== {title}", "bold"))
+    show_wrapped(text=description)
+    show()
 
 
 def load(name: str) -> list[Manifest]:
-    """A manifest from this folder."""
+    """Reads a manifest that is packaged beside this module."""
     return parse_manifests(files("batchyard.demo").joinpath(name).read_bytes(), name)
 
 
 def verify(statement: str, holds: bool) -> None:
-    """The demo says nothing of what happened without checking it."""
+    """Prints a statement about what happened, or fails the demo if it is not true."""
     if not holds:
         raise Problem(f"the demo expected this, and it is not so: {statement}")
     show_wrapped(Styled("ok  ", "bold green"), text=statement)

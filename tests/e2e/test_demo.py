@@ -65,7 +65,7 @@ def test_the_scenario_fails_if_the_job_is_not_restarted(cluster, tmp_path, monke
     connection = Connection(ns.kube, str(cluster.kubeconfig), ns.name)
 
     with pytest.raises(Problem, match="it is not so: The first attempt failed"):
-        restart.RESTART.run(DemoContext(connection, tmp_path, not cluster.why_plain))
+        restart.run(DemoContext(connection, tmp_path, not cluster.why_plain))
 
     connection.close()
     ns.clear(JOB)
