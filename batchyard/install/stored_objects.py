@@ -43,7 +43,8 @@ def check_stored(kube: Kube, definition: Definition, crd: Json) -> None:
         # Some are in a version that nobody converts any more, so only their schemas can tell.
         versions = (each for each in crd["spec"]["versions"] if each["name"] in stored)
         for theirs in (each["schema"]["openAPIV3Schema"] for each in versions):
-            if field := next(_undeclared(_authored(theirs.get("properties", {})), ours), None):
+            example = _example({"properties": _authored(theirs.get("properties", {}))})
+            if field := next(_unknown(example, ours), None):
                 raise Problem(
                     f"{name} may hold {field}, which batchyard would drop, and cannot be listed"
                     f" without its conversion webhook: {_how_to_migrate(crd)}"
@@ -84,28 +85,19 @@ def _unknown(value: object, schema: Json, path: str = "") -> Iterator[str]:
         for item in value:
             yield from _unknown(item, schema.get("items", {}), path)
     elif isinstance(value, dict) and not schema.get("x-kubernetes-preserve-unknown-fields"):
+        map_values = schema.get("additionalProperties")
         for name, inner in value.items():
-            if declared := _field(schema, name):
+            if declared := schema.get("properties", {}).get(name, map_values):
                 yield from _unknown(inner, declared, f"{path}{name}.")
             elif inner not in (None, "", [], {}):
                 yield path + name
 
 
-def _undeclared(fields: Json, schema: Json, path: str = "") -> Iterator[str]:
-    """The same for any value that has these `properties`."""
-    if schema.get("x-kubernetes-preserve-unknown-fields"):
-        return
-    for name, theirs in fields.items():
-        if declared := _field(schema, name):
-            inner = theirs.get("items", theirs).get("properties", {})
-            yield from _undeclared(inner, declared.get("items", declared), f"{path}{name}.")
-        else:
-            yield path + name
-
-
-def _field(schema: Json, name: str) -> Json | None:
-    found: Json | None = schema.get("properties", {}).get(name, schema.get("additionalProperties"))
-    return found
+def _example(schema: Json) -> object:
+    """Builds a value that sets every field which the schema declares."""
+    if "items" in schema:
+        return [_example(schema["items"])]
+    return {name: _example(each) for name, each in schema.get("properties", {}).items()} or True
 
 
 def _authored(fields: Json) -> Json:
@@ -128,10 +120,8 @@ def _as_stored(definition: Definition, crd: Json) -> Resource:
 
 
 def _how_to_migrate(crd: Json) -> str:
-    name, patch = (
-        crd["metadata"]["name"],
-        f'{{"status":{{"storedVersions":["{_storage_version(crd)}"]}}}}',
-    )
+    name = crd["metadata"]["name"]
+    patch = f'{{"status":{{"storedVersions":["{_storage_version(crd)}"]}}}}'
     return (
         f"while that operator runs, run `kubectl get {name} -A -o json | kubectl replace -f -`"
         f" and `kubectl patch crd {name} --subresource=status --type=merge -p '{patch}'`"
