@@ -1,6 +1,6 @@
 """The embedded cluster's kubelet. It ignores images, and runs commands as host processes.
 
-    agent       registers the node, and gives each pod a worker
+    __main__    registers the node, and gives each pod a worker
     pod         one pod's life, from its network to its final delete
     container   one container's runs, hooks, probes and restarts
     shim        the process between the node and a command

@@ -4,16 +4,26 @@ import asyncio
 import json
 import os
 import resource
+import shutil
 import sys
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node import isolation
-from batchyard.local.node.agent import Agent
+from batchyard.local.node.discovery import Discovery
+from batchyard.local.node.egress import serve_egress
+from batchyard.local.node.informer import start_informer
 from batchyard.local.node.machine import Machine
 from batchyard.local.node.network import Network, PodNetwork
+from batchyard.local.node.pod import PodWorker
+from batchyard.local.node.registration import keep_node_alive, renew_node
+from batchyard.local.node.server import start_server
 from batchyard.local.node.storage import Storage
 from batchyard.local.state import StateFolder
+from shared.api.resources import POD
 from shared.kube.client import Kube
+from shared.kube.mirror import Change
 from shared.logs import configure_logging
 
 
@@ -34,7 +44,38 @@ def main(state: StateFolder, capacity: dict[str, str]) -> None:
     kube = Kube.connect(str(state.kubeconfig))
     storage = Storage(kube, state.volumes)
     machine = Machine(kube, network, storage, capacity, state.pods, memory, why_plain)
-    asyncio.run(Agent(state, machine).run())
+    asyncio.run(_run(state, machine))
+
+
+async def _run(state: StateFolder, machine: Machine) -> None:
+    """Runs one worker for each pod that is bound to the node, and the services around them."""
+    kube, network, tasks = machine.kube, machine.network, asyncio.TaskGroup()
+    workers: dict[str, PodWorker] = {}
+
+    def pod_changed(change: Change) -> None:
+        if change.gone:
+            if worker := workers.pop(change.uid, None):
+                worker.forget()
+        elif change.uid in workers:
+            workers[change.uid].update(change.obj)
+        else:
+            workers[change.uid] = PodWorker(machine, change.obj)
+            tasks.create_task(workers[change.uid].run())
+
+    async with tasks:
+        if not machine.why_plain:
+            api_port = urlsplit(kube.transport.credentials.server).port or 443
+            await Discovery(network, api_port).start(kube, tasks)
+        port = await start_server(state, network, workers.values())
+        await renew_node(machine, port, just_started=True)
+        tasks.create_task(keep_node_alive(machine, port))
+        await machine.storage.start(tasks)
+
+        await start_informer(kube, POD, pod_changed, f"spec.nodeName={NODE_NAME}")
+        for folder in machine.disk.iterdir():
+            if folder.name not in workers:  # Its pod was deleted while the node was down.
+                shutil.rmtree(folder, ignore_errors=True)
+        await serve_egress(network)  # Last, because its socket tells `up` that we are ready.
 
 
 if __name__ == "__main__":

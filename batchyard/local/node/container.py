@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from batchyard.local.node import logfile
-from batchyard.local.node.network import Network
 from batchyard.local.node.probes import Prober
 from batchyard.local.node.process import Process, StartError
 from batchyard.local.node.sandbox import Sandbox
@@ -27,9 +26,7 @@ class PodContext:
     """What a container needs of its pod."""
 
     sandbox: Sandbox
-    network: Network
     grace_period_over: asyncio.Event
-    """Set when the pod's grace period is over."""
     changed: Callable[[], None]
     warn: Callable[[str, str], None]
 
@@ -51,12 +48,13 @@ class Container:
 
     async def run(self) -> None:
         """Returns when the container has ended for good."""
+        policy = self._pod_spec["restartPolicy"]
         delay: float | None = None
         while not self._stopping.is_set():
             began = time.monotonic()
             if self.record.exit_code is None and (launch := await self._prepare()):
                 await self._run_once(launch)
-            if self._stopping.is_set() or not self._should_restart():
+            if self._stopping.is_set() or not should_restart(self.record, policy):
                 break
             delay = restart_delay(delay, time.monotonic() - began)
             self.record.last_state = self.record.state
@@ -71,9 +69,6 @@ class Container:
     async def stop(self) -> None:
         self._stopping.set()
         await self.has_ended.wait()
-
-    def _should_restart(self) -> bool:
-        return should_restart(self.record, self._pod_spec["restartPolicy"])
 
     def _wait(self, reason: str, message: str) -> None:
         self.record.state = {"waiting": {"reason": reason, "message": message}}
@@ -108,10 +103,8 @@ class Container:
         else:
             record.state, record.restarts = {"running": started}, run
             code = await self._supervise(process, log)
-            reason, message = (
-                "Error" if code else "Completed",
-                await self._termination_message(code, log),
-            )
+            reason = "Error" if code else "Completed"
+            message = await self._termination_message(code, log)
 
         ending = {"exitCode": code, "reason": reason, "finishedAt": format_time(time.time())}
         record.state = {"terminated": started | ending | ({"message": message} if message else {})}
@@ -119,7 +112,7 @@ class Container:
         self._pod.changed()
 
     async def _supervise(self, process: Process, log: Path) -> int:
-        prober = Prober(self._spec, process, self._pod.network, self._pod.sandbox.address)
+        prober = Prober(self._spec, process, self._pod.sandbox.network, self._pod.sandbox.address)
         logging = asyncio.create_task(logfile.record(process.output, log))
         self._kill_reason = ""
         self._pod.changed()
@@ -136,8 +129,8 @@ class Container:
         hook = self._spec.get("lifecycle", {}).get("postStart")
         if hook and (failure := await prober.act(hook)):
             return self._mark_unhealthy("FailedPostStartHook", f"postStart hook failed: {failure}")
-        if probe := self._spec.get("startupProbe"):
-            async with aclosing(prober.results(probe)) as results:
+        if "startupProbe" in self._spec:
+            async with aclosing(prober.results("startupProbe")) as results:
                 if failure := await anext(results):
                     return self._mark_unhealthy("Unhealthy", f"startup probe failed: {failure}")
         self.record.started = True
@@ -147,21 +140,17 @@ class Container:
         return await first_of(self._track_readiness(prober), self._track_liveness(prober))
 
     async def _track_readiness(self, prober: Prober) -> None:
-        if probe := self._spec.get("readinessProbe"):
-            async for failure in prober.results(probe):
-                if failure:
-                    self._warn("Unhealthy", f"readiness probe failed: {failure}")
-                self.record.ready = not failure
-                self._pod.changed()
-        await self.has_ended.wait()
+        async for failure in prober.results("readinessProbe"):
+            if failure:
+                self._warn("Unhealthy", f"readiness probe failed: {failure}")
+            self.record.ready = not failure
+            self._pod.changed()
 
     async def _track_liveness(self, prober: Prober) -> None:
-        if probe := self._spec.get("livenessProbe"):
-            async for failure in prober.results(probe):
-                if failure:
-                    return self._mark_unhealthy("Unhealthy", f"liveness probe failed: {failure}")
-        await self.has_ended.wait()
-        return None
+        async for failure in prober.results("livenessProbe"):
+            if failure:
+                self._mark_unhealthy("Unhealthy", f"liveness probe failed: {failure}")
+                return
 
     async def _stop_gracefully(self, prober: Prober) -> None:
         """Runs preStop and sends SIGTERM. Returns when the container's time is up."""

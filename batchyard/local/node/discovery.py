@@ -9,8 +9,7 @@ from functools import partial
 from batchyard.local import addresses
 from batchyard.local.node.informer import start_informer
 from batchyard.local.node.names import answer
-from batchyard.local.node.network import Network, Streams
-from batchyard.local.node.relay import relay
+from batchyard.local.node.network import Network, relay
 from batchyard.local.node.services import Address, ServiceTable, service_table
 from shared.api.resources import SERVICE, Resource
 from shared.kube.client import Kube
@@ -32,9 +31,7 @@ class Discovery:
         self._services = await start_informer(kube, SERVICE, lambda _: self._stale.set())
         self._slices = await start_informer(kube, _ENDPOINT_SLICE, lambda _: self._stale.set())
         await self._refresh()
-        self._dns_over_tcp = await asyncio.start_server(
-            self._answer_stream, sock=await self._network.bind(*_DNS)
-        )
+        await asyncio.start_server(self._answer_stream, sock=await self._network.bind(*_DNS))
         datagrams = await self._network.bind(*_DNS, socket.SOCK_DGRAM)
         tasks.create_task(self._answer_datagrams(datagrams))
         tasks.create_task(self._follow())
@@ -62,14 +59,11 @@ class Discovery:
         self, address: Address, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
         with closing(writer), suppress(OSError):
-            await relay((reader, writer), await self._dial_backend(address))
-
-    async def _dial_backend(self, address: Address) -> Streams:
-        if address == _API_SERVICE:  # The one way from a pod to the host's network.
-            return await asyncio.open_connection("127.0.0.1", self._api_port)
-        if backends := self._table.routes.get(address):
-            return await self._network.connect(*random.choice(backends))
-        raise ConnectionRefusedError
+            if address == _API_SERVICE:  # This is a pod's only way to the host's network.
+                backend = await asyncio.open_connection("127.0.0.1", self._api_port)
+                await relay((reader, writer), backend)
+            elif backends := self._table.routes.get(address):
+                await relay((reader, writer), await self._network.connect(*random.choice(backends)))
 
     async def _answer_datagrams(self, sock: socket.socket) -> None:
         loop = asyncio.get_running_loop()

@@ -4,8 +4,7 @@ import asyncio
 from contextlib import closing, suppress
 
 from batchyard.local.addresses import EGRESS_SOCKET
-from batchyard.local.node.network import Network
-from batchyard.local.node.relay import relay
+from batchyard.local.node.network import Network, relay
 
 
 async def serve_egress(network: Network) -> None:

@@ -15,8 +15,8 @@ class Machine:
     storage: Storage
     capacity: dict[str, str]
     disk: Path
-    """Holds a folder per pod, which outlives the node."""
+    """Holds a folder for each pod, which survives a restart of the node."""
     memory: Path
-    """Holds a folder per pod, which does not."""
+    """Holds a folder for each pod, for what must not reach the disk, such as Secrets."""
     why_plain: str | None
     """Why pods get no namespaces, if they get none."""

@@ -11,8 +11,8 @@ import os
 import socket
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager
-from ipaddress import IPv4Address
+from contextlib import ExitStack, asynccontextmanager, closing, suppress
+from ipaddress import IPv4Address, IPv4Network
 from typing import NamedTuple
 
 from pyroute2 import IPRoute
@@ -34,13 +34,17 @@ class Network:
     """Without namespaces, pods share the host's loopback, and nothing else is ever dialled."""
 
     node_address = "127.0.0.1"
+    _reachable: tuple[IPv4Network, ...] = (IPv4Network(node_address),)
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(max_workers=1)
 
     @asynccontextmanager
     async def attach(self, hostname: str) -> AsyncIterator[Attachment]:
         yield Attachment(self.node_address, [])
 
     async def connect(self, address: str, port: int) -> Streams:
-        if not self._may_dial(IPv4Address(address)):
+        if not any(IPv4Address(address) in subnet for subnet in self._reachable):
             raise ConnectionError(f"{address} is not in the cluster's network")
         sock = await self._socket(socket.SOCK_STREAM)
         try:
@@ -57,20 +61,21 @@ class Network:
         sock.bind((address, port))
         return sock
 
-    def _may_dial(self, address: IPv4Address) -> bool:
-        return str(address) == self.node_address
-
     async def _socket(self, kind: int) -> socket.socket:
-        return _new_socket(kind)
+        # asyncio turns off Nagle's delay only on sockets that name their protocol.
+        protocol = socket.IPPROTO_TCP if kind == socket.SOCK_STREAM else socket.IPPROTO_UDP
+        arguments = (socket.AF_INET, kind | socket.SOCK_NONBLOCK, protocol)
+        return await asyncio.wrap_future(self._thread.submit(socket.socket, *arguments))
 
 
 class PodNetwork(Network):
-    """Make it inside the node's user namespace."""
+    """Create this only after `isolation.enter`, which gives the right to build a network."""
 
     node_address = addresses.NODE_ADDRESS
+    _reachable = (addresses.PODS, addresses.SERVICES)
 
     def __init__(self) -> None:
-        self._thread = ThreadPoolExecutor(max_workers=1)
+        super().__init__()
         self._thread.submit(self._build_bridge).result()
         # Addresses are used in rotation, so that a freed one is not reused soon.
         self._numbers = itertools.cycle(range(2, addresses.PODS.num_addresses - 1))
@@ -88,12 +93,6 @@ class PodNetwork(Network):
             )
             paths = [f"/proc/{os.getpid()}/fd/{namespace}" for namespace in namespaces]
             yield Attachment(str(addresses.PODS[number]), paths)
-
-    def _may_dial(self, address: IPv4Address) -> bool:
-        return address in addresses.PODS or address in addresses.SERVICES
-
-    async def _socket(self, kind: int) -> socket.socket:
-        return await asyncio.wrap_future(self._thread.submit(_new_socket, kind))
 
     def _build_bridge(self) -> None:
         linux.unshare(linux.CLONE_NEWNET)
@@ -131,6 +130,20 @@ class PodNetwork(Network):
         return namespaces
 
 
+async def relay(one: Streams, other: Streams) -> None:
+    """Copies both ways until both ends have finished, or either has failed."""
+    with closing(one[1]), closing(other[1]), suppress(OSError):
+        await asyncio.gather(_copy(one[0], other[1]), _copy(other[0], one[1]))
+
+
+async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+    while data := await source.read(1 << 16):
+        sink.write(data)
+        await sink.drain()
+    if not sink.is_closing():
+        sink.write_eof()
+
+
 def _bring_up(links: IPRoute, name: str, address: str) -> int:
     index = socket.if_nametoindex(name)
     links.addr("add", index=index, address=address, prefixlen=addresses.PODS.prefixlen)
@@ -141,12 +154,3 @@ def _bring_up(links: IPRoute, name: str, address: str) -> int:
 
 def _own_namespace(kind: str) -> int:
     return os.open(f"/proc/thread-self/ns/{kind}", os.O_RDONLY)
-
-
-def _new_socket(kind: int) -> socket.socket:
-    return socket.socket(socket.AF_INET, kind | socket.SOCK_NONBLOCK, _protocol(kind))
-
-
-def _protocol(kind: int) -> int:
-    """asyncio turns off Nagle's delay only on sockets that name their protocol."""
-    return socket.IPPROTO_TCP if kind == socket.SOCK_STREAM else socket.IPPROTO_UDP

@@ -18,6 +18,7 @@ from batchyard.local.node.sandbox import Sandbox
 from batchyard.local.node.status import Role, pod_status, restore_records
 from batchyard.local.node.waiting import first_of
 from shared.api.events import Event
+from shared.api.objects import full_name, is_being_deleted
 from shared.api.resources import EVENT, POD, Json
 from shared.api.times import parse_time
 from shared.errors import Problem
@@ -32,12 +33,11 @@ _PAST_DEADLINE = Failure(
 
 class PodWorker:
     def __init__(self, machine: Machine, pod: Json) -> None:
-        metadata = pod["metadata"]
         self.pod = pod
-        self.folder = machine.disk / metadata["uid"]
+        self.folder = machine.disk / pod["metadata"]["uid"]
         self.records = restore_records(pod, time.time())
         self._machine = machine
-        self._log = log.bind(pod=f"{metadata['namespace']}/{metadata['name']}")
+        self._log = log.bind(pod=full_name(pod))
         self._sandbox: Sandbox | None = None
         self._failure: Failure | None = None
         self._finished = pod["status"]["phase"] in ("Succeeded", "Failed")
@@ -51,7 +51,7 @@ class PodWorker:
         self.pod = pod
         if self._sandbox:
             self._sandbox.pod = pod
-        if "deletionTimestamp" in pod["metadata"]:
+        if is_being_deleted(pod):
             self._deleted.set()
             self._start_grace_period(pod["metadata"].get("deletionGracePeriodSeconds", 0))
         self._changed.set()
@@ -96,12 +96,9 @@ class PodWorker:
         self._changed.set()
 
     async def _run_in_sandbox(self) -> None:
-        network = self._machine.network
-        async with network.attach(hosts.hostname(self.pod)) as attachment:
+        async with self._machine.network.attach(hosts.hostname(self.pod)) as attachment:
             self._sandbox = sandbox = Sandbox(self._machine, self.pod, attachment)
-            context = PodContext(
-                sandbox, network, self._grace_period_over, self._changed.set, self._warn
-            )
+            context = PodContext(sandbox, self._grace_period_over, self._changed.set, self._warn)
             launched: list[Container] = []
             try:
                 async with asyncio.TaskGroup() as tasks:

@@ -26,8 +26,11 @@ class Prober:
     network: Network
     address: str
 
-    async def results(self, probe: Json) -> AsyncGenerator[str | None, None]:
-        """Probes for ever, and yields a result whenever its run reaches the probe's threshold."""
+    async def results(self, kind: str) -> AsyncGenerator[str | None, None]:
+        """Probes for ever, and yields a result whenever a run of them reaches its threshold."""
+        if kind not in self.container:
+            await asyncio.Event().wait()  # A probe that is not declared never has a result.
+        probe = self.container[kind]
         if "exec" in probe:
             variables = self.process.launch.environment
             words = [expand(word, variables) for word in probe["exec"]["command"]]
@@ -86,9 +89,8 @@ class Prober:
             writer.close()
 
     def _port(self, target: Json) -> int:
-        named = {
-            port.get("name"): port["containerPort"] for port in self.container.get("ports", [])
-        }
+        declared = self.container.get("ports", [])
+        named = {port.get("name"): port["containerPort"] for port in declared}
         port = named.get(target["port"], target["port"])
         if not isinstance(port, int):
             raise ValueError(f"the container has no port named {port}")

@@ -34,6 +34,7 @@ _API_VARIABLES = {
 class Sandbox:
     def __init__(self, machine: Machine, pod: Json, attachment: Attachment) -> None:
         self.pod = pod
+        self.network = machine.network
         self.address = attachment.address
         self.folder: Path = machine.disk / pod["metadata"]["uid"]
         self._memory: Path = machine.memory / pod["metadata"]["uid"]
@@ -85,8 +86,7 @@ class Sandbox:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _downward(self) -> Downward:
-        machine = self._machine
-        return Downward(self.pod, self.address, machine.network.node_address, machine.capacity)
+        return Downward(self.pod, self.address, self.network.node_address, self._machine.capacity)
 
     def _fresh_scratch(self, container: str, path: str) -> Path:
         scratch = self.folder / "scratch" / container
@@ -121,10 +121,8 @@ class Sandbox:
                 raise Problem(f"the subPath of volume {mount['name']} leads outside the volume")
             if not source.exists():
                 source.mkdir(parents=True)
-        asked = any(
-            each.get("readOnly") for each in (mount, volume.get("persistentVolumeClaim", {}))
-        )
-        read_only = asked or volumes.is_projection(volume)
+        claim = volume.get("persistentVolumeClaim", {})
+        read_only = mount.get("readOnly") or claim.get("readOnly") or volumes.is_projection(volume)
         return Mount(str(source), mount["mountPath"], read_only, of_host="hostPath" in volume)
 
     def _provide(self, volume: Json) -> Path:

@@ -1,8 +1,9 @@
 """The part of the kubelet's API behind `kubectl logs`. Callers need a client certificate."""
 
 import ssl
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from aiohttp import web
 
@@ -13,23 +14,19 @@ from batchyard.local.node.network import Network
 from batchyard.local.node.pod import PodWorker
 from batchyard.local.node.status import Record
 from batchyard.local.state import StateFolder
+from shared.api.objects import full_name
 
-FindPod = Callable[[str, str], PodWorker | None]
 
-
-async def start_server(state: StateFolder, network: Network, find_pod: FindPod) -> int:
-    """Returns the port."""
+async def start_server(state: StateFolder, network: Network, pods: Collection[PodWorker]) -> int:
+    """Returns the port. `pods` must be a live view, since pods come and go."""
     authority, stem = Authority(state.keys), state.run / "node"
     authority.issue_server(stem, [network.node_address], [])
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.certificate)
     tls.verify_mode = ssl.CERT_REQUIRED
     tls.load_cert_chain(stem.with_suffix(".crt"), stem.with_suffix(".key"))
 
-    async def logs(request: web.Request) -> web.StreamResponse:
-        return await _logs(request, find_pod)
-
     app = web.Application()
-    app.router.add_get("/containerLogs/{namespace}/{pod}/{container}", logs)
+    app.router.add_get("/containerLogs/{namespace}/{pod}/{container}", partial(_logs, pods))
     app.router.add_route("*", "/{anything:.*}", _unsupported)
     runner = web.AppRunner(app, access_log=None, handler_cancellation=True)
     await runner.setup()
@@ -42,18 +39,19 @@ async def _unsupported(_: web.Request) -> web.Response:
     raise web.HTTPBadRequest(text="the embedded node serves logs, but no exec or port-forward")
 
 
-async def _logs(request: web.Request, find_pod: FindPod) -> web.StreamResponse:
+async def _logs(pods: Collection[PodWorker], request: web.Request) -> web.StreamResponse:
     names, query = request.match_info, request.query
-    worker = find_pod(names["namespace"], names["pod"])
+    subject = f'container "{names["container"]}" in pod "{names["pod"]}"'
+    wanted = f"{names['namespace']}/{names['pod']}"
+    worker = next((each for each in pods if full_name(each.pod) == wanted), None)
     records = {record.name: record for record in worker.records} if worker else {}
     if not worker or not (record := records.get(names["container"])):
-        raise web.HTTPBadRequest(text=f"{_subject(names)} is waiting to start: ContainerCreating")
-    run = _choose_run(worker, record, query.get("previous") == "true", _subject(names))
+        raise web.HTTPBadRequest(text=f"{subject} is waiting to start: ContainerCreating")
+    run = _choose_run(worker, record, query.get("previous") == "true", subject)
+    follow = query.get("follow") == "true"
 
     def more_to_come() -> bool:
-        return (
-            query.get("follow") == "true" and "running" in record.state and record.restarts == run
-        )
+        return follow and "running" in record.state and record.restarts == run
 
     tail = int(query["tailLines"]) if "tailLines" in query else None
     room = int(query["limitBytes"]) if "limitBytes" in query else None
@@ -66,10 +64,6 @@ async def _logs(request: web.Request, find_pod: FindPod) -> web.StreamResponse:
         if room is not None and (room := room - len(text)) == 0:
             break
     return response
-
-
-def _subject(names: Mapping[str, str]) -> str:
-    return f'container "{names["container"]}" in pod "{names["pod"]}"'
 
 
 def _choose_run(worker: PodWorker, record: Record, previous: bool, subject: str) -> int:
