@@ -35,31 +35,21 @@ class Authority:
         self.certificate = folder / "ca.crt"
         self._key = ensure_key(folder / "ca.key")
         if not self.certificate.exists():
-            self._sign(
-                self.certificate,
-                _NAME,
-                self._key,
-                x509.BasicConstraints(ca=True, path_length=0),
-                _SIGNS_CERTIFICATES,
-            )
+            is_authority = x509.BasicConstraints(ca=True, path_length=0)
+            self._issue(folder / "ca", _NAME, is_authority, _SIGNS_CERTIFICATES)
 
     def issue_server(self, stem: Path, addresses: list[str], names: list[str]) -> None:
         """Writes STEM.crt and STEM.key."""
         subjects = [*map(x509.DNSName, names), *(x509.IPAddress(ip_address(a)) for a in addresses)]
         usage = x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH])
-        self._issue(stem, usage, x509.SubjectAlternativeName(subjects))
+        self._issue(stem, stem.name, usage, x509.SubjectAlternativeName(subjects))
 
     def issue_client(self, stem: Path) -> None:
         """Writes STEM.crt and STEM.key."""
-        self._issue(stem, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
+        self._issue(stem, stem.name, x509.ExtendedKeyUsage([ExtendedKeyUsageOID.CLIENT_AUTH]))
 
-    def _issue(self, stem: Path, *extensions: x509.ExtensionType) -> None:
+    def _issue(self, stem: Path, name: str, *extras: x509.ExtensionType) -> None:
         key = ensure_key(stem.with_suffix(".key"))
-        self._sign(stem.with_suffix(".crt"), stem.name, key, *extensions)
-
-    def _sign(
-        self, path: Path, name: str, key: ec.EllipticCurvePrivateKey, *extras: x509.ExtensionType
-    ) -> None:
         now = datetime.now(UTC)
         builder = x509.CertificateBuilder(
             issuer_name=_distinguished(_NAME),
@@ -76,8 +66,8 @@ class Authority:
         ):
             critical = isinstance(extension, x509.BasicConstraints | x509.KeyUsage)
             builder = builder.add_extension(extension, critical)
-        certificate = builder.sign(self._key, hashes.SHA256())
-        write_private(path, certificate.public_bytes(serialization.Encoding.PEM).decode())
+        pem = builder.sign(self._key, hashes.SHA256()).public_bytes(serialization.Encoding.PEM)
+        write_private(stem.with_suffix(".crt"), pem.decode())
 
 
 def ensure_key(path: Path) -> ec.EllipticCurvePrivateKey:

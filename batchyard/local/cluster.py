@@ -9,7 +9,6 @@ import time
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
 
 from batchyard.local.addresses import EGRESS_SOCKET, NODE, NODE_NAME, PLAIN_PROCESSES
 from batchyard.local.capacity import machine_capacity
@@ -29,7 +28,7 @@ _FLOWER = ["celery", "-A", "workers", "flower"]
 _RESTART_SECONDS = 5
 
 
-class Cluster:
+class Cluster(ControlPlane):
     """Entering starts everything and waits until pods can run. Leaving stops every process.
 
     `report` gets a line at each step of the start, and whenever a component has to be restarted.
@@ -42,43 +41,33 @@ class Cluster:
         capacity: Mapping[str, str] | None = None,
         report: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self.plane = ControlPlane(state_dir, report=report)
-        self.state = self.plane.state
-        self.kubeconfig = self.plane.kubeconfig
+        super().__init__(state_dir, report=report)
         self.flower_password_file = self.state.run / "flower-password"
         self._capacity = capacity or {}
-        self._report = report
 
-    def __enter__(self) -> Self:
-        with ExitStack() as stack:
-            plane = stack.enter_context(self.plane)
-            self.kubectl, self.redis_url = plane.kubectl, plane.redis_url
-            node = node_component(plane, self._capacity)
-            ours = [node, *map(self._service, _SERVICES, _SERVICES.values()), self._flower()]
-            self.components = plane.components | {each.name: each for each in ours}
-            for component in ours:
-                stack.callback(component.stop)
+    def _start_all(self, stack: ExitStack) -> None:
+        super()._start_all(stack)
+        node = node_component(self, self._capacity)
+        services = [*map(self._service, _SERVICES, _SERVICES.values()), self._flower()]
+        for component in (node, *services):
+            self.components[component.name] = component
+            stack.callback(component.stop)
 
-            given = self.components["watch"].environment.items()
-            settings = {name: text for name, text in given if name.startswith("BATCHYARD_")}
-            write_private(self.state.settings, json.dumps(settings))
+        given = self.components["watch"].environment.items()
+        settings = {name: text for name, text in given if name.startswith("BATCHYARD_")}
+        write_private(self.state.settings, json.dumps(settings))
 
-            self._report("Installing batchyard's CRDs")
-            node.start()
-            self._install()
-            self._report("Starting the node, the workers and Flower")
-            for component in ours[1:]:
-                component.start()
-            plane.start_controllers()
-            for component in ours:
-                component.wait_until_ready()
-            self.why_plain = why_plain(plane)
-            self._keep_running(stack)
-            self._stack = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._stack.close()
+        self._report("Installing batchyard's CRDs")
+        node.start()
+        self._install()
+        self._report("Starting the node, the workers and Flower")
+        for component in services:
+            component.start()
+        self.start_controllers()
+        for component in (node, *services):
+            component.wait_until_ready()
+        self.why_plain = why_plain(self)
+        self._keep_running(stack)
 
     def _service(self, name: str, arguments: list[str]) -> Component:
         # Celery and Flower let these override everything, and they are meant for another app.
@@ -87,7 +76,7 @@ class Cluster:
         environment |= {"KUBECONFIG": str(self.kubeconfig), "BATCHYARD_REDIS_URL": self.redis_url}
         environment["TMPDIR"] = str(self.state.run)  # A killed worker leaves its files behind.
         command = [*PYTHON_MODULE, *arguments]
-        return Component(name, command, self.state, self.plane.lock, environment)
+        return Component(name, command, self.state, self.lock, environment)
 
     def _flower(self) -> Component:
         port, password = free_port(), secrets.token_urlsafe(18)
@@ -109,7 +98,7 @@ class Cluster:
             install.stop()
 
     def _keep_running(self, stack: ExitStack) -> None:
-        """Restarts whatever ends, as Kubernetes would, and slowly if it keeps ending."""
+        """Restarts a component that exits, as Kubernetes would, but not in a tight loop."""
         stopping = threading.Event()
 
         def restart_exited() -> None:

@@ -31,14 +31,8 @@ class Component:
     environment: Mapping[str, str] = field(default_factory=dict, repr=False)
     is_ready: Callable[[], bool] = lambda: True
     sockets: Sequence[str] = ()
-    """Its sockets in `run`, which it cannot bind while an earlier process's are there."""
+    """Its sockets in `run`. They are removed before a start, since a stale one blocks a bind."""
     _guard: subprocess.Popen[bytes] | None = None
-
-    @property
-    def pid(self) -> int:
-        """Of the guard, whose child the program is."""
-        assert self._guard
-        return self._guard.pid
 
     @property
     def exit_code(self) -> int | None:

@@ -5,8 +5,10 @@ Every listener needs a credential or is in a private folder. The programs run in
 """
 
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Literal, Self
 
@@ -51,15 +53,7 @@ class ControlPlane:
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self.lock = stack.enter_context(self.state.acquire())
-            self._programs = install_binaries(self._report)
-            self.kubectl = self._programs / "kubectl"
-            self._report("Starting the control plane")
-            self._configure()
-            for component in self.components.values():
-                stack.callback(component.stop)
-            self.start("etcd")
-            self.start("redis", "kube-apiserver")
+            self._start_all(stack)
             self._stack = stack.pop_all()
         return self
 
@@ -81,15 +75,20 @@ class ControlPlane:
         """Stops a component abruptly. Redis keeps nothing on disk, so it comes back empty."""
         self.components[name].stop()
 
-    def _configure(self) -> None:
+    def _start_all(self, stack: ExitStack) -> None:
+        self.lock = stack.enter_context(self.state.acquire())
+        self._programs = install_binaries(self._report)
+        self.kubectl = self._programs / "kubectl"
+        self._report("Starting the control plane")
         self.api_port = free_port()
         self.authority = Authority(self.state.keys)
         self._write_kubeconfigs()
         self.kube = Kube.connect(str(self.kubeconfig))
-        self._add_etcd()
-        self._add_redis()
-        self._add_api_server()
-        self._add_controllers()
+        for each in (self._etcd(), self._redis(), self._api_server(), *self._controllers()):
+            self.components[each.name] = each
+            stack.callback(each.stop)
+        self.start("etcd")
+        self.start("redis", "kube-apiserver")
 
     def _write_kubeconfigs(self) -> None:
         paths = {_ADMIN: self.kubeconfig}
@@ -114,7 +113,7 @@ class ControlPlane:
         rows = [f"{token},{user},{user},system:masters\n" for user, token in tokens.items()]
         write_private(self.state.run / "tokens.csv", "".join(rows))
 
-    def _add_etcd(self) -> None:
+    def _etcd(self) -> Component:
         flags = [
             f"--data-dir={self.state.etcd}",
             "--listen-client-urls=unix://etcd.sock:0",
@@ -128,17 +127,17 @@ class ControlPlane:
             "--logger=zap",
             "--log-level=warn",
         ]
-        self._add("etcd", "etcd", flags, (self.state.run / "etcd.sock:0").exists)
-        self.components["etcd"].sockets = ["etcd.sock:0", "peer.sock:0"]
+        etcd = self._component("etcd", flags, (self.state.run / "etcd.sock:0").exists)
+        return replace(etcd, sockets=["etcd.sock:0", "peer.sock:0"])
 
-    def _add_redis(self) -> None:
+    def _redis(self) -> Component:
         port, password = free_port(), secrets.token_hex(24)
         self.redis_url = f"redis://:{password}@127.0.0.1:{port}/0"
         lines = ["bind 127.0.0.1", f"port {port}", f"requirepass {password}", 'save ""']
         write_private(self.state.run / "redis.conf", "\n".join(lines))
-        self._add("redis", "valkey-server", ["./redis.conf"], self._redis_answers)
+        return self._component("redis", ["./redis.conf"], self._redis_answers)
 
-    def _add_api_server(self) -> None:
+    def _api_server(self) -> Component:
         run, account_key = self.state.run, self.state.keys / "service-account.key"
         ensure_key(account_key)
         self.authority.issue_server(
@@ -182,14 +181,10 @@ class ControlPlane:
             "--profiling=false",
             *self._api_server_flags,
         ]
-        self._add(
-            "kube-apiserver",
-            "kube-apiserver",
-            flags,
-            lambda: self._serves("/readyz") and self._serves("/api/v1/namespaces/default"),
-        )
+        ready = partial(self._serves, "/readyz", "/api/v1/namespaces/default")
+        return self._component("kube-apiserver", flags, ready)
 
-    def _add_controllers(self) -> None:
+    def _controllers(self) -> Iterator[Component]:
         common = [
             "--secure-port=0",
             "--leader-elect=false",
@@ -202,22 +197,19 @@ class ControlPlane:
             f"--service-account-private-key-file={self.state.keys / 'service-account.key'}",
             "--flex-volume-plugin-dir=volume-plugins",  # It would create one under /usr.
         ]
-        self._add(
-            "kube-controller-manager",
-            "kube-controller-manager",
-            [*common, *manager],
-            lambda: self._serves("/api/v1/namespaces/default/serviceaccounts/default"),
-        )
+        ready = partial(self._serves, "/api/v1/namespaces/default/serviceaccounts/default")
+        yield self._component("kube-controller-manager", [*common, *manager], ready)
         scheduler = ["--kubeconfig=kube-scheduler.kubeconfig"]
-        self._add("kube-scheduler", "kube-scheduler", [*common, *scheduler], lambda: True)
+        yield self._component("kube-scheduler", [*common, *scheduler], lambda: True)
 
-    def _add(self, name: Name, program: str, flags: list[str], ready: Callable[[], bool]) -> None:
-        command = [str(self._programs / program), *flags]
-        self.components[name] = Component(name, command, self.state, self.lock, is_ready=ready)
+    def _component(self, name: Name, flags: list[str], ready: Callable[[], bool]) -> Component:
+        program = self._programs / ("valkey-server" if name == "redis" else name)
+        return Component(name, [str(program), *flags], self.state, self.lock, is_ready=ready)
 
-    def _serves(self, path: str) -> bool:
+    def _serves(self, *paths: str) -> bool:
         try:
-            return any(list(self.kube.transport.stream(path, {}, read_timeout=5)))
+            answers = (self.kube.transport.stream(path, {}, read_timeout=5) for path in paths)
+            return all(b"".join(answer) for answer in answers)
         except Problem:
             return False
 
