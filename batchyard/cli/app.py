@@ -1,12 +1,13 @@
 """The `batchyard` command."""
 
 import sys
+from collections.abc import Callable
 from inspect import signature
 from typing import Annotated
 
 import typer
 
-from batchyard.cli.commands import completion, doctor, jobs, local, operate, queues, schedules
+from batchyard.cli.commands import completion, jobs, local, operate, queues, schedules
 from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
 from batchyard.client.text import show, show_error
 from shared.errors import Problem
@@ -17,12 +18,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-_PANELS = {
+_PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The embedded cluster": (local.demo, local.up, local.down),
     "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
     "See quota": (queues.queues, queues.explain),
     "Work with schedules": (schedules.schedules, schedules.trigger),
-    "Run batchyard": (operate.install, operate.uninstall, operate.watch, doctor.doctor),
+    "Run batchyard": (operate.install, operate.uninstall, operate.watch, operate.doctor),
     "Set up your shell": (completion.completion,),
 }
 _COMMANDS = {
