@@ -94,9 +94,8 @@ def running_operators(kube: Kube, scope: Scope, now: float) -> list[RunningOpera
         for lease in leases:
             if lease["metadata"]["name"] == operator.lease and _is_held(lease, now):
                 evidence = f"it holds the Lease {full_name(lease)}"
-                found.append(
-                    RunningOperator(operator, evidence, "stop it, and let the Lease run out")
-                )
+                fix = "stop it, and let the Lease run out"
+                found.append(RunningOperator(operator, evidence, fix))
     return found
 
 

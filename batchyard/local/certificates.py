@@ -8,7 +8,7 @@ from pathlib import Path
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 from batchyard.local.state import write_private
 from shared.errors import Problem
@@ -52,8 +52,8 @@ class Authority:
         key = ensure_key(stem.with_suffix(".key"))
         now = datetime.now(UTC)
         builder = x509.CertificateBuilder(
-            issuer_name=_distinguished(_NAME),
-            subject_name=_distinguished(name),
+            issuer_name=x509.Name.from_rfc4514_string(f"CN={_NAME}"),
+            subject_name=x509.Name.from_rfc4514_string(f"CN={name}"),
             public_key=key.public_key(),
             serial_number=x509.random_serial_number(),
             not_valid_before=now - timedelta(days=1),
@@ -83,7 +83,3 @@ def ensure_key(path: Path) -> ec.EllipticCurvePrivateKey:
         if isinstance(key, ec.EllipticCurvePrivateKey):
             return key
     raise Problem(f"{path} is damaged: delete {path.parent}, and new keys will be made")
-
-
-def _distinguished(name: str) -> x509.Name:
-    return x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])

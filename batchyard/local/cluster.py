@@ -24,7 +24,6 @@ _SERVICES = {
     "worker": ["celery", "-A", "workers", "worker"],
     "beat": ["celery", "-A", "beat", "beat"],
 }
-_FLOWER = ["celery", "-A", "workers", "flower"]
 _RESTART_SECONDS = 5
 
 
@@ -59,7 +58,7 @@ class Cluster(ControlPlane):
 
         self._report("Installing batchyard's CRDs")
         node.start()
-        self._install()
+        self._install(stack)
         self._report("Starting the node, the workers and Flower")
         for component in services:
             component.start()
@@ -82,20 +81,18 @@ class Cluster(ControlPlane):
         port, password = free_port(), secrets.token_urlsafe(18)
         write_private(self.flower_password_file, f"{password}\n")
         self.flower_url = f"http://127.0.0.1:{port}"
-        flower = self._service("flower", _FLOWER)
+        flower = self._service("flower", ["celery", "-A", "workers", "flower"])
         access = {"FLOWER_PORT": str(port), "FLOWER_BASIC_AUTH": f"{FLOWER_USER}:{password}"}
         flower.environment = {**flower.environment, **access}
         flower.is_ready = lambda: _listens(port)
         return flower
 
-    def _install(self) -> None:
+    def _install(self, stack: ExitStack) -> None:
         install = self._service("install", ["batchyard", "install"])
         install.is_ready = lambda: install.exit_code == 0
+        stack.callback(install.stop)
         install.start()
-        try:
-            install.wait_until_ready()
-        finally:
-            install.stop()
+        install.wait_until_ready()
 
     def _keep_running(self, stack: ExitStack) -> None:
         """Restarts a component that exits, as Kubernetes would, but not in a tight loop."""

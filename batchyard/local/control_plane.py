@@ -140,9 +140,8 @@ class ControlPlane:
     def _api_server(self) -> Component:
         run, account_key = self.state.run, self.state.keys / "service-account.key"
         ensure_key(account_key)
-        self.authority.issue_server(
-            run / "apiserver", ["127.0.0.1", addresses.API_SERVICE_ADDRESS], _API_SERVICE_NAMES
-        )
+        own_addresses = ["127.0.0.1", addresses.API_SERVICE_ADDRESS]
+        self.authority.issue_server(run / "apiserver", own_addresses, _API_SERVICE_NAMES)
         self.authority.issue_client(run / "node-client")
         connection = {
             "proxyProtocol": "HTTPConnect",

@@ -4,7 +4,7 @@
     pod         one pod's life, from its network to its final delete
     container   one container's runs, hooks, probes and restarts
     shim        the process between the node and a command
-    network     the bridge that pods share, with `discovery` and `egress` on top
+    network     the bridge that pods share, with `discovery` and `server` on top
 
 `admission`, `downward`, `environment`, `services` and `status` only decide, and do no I/O.
 """

@@ -12,13 +12,12 @@ from urllib.parse import urlsplit
 from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node import isolation
 from batchyard.local.node.discovery import Discovery
-from batchyard.local.node.egress import serve_egress
 from batchyard.local.node.informer import start_informer
 from batchyard.local.node.machine import Machine
 from batchyard.local.node.network import Network, PodNetwork
 from batchyard.local.node.pod import PodWorker
 from batchyard.local.node.registration import keep_node_alive, renew_node
-from batchyard.local.node.server import start_server
+from batchyard.local.node.server import serve_egress, start_server
 from batchyard.local.node.storage import Storage
 from batchyard.local.state import StateFolder
 from shared.api.resources import POD

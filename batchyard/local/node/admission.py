@@ -27,7 +27,8 @@ class Failure(NamedTuple):
 def refusal(pod: Json, why_plain: str | None) -> Failure | None:
     """`why_plain` is the reason that pods get no namespaces here, if they get none."""
     spec = pod["spec"]
-    for container in _containers(spec):
+    containers = [*spec.get("initContainers", []), *spec["containers"]]
+    for container in containers:
         if not container.get("command"):
             return Failure(
                 "NoCommand",
@@ -42,7 +43,7 @@ def refusal(pod: Json, why_plain: str | None) -> Failure | None:
                 f"volume {volume['name']} is a {kind}, and the embedded cluster mounts only "
                 + ", ".join(VOLUME_KINDS),
             )
-    if why_plain and (need := next(_needs_of_namespaces(spec), None)):
+    if why_plain and (need := next(_needs_of_namespaces(spec, containers), None)):
         return Failure(
             "NeedsNamespaces",
             f"{need}, but pods here are plain processes, because this machine does not allow "
@@ -51,8 +52,8 @@ def refusal(pod: Json, why_plain: str | None) -> Failure | None:
     return None
 
 
-def _needs_of_namespaces(spec: Json) -> Iterator[str]:
-    for container in _containers(spec):
+def _needs_of_namespaces(spec: Json, containers: list[Json]) -> Iterator[str]:
+    for container in containers:
         for mount in container.get("volumeMounts", []):
             if not mount["name"].startswith(_AUTOMATIC_VOLUME):
                 yield f"container {container['name']} mounts volume {mount['name']}"
@@ -60,7 +61,3 @@ def _needs_of_namespaces(spec: Json) -> Iterator[str]:
             yield f"container {container['name']} has ports, which would be open on the host"
     if spec.get("subdomain") or spec.get("hostAliases"):
         yield "the pod needs names on a pod network"
-
-
-def _containers(spec: Json) -> list[Json]:
-    return [*spec.get("initContainers", []), *spec["containers"]]

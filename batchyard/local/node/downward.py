@@ -46,9 +46,8 @@ class Downward:
         if name not in containers:
             raise Problem(f"resourceFieldRef names container {name}, which the pod does not have")
         side, _, resource = selector["resource"].partition(".")
-        amount = parse_quantity(
-            containers[name].get("resources", {}).get(side, {}).get(resource, 0)
-        )
+        declared = containers[name].get("resources", {}).get(side, {})
+        amount = parse_quantity(declared.get(resource, 0))
         if side == "limits" and not amount:
             amount = parse_quantity(self.node_capacity.get(resource, 0))
         return str(math.ceil(amount / (parse_quantity(selector.get("divisor", 0)) or 1)))

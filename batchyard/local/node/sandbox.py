@@ -140,10 +140,9 @@ class Sandbox:
         return folder
 
     def _project(self, name: str) -> Path:
-        folder, sources = self._memory / "volumes" / name, self._sources
-        files = volumes.project(
-            self._volumes[name], self._downward(), sources.lookup, sources.token
-        )
+        volume, sources = self._volumes[name], self._sources
+        folder = self._memory / "volumes" / name
+        files = volumes.project(volume, self._downward(), sources.lookup, sources.token)
         volumes.write(folder, files, earlier=self._projected.get(name, {}))
         self._projected[name] = files
         return folder

@@ -1,16 +1,19 @@
-"""The part of the kubelet's API behind `kubectl logs`. Callers need a client certificate."""
+"""What the node serves to the API server: container logs, and a tunnel into the pod network."""
 
+import asyncio
 import ssl
 from collections.abc import Collection, Mapping
+from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from aiohttp import web
 
+from batchyard.local.addresses import EGRESS_SOCKET
 from batchyard.local.certificates import Authority
 from batchyard.local.node import logfile
 from batchyard.local.node.container import log_path
-from batchyard.local.node.network import Network
+from batchyard.local.node.network import Network, relay
 from batchyard.local.node.pod import PodWorker
 from batchyard.local.node.status import Record
 from batchyard.local.state import StateFolder
@@ -18,7 +21,7 @@ from shared.api.objects import full_name
 
 
 async def start_server(state: StateFolder, network: Network, pods: Collection[PodWorker]) -> int:
-    """Returns the port. `pods` must be a live view, since pods come and go."""
+    """Serves logs to callers with a client certificate. Returns the port. `pods` is a live view."""
     authority, stem = Authority(state.keys), state.run / "node"
     authority.issue_server(stem, [network.node_address], [])
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=authority.certificate)
@@ -84,3 +87,22 @@ def _since(query: Mapping[str, str]) -> bytes:
     if "sinceSeconds" in query:
         return logfile.stamp(datetime.now(UTC) - timedelta(seconds=int(query["sinceSeconds"])))
     return b""
+
+
+async def serve_egress(network: Network) -> None:
+    """Serves an HTTP CONNECT proxy on a private socket, for ever."""
+
+    async def tunnel(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        with closing(writer), suppress(OSError, asyncio.IncompleteReadError):
+            _connect, target, *_ = (await reader.readuntil(b"\r\n\r\n")).decode().split()
+            address, _colon, port = target.rpartition(":")
+            try:
+                pod = await network.connect(address, int(port))
+            except (OSError, ValueError) as error:  # The API server passes the reason on.
+                writer.write(f"HTTP/1.1 502 {type(error).__name__}\r\n\r\n".encode())
+                return
+            writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
+            await relay((reader, writer), pod)
+
+    server = await asyncio.start_unix_server(tunnel, EGRESS_SOCKET)
+    await server.serve_forever()
