@@ -42,6 +42,7 @@ class Container:
         self.has_ended = asyncio.Event()
         self._stopping = asyncio.Event()
         self._spec = record.spec
+        self._hooks = record.spec.get("lifecycle", {})
         self._pod = pod
         self._pod_spec = pod.sandbox.pod["spec"]
         self._kill_reason = ""
@@ -126,8 +127,7 @@ class Container:
         return await process.wait()
 
     async def _until_unhealthy(self, prober: Prober) -> None:
-        hook = self._spec.get("lifecycle", {}).get("postStart")
-        if hook and (failure := await prober.act(hook)):
+        if "postStart" in self._hooks and (failure := await prober.act(self._hooks["postStart"])):
             return self._mark_unhealthy("FailedPostStartHook", f"postStart hook failed: {failure}")
         if "startupProbe" in self._spec:
             async with aclosing(prober.results("startupProbe")) as results:
@@ -164,8 +164,7 @@ class Container:
             await asyncio.gather(time_is_up, asyncio.sleep(_LEAST_GRACE_SECONDS))
 
     async def _pre_stop(self, prober: Prober) -> None:
-        hook = self._spec.get("lifecycle", {}).get("preStop")
-        if hook and (failure := await prober.act(hook)):
+        if "preStop" in self._hooks and (failure := await prober.act(self._hooks["preStop"])):
             self._warn("FailedPreStopHook", f"preStop hook failed: {failure}")
 
     async def _termination_message(self, code: int, log: Path) -> str:

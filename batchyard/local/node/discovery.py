@@ -3,6 +3,7 @@
 import asyncio
 import random
 import socket
+from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
 from functools import partial
 
@@ -55,9 +56,7 @@ class Discovery:
             self._listeners.pop(address).close()
         self._table = fresh
 
-    async def _forward(
-        self, address: Address, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    async def _forward(self, address: Address, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(OSError):
             if address == _API_SERVICE:  # This is a pod's only way to the host's network.
                 backend = await asyncio.open_connection("127.0.0.1", self._api_port)
@@ -74,9 +73,7 @@ class Discovery:
                     await loop.sock_sendto(sock, reply, sender)
             await asyncio.sleep(0)  # Neither call yields while queries keep coming.
 
-    async def _answer_stream(
-        self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
-    ) -> None:
+    async def _answer_stream(self, reader: StreamReader, writer: StreamWriter) -> None:
         with closing(writer), suppress(OSError, asyncio.IncompleteReadError):
             while True:
                 packet = await reader.readexactly(int.from_bytes(await reader.readexactly(2)))
