@@ -88,9 +88,10 @@ class Snapshot:
         if configured_part(resource, old) == configured_part(resource, obj):
             return False
         if resource == NAMESPACE:
-            for local_queue in self._class_ids:
-                if local_queue.startswith(f"{name}/"):
-                    self._evaluate_again(local_queue)
+            for class_id, each in self.classes.items():
+                if each.local_queue.startswith(f"{name}/"):
+                    self._evaluations.pop(class_id, None)
+                    self.dirty_local_queues.add(each.local_queue)
             return False
         vars(self).pop("config", None)
         self._evaluations.clear()
@@ -123,11 +124,6 @@ class Snapshot:
         self.all_dirty = False
         self.dirty_queues.clear()
         self.dirty_local_queues.clear()
-
-    def _evaluate_again(self, local_queue: str) -> None:
-        self.dirty_local_queues.add(local_queue)
-        for class_id in self._class_ids[local_queue]:
-            self._evaluations.pop(class_id, None)
 
     def _count(self, entry: Entry, sign: int) -> None:
         _add(self.local_usage, entry.local_queue, entry, sign)

@@ -5,7 +5,7 @@ it parsed in memory, and reads only the rows that other processes have changed s
 a cache: a process that is too far behind, or whose last commit failed, reads all rows again.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import Any, Self
 
@@ -60,7 +60,7 @@ class Ledger:
     def __init__(self, settings: AdmissionSettings) -> None:
         self.snapshot = Snapshot(settings)
         self.progress = Progress()
-        self.metrics: dict[str, QueueMetrics] = {}
+        self.metrics: dict[str, QueueMetrics | None] = {}
         self._due = Index(lambda entry: None if entry.due is None else "", attrgetter("due", "uid"))
         self._stale = Index(
             lambda entry: "" if entry.status_stale else None, attrgetter("queued_at", "name", "uid")
@@ -88,7 +88,7 @@ class Ledger:
         for class_id in self._left_classes:
             if class_id not in self.snapshot.members:
                 self.put_class(class_id, None)
-        rows = list(self._changed_rows())
+        rows = [Row(table, name, _dump(value)) for (table, name), value in self._changed.items()]
         self._changed.clear()
         self._left_classes.clear()
         memory["ledger"] = reader.next_version, self
@@ -130,8 +130,7 @@ class Ledger:
 
     def put_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
         if self.metrics.get(queue) != metrics:
-            self._set_metrics(queue, metrics)
-            self._changed[METRICS, queue] = metrics
+            self.metrics[queue] = self._changed[METRICS, queue] = metrics
 
     def note(self, **changes: object) -> None:
         self.progress = self._changed[_PROGRESS, ""] = self.progress.but(**changes)
@@ -141,11 +140,6 @@ class Ledger:
             index.replace(self.snapshot.entries.get(uid), entry)
         self.snapshot.put_entry(uid, entry)
 
-    def _set_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
-        self.metrics.pop(queue, None)
-        if metrics:
-            self.metrics[queue] = metrics
-
     def _apply(self, rows: Iterable[Row]) -> None:
         snapshot = self.snapshot
         for table, name, text in rows:
@@ -154,7 +148,7 @@ class Ledger:
             elif table == _CLASSES:
                 snapshot.put_class(name, EquivalenceClass.parse(text))
             elif table == METRICS:
-                self._set_metrics(name, QueueMetrics.parse(text))
+                self.metrics[name] = QueueMetrics.parse(text)
             elif table == _PROGRESS:
                 self.progress = Progress.parse(text) or Progress()
             elif table in _RESOURCES:
@@ -162,9 +156,8 @@ class Ledger:
         snapshot.mark_clean()  # The turns that made these changes have acted on them.
         snapshot.backlog = self.progress.backlog
 
-    def _changed_rows(self) -> Iterator[Row]:
-        for (table, name), value in self._changed.items():
-            if isinstance(value, Record):
-                yield Row(table, name, value.model_dump_json(exclude_defaults=True))
-            else:
-                yield Row(table, name, orjson.dumps(value).decode() if value else None)
+
+def _dump(value: Record | Json | None) -> str | None:
+    if isinstance(value, Record):
+        return value.model_dump_json(exclude_defaults=True)
+    return orjson.dumps(value).decode() if value else None

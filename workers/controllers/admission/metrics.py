@@ -25,9 +25,8 @@ _AMOUNTS = {
 
 def collect(reader: LedgerReader) -> Iterator[Metric]:
     usage = {row.name: QueueUsage.parse(row.text) for row in reader.rows([USAGE])}
-    reported = {
-        r.name: each for r in reader.rows([METRICS]) if (each := QueueMetrics.parse(r.text))
-    }
+    rows = reader.rows([METRICS])
+    reported = {row.name: QueueMetrics.parse(row.text) or QueueMetrics() for row in rows}
     queues = {
         name: vars(usage.get(name, NO_USAGE)) | vars(reported.get(name, QueueMetrics()))
         for name in sorted(usage.keys() | reported.keys())

@@ -192,7 +192,7 @@ def _note_metrics(ledger: Ledger) -> None:
         ledger.put_metrics(name, None)
     for name, queue in queues.items():
         state = "pending" if queue.inactive else "active"
-        metrics = ledger.metrics.get(name, QueueMetrics()).but(
+        metrics = (ledger.metrics.get(name) or QueueMetrics()).but(
             state="terminating" if queue.is_deleted else state,
             cohort=queue.spec.parent_name or "",
             pending=_pending(ledger.snapshot, queue),

@@ -19,17 +19,20 @@ from shared.api.kueue.workload_status import (
     SchedulingStats,
     WorkloadStatus,
 )
+from shared.api.resources import Json
 from shared.api.times import format_time
 
 
 @dataclass
 class NextStatus:
-    """A Workload's next status."""
+    """A Workload's next status, and what else its review has found."""
 
     workload: WorkloadInfo
     now: float
     status: WorkloadStatus
     evicted: Cause | None = None
+    spec_changes: Json | None = None
+    due: float | None = None
 
     def change(self, **fields: Any) -> None:
         self.status = self.status.model_copy(update=fields)

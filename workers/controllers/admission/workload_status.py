@@ -1,7 +1,5 @@
 """Reviews one Workload: its next status, and when to look again."""
 
-from dataclasses import dataclass
-
 from shared.admission.config import (
     AdmissionSettings,
     Cause,
@@ -21,7 +19,6 @@ from shared.api.kueue.workload_status import (
     QUOTA_RESERVED,
     REQUEUED,
     RequeueState,
-    WorkloadStatus,
 )
 from shared.api.resources import Json
 from shared.api.times import format_duration, format_time, parse_time
@@ -41,25 +38,17 @@ _LONGEST_BACKOFF_SECONDS = 3600
 _OUT_OF_TIME = "MaximumExecutionTimeExceeded"
 
 
-@dataclass(frozen=True)
-class Review:
-    status: WorkloadStatus
-    spec_changes: Json | None = None
-    due: float | None = None
-    evicted: Cause | None = None
-
-
 def review(
     workload: WorkloadInfo, entry: Entry, preempted: Cause | None, snapshot: Snapshot, now: float
-) -> Review:
+) -> NextStatus:
+    config, draft = snapshot.config, NextStatus(workload, now, workload.status)
     if workload.is_outside:
-        return Review(workload.status)
-    config, draft, due = snapshot.config, NextStatus(workload, now, workload.status), None
+        return draft
     if entry.assumed:
         admission = entry.assumed.admission
         reserve(draft, admission, config.queues.get(admission.cluster_queue))
     elif changes := _spec_changes(workload, config):
-        return Review(workload.status, changes)
+        draft.spec_changes = changes
     elif not workload.spec.active:
         _deactivate(draft)
     elif rejected := checks_in(workload.status, "Rejected"):
@@ -68,12 +57,12 @@ def review(
     elif entry.confirmed:
         queue = config.queues.get(entry.confirmed.queue)
         local_queue = config.local_queues.get(entry.local_queue)
-        due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
+        draft.due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
     elif entry.class_id:
         _say_why_it_waits(draft, entry, snapshot.classes[entry.class_id])
     elif entry.pending:
-        due = _requeue_when_due(draft)
-    return Review(draft.status, due=due, evicted=draft.evicted)
+        draft.due = _requeue_when_due(draft)
+    return draft
 
 
 def _spec_changes(workload: WorkloadInfo, config: QueueConfig) -> Json | None:

@@ -52,7 +52,7 @@ def workload_writes(
         except READ_ERRORS as error:
             set_aside(ledger, ingested, workload.obj, error)
             continue
-        write = write_for(workload, entry, result, first=uid in decisions.admissions)
+        write = write_for(entry, result, first=uid in decisions.admissions)
         if entry.backing_off or (write and entry.failures and (entry.due or 0) > ctx.now):
             ledger.update(uid, status_stale=False)  # It is reviewed when its backoff ends.
         elif write is None:

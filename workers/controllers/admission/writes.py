@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from shared.admission.entries import Entry
-from shared.admission.workloads import WorkloadInfo
 from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
@@ -13,7 +12,7 @@ from shared.errors import Problem
 from shared.kube.errors import ApiError, Conflict, NotFound
 from shared.logs import log_retry
 from workers.controllers.admission.ledger import Ledger, QueueMetrics
-from workers.controllers.admission.workload_status import Review
+from workers.controllers.admission.transitions import NextStatus
 from workers.runtime.controller import ReconcileContext
 
 _FIELD_MANAGER = "kueue-admission"
@@ -37,7 +36,8 @@ class Write:
     eviction: Event | None = None
 
 
-def write_for(workload: WorkloadInfo, entry: Entry, result: Review, *, first: bool) -> Write | None:
+def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
+    workload = result.workload
     if result.spec_changes:
         return Write(WORKLOAD, workload.obj, patch={"spec": result.spec_changes})
     if result.status == workload.status:
