@@ -66,6 +66,7 @@ rules:
     '@cluster':
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [patch]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [patch]}
+    - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [patch]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status], verbs: [update]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [cohorts/status], verbs: [update]}
     - {controller: quota, why: gives pods its node selector, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [get]}
@@ -79,6 +80,7 @@ rules:
     default:
     - {controller: quota, why: Events of cluster-scoped objects go here, apiGroups: [''], resources: [events], verbs: [create]}
     batchyard-system:
+    - {controller: quota, why: says what is wrong with its record, apiGroups: [''], resources: [events], verbs: [create]}
     - {controller: quota, why: its record, apiGroups: [''], resources: [configmaps], verbs: [get, patch], resourceNames: [batchyard-admission]}
     - {controller: quota, why: its record; create has no name to limit, apiGroups: [''], resources: [configmaps], verbs: [create]}
   watch:

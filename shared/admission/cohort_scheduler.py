@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, partial
+from itertools import count
 from typing import NamedTuple
 
 from shared.admission.config import ClusterQueueInfo
@@ -15,6 +16,9 @@ from shared.admission.preemption import Preemption, Preemptor
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
 from shared.admission.snapshot import Snapshot
 from shared.api.kueue.workload_status import Admission
+
+MOST_VICTIM_SEARCHES = 256
+"""For one Workload, over all the flavors and pod counts that it tries. It bounds its cost."""
 
 
 class _Head(NamedTuple):
@@ -140,10 +144,11 @@ class CohortScheduler:
     def _assign(self, entry: Entry, request: QuotaRequest) -> Assignment | None:
         queue, shape = request.queue, request.shape
         preemptor = Preemptor(queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow)
+        searches = count()
 
         @cache
         def preempt_for(usage: frozenset[tuple[FlavorResource, int]]) -> Preemption | None:
-            if not shape.may_preempt:
+            if not shape.may_preempt or next(searches) >= MOST_VICTIM_SEARCHES:
                 return None
             preemption = self._nominator.plan(
                 preemptor, Allocation(queue.node, dict(sorted(usage)))

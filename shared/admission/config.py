@@ -1,7 +1,7 @@
 """The queues, cohorts and flavors that administrators set up, checked and linked into trees."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple, TypeVar
@@ -83,6 +83,17 @@ class ClusterQueueInfo:
     def flavors(self) -> list[str]:
         return _flavors_of(self.spec.resource_groups)
 
+    def checks_for(self, flavors: Set[str] | None) -> list[str]:
+        """Before flavors are chosen, only the checks that apply whichever they will be."""
+
+        def applies(on_flavors: Set[str]) -> bool:
+            return (
+                on_flavors >= set(self.flavors) if flavors is None else bool(on_flavors & flavors)
+            )
+
+        rules = self.spec.check_rules
+        return sorted({r.name for r in rules if not r.on_flavors or applies(set(r.on_flavors))})
+
     @property
     def selects_by_label(self) -> bool:
         return self.spec.namespace_selector not in (None, LabelSelector())
@@ -124,7 +135,7 @@ class QueueConfig:
             self._link_local_queue(name, obj.get("spec", {}))
         self.finalizer_changes = [
             (resource, name)
-            for resource in (CLUSTER_QUEUE, RESOURCE_FLAVOR)
+            for resource in (CLUSTER_QUEUE, RESOURCE_FLAVOR, ADMISSION_CHECK)
             for name, obj in sorted(objects[resource].items())
             if has_finalizer(obj) == is_being_deleted(obj)
         ]

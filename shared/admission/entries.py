@@ -115,6 +115,7 @@ class Shape(Record):
     pod_sets: list[PodSet]
     is_running: bool = False
     """Its pods were adopted, so it is charged whether or not there is room."""
+    timed_out_flavors: list[str] = []
     may_preempt: bool = True
     may_preempt_to_borrow: bool = True
 
@@ -129,6 +130,7 @@ class EquivalenceClass(Record):
     """Why they wait, as their status says it. It depends on the queues' configuration alone, so
     statuses are seldom rewritten."""
     requests: list[PodSetRequest] = []
+    checks: list[str] = []
 
 
 class QueueUsage(Record):

@@ -4,8 +4,8 @@ The result is what it asks for and from which flavors, or why it cannot be admit
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from functools import cache
 
 from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
 from shared.admission.entries import EquivalenceClass, Shape
@@ -24,7 +24,8 @@ Counts = Sequence[int]
 Choice = Sequence[str]
 """A flavor for each GroupRequest."""
 
-_SEARCH_STEPS = 1000
+SEARCH_STEPS = 2000
+"""The most tries of a flavor for a pod set, in one search. It bounds what one Workload costs."""
 _REQUIRED_TOPOLOGY_FIELDS = (
     "required",
     "podSetSliceRequiredTopology",
@@ -68,19 +69,24 @@ class QuotaRequest:
     def search(self, counts: Counts, room: Callable[[FlavorResource], int]) -> Choice | None:
         """The first choice that fits into `room`. It is bin packing, so the search is bounded."""
 
-        def steps(choice: list[str], used: Usage) -> Iterator[Choice | None]:
-            if len(choice) == len(self.groups):
-                yield choice
-                return
-            group = self.groups[len(choice)]
-            for flavor in group.flavors:
-                usage = group.usage(flavor, counts)
-                if all(used.get(pair, 0) + more <= room(pair) for pair, more in usage.items()):
-                    yield from steps([*choice, flavor], total(used, usage))
-            yield None
+        room, options = cache(room), []
+        for group in self.groups:
+            usages = ((flavor, group.usage(flavor, counts)) for flavor in group.flavors)
+            options.append([(f, u) for f, u in usages if all(n <= room(p) for p, n in u.items())])
+            if not options[-1]:
+                return None
+        steps = iter(range(SEARCH_STEPS))
 
-        found = islice(steps([], {}), _SEARCH_STEPS)
-        return next((choice for choice in found if choice is not None), None)
+        def extend(choice: list[str], used: Usage) -> Choice | None:
+            if len(choice) == len(options):
+                return choice
+            for (flavor, usage), _ in zip(options[len(choice)], steps, strict=False):
+                fits = all(used.get(pair, 0) + more <= room(pair) for pair, more in usage.items())
+                if fits and (found := extend([*choice, flavor], total(used, usage))):
+                    return found
+            return None
+
+        return extend([], {})
 
     def admission(self, choice: Choice, counts: Counts) -> Admission:
         assignments = []
@@ -152,7 +158,7 @@ def evaluate(config: QueueConfig, pending: EquivalenceClass, labels: Labels) -> 
             for index, each in enumerate(shape.pod_sets)
             for group in _group_requests(config, queue, index, each, per_pod[index])
         ]
-        request = QuotaRequest(queue, shape, groups)
+        request = QuotaRequest(queue, shape, [_reordered(group, shape) for group in groups])
         if not shape.is_running:
             _check_ceiling(request)
     except _Inadmissible as inadmissible:
@@ -247,6 +253,12 @@ def _group_requests(
             reasons = "; ".join(f"{name}: {objection}" for name, objection in objections.items())
             message = f"no flavor of ClusterQueue {queue.name} suits pod set {pod_set.name}"
             raise _Inadmissible("NoMatchingFlavor", f"{message} ({reasons})")
+
+
+def _reordered(group: GroupRequest, shape: Shape) -> GroupRequest:
+    """Flavors in which the Workload has timed out come last, so that a retry tries another."""
+    late = [flavor for flavor in shape.timed_out_flavors if flavor in group.flavors]
+    return replace(group, flavors=[*(each for each in group.flavors if each not in late), *late])
 
 
 def _check_ceiling(request: QuotaRequest) -> None:

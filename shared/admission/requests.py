@@ -67,9 +67,8 @@ def _own_requests(resources: Resources) -> Exact:
 def _overhead(pod: Pod, overheads: Mapping[str, Json]) -> Exact:
     if pod.overhead or not pod.runtime_class_name:
         return _exact(pod.overhead)
-    if pod.runtime_class_name not in overheads:
-        raise Problem(f"RuntimeClass {pod.runtime_class_name} does not exist")
-    return _exact(overheads[pod.runtime_class_name])
+    # The API server refuses pods of a class that does not exist, and their job then says so.
+    return _exact(overheads.get(pod.runtime_class_name, {}))
 
 
 def _check_within(requests: Exact, limits: Exact) -> None:

@@ -10,13 +10,14 @@ from shared.admission.entries import Entry, EquivalenceClass, Reservation, Shape
 from shared.admission.pods import trim_template
 from shared.admission.quota import LARGEST_AMOUNT, flavor_resource, total
 from shared.api.conditions import find_condition, is_true
+from shared.api.events import MESSAGE_LIMIT
 from shared.api.kueue.annotations import (
     ADOPTED_AT_ANNOTATION,
     PODS_ANNOTATION,
     QUEUED_KINDS,
     RUNNING_ANNOTATION,
 )
-from shared.api.kueue.common import JOB_UID_LABEL
+from shared.api.kueue.common import GROUP, JOB_UID_LABEL
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
     ADMITTED,
@@ -44,6 +45,7 @@ _PREEMPTIONS_BEFORE_RESTRAINT = 3
 """Policies can form a cycle: A preempts B in their queue and borrows, C preempts A as a borrower,
 and B reclaims from C. To end it, a Workload preempted this often no longer preempts to borrow."""
 
+_GATE_ANNOTATION = f"{GROUP}/admission-gated-by"
 _METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
 
@@ -64,10 +66,10 @@ def trim_workload(obj: Json) -> Json:
         ),
         "spec": spec | {"podSets": pod_sets},
         "status": status,
-    } | _adoption(obj)
+    } | _from_annotations(obj)
 
 
-def _adoption(obj: Json) -> Json:
+def _from_annotations(obj: Json) -> Json:
     annotations = obj["metadata"].get("annotations", {})
     from_kueue = (
         PODS_ANNOTATION not in annotations
@@ -78,6 +80,7 @@ def _adoption(obj: Json) -> Json:
         "running": RUNNING_ANNOTATION in annotations,
         "awaitsAdoption": from_kueue,
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
+        "gatedBy": annotations.get(_GATE_ANNOTATION, "")[:MESSAGE_LIMIT],
     }
     return {name: value for name, value in marks.items() if value}
 
@@ -134,6 +137,20 @@ class WorkloadInfo:
     def has_controller(self) -> bool:
         return bool(self.obj["owner"])
 
+    @property
+    def is_running(self) -> bool:
+        """Its pods were adopted, and so run before it is admitted."""
+        return "running" in self.obj and not find_condition(self.status.conditions, EVICTED)
+
+    @property
+    def gated_by(self) -> str:
+        """A gate cannot hold back pods that already run, and must not keep them uncharged."""
+        return "" if self.is_running else str(self.obj.get("gatedBy", ""))
+
+    @property
+    def timed_out_flavors(self) -> list[str]:
+        return self.status.batchyard.timed_out_flavors if self.status.batchyard else []
+
     def since(self, type: str) -> float | None:
         """When a condition became true, if it is."""
         found = find_condition(self.status.conditions, type)
@@ -148,6 +165,7 @@ class WorkloadInfo:
         return (
             self.status.admission is None
             and self.spec.active
+            and not self.gated_by
             and not is_being_deleted(self.obj)
             and not is_true(self.status.conditions, DEACTIVATION_TARGET)
             and self.reason(QUOTA_RESERVED, "False") != "OnHold"
@@ -249,8 +267,8 @@ def _shape(workload: WorkloadInfo) -> Shape:
         pod_sets=[
             each.model_copy(update={"count": needed[each.name]}) for each in workload.spec.pod_sets
         ],
-        is_running="running" in workload.obj
-        and not find_condition(workload.status.conditions, EVICTED),
+        is_running=workload.is_running,
+        timed_out_flavors=workload.timed_out_flavors,
         may_preempt=not workload.spec.preemption_gates,
         may_preempt_to_borrow=preemptions < _PREEMPTIONS_BEFORE_RESTRAINT,
     )

@@ -96,10 +96,12 @@ QUOTA = Registration(
         Rule("update patch", f"workloads.{_KUEUE}/status", "admits, evicts and finishes them"),
         Rule("patch", f"clusterqueues.{_KUEUE}", "sets its finalizer", CLUSTER),
         Rule("patch", f"resourceflavors.{_KUEUE}", "sets its finalizer", CLUSTER),
+        Rule("patch", f"admissionchecks.{_KUEUE}", "sets its finalizer", CLUSTER),
         Rule("update", f"clusterqueues.{_KUEUE}/status", "writes its status", CLUSTER),
         Rule("update", f"cohorts.{_KUEUE}/status", "writes its status", CLUSTER),
         Rule("update", f"localqueues.{_KUEUE}/status", "writes its status"),
         Rule("create", "events", "Events of cluster-scoped objects go here", "default"),
+        Rule("create", "events", "says what is wrong with its record", SYSTEM_NAMESPACE),
         Rule("get patch", "configmaps", "its record", SYSTEM_NAMESPACE, name=ADMISSION_CONFIG_MAP),
         Rule("create", "configmaps", "its record; create has no name to limit", SYSTEM_NAMESPACE),
         # The controllers of queued kinds use the rest, and only while this one runs.

@@ -146,6 +146,8 @@ class World:
             self.store.mail.clear()
             self.store.commit(result.ledger)
             self.timer, self.again = result.timer, result.again
+            if result.background_call:
+                result.background_call()
             if result.relist:
                 self.relist()
 
@@ -198,6 +200,9 @@ class World:
         """The unfinished ones."""
         everyone = self.api.objects[WORKLOAD.kind].values()
         return {w["metadata"]["name"]: w for w in everyone if not queues.is_true(w, "Finished")}
+
+    def warnings(self):
+        return [event for event in self.events if event.warning]
 
     def having(self, type):
         return sorted(name for name, w in self.workloads().items() if queues.is_true(w, type))

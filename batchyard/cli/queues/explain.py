@@ -1,9 +1,16 @@
 """`batchyard explain`: why a job waits, in plain words."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from batchyard.cli.queues.snapshot import list_if_allowed, take_snapshot
-from batchyard.cli.queues.waiting import Fact, age, describe_usage, why_it_waits
+from batchyard.cli.queues.waiting import (
+    Fact,
+    age,
+    describe_usage,
+    holders_in_namespace,
+    why_it_waits,
+)
 from batchyard.client.connection import Connection
 from batchyard.client.jobs import find_job
 from batchyard.client.kinds import Job
@@ -15,9 +22,10 @@ from shared.api.conditions import find_condition
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
-from shared.api.resources import Json
+from shared.api.resources import EVENT, Json
 from shared.api.times import parse_time
 from shared.errors import Problem, Unreachable
+from shared.kube.errors import ApiError
 
 _UNSEEN = "batchyard has not looked at it yet: if that lasts, `batchyard doctor` says why"
 _WORKLOAD_SPELLINGS = ("workload", "workloads", "kwl")
@@ -47,30 +55,44 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
     except Problem:
         # Any kind of job can have a Workload, and a Workload need not have a job.
         if not (found := [each for each in workloads if _is_meant(each, reference)]):
+            kind, _, name = reference.rpartition("/")
+            if kind.lower() in _WORKLOAD_SPELLINGS:
+                raise Problem(f"there is no Workload {name} in {connection.namespace}") from None
             raise
     else:
         found = [
             w for w in workloads if w["metadata"].get("labels", {}).get(JOB_UID_LABEL) == job.uid
         ]
-        yield from _of_job(job, found)
+        yield from _of_job(connection, job, found)
     waits = any("admission" not in each.get("status", {}) for each in found)
     snapshot = take_snapshot(connection.kube) if waits else None
     for workload in found:
-        yield from _of_workload(workload, snapshot)
+        yield from _of_workload(workload, snapshot, workloads)
 
 
-def _of_job(job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:
+def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:
     summary = job.summary()
     yield "Job", f"{job.title} is {summary.phase or 'new'}"
     if workloads:
         # Once quota is no longer what it waits for, only the job knows what is.
         if summary.message and all("admission" in each.get("status", {}) for each in workloads):
             yield "Job", summary.message
+    elif summary.outcome is None and (cause := _why_not_queued(connection, job)):
+        yield "Status", f"it cannot be queued, as {cause}"
     elif not summary.phase or (job.kind.resource == BATCH_JOB and summary.outcome is None):
         yield "Status", _UNSEEN
     else:
-        yield "Quota", "it has no Workload, so it neither holds quota nor waits for any"
+        yield "Quota", "it has no Workload, so it holds no quota"
         yield from [("Status", summary.message)] if summary.message else []
+
+
+def _why_not_queued(connection: Connection, job: Job) -> str:
+    """A batch/v1 Job's status has no place for the cause, so it is in an Event."""
+    fields = f"involvedObject.uid={job.uid},reason=CannotQueue"
+    with suppress(ApiError):  # The person may not be allowed to list Events.
+        events = connection.kube.list(EVENT, job.namespace, fields=fields)
+        return str(max(events, key=lambda e: e["lastTimestamp"])["message"]) if events else ""
+    return ""
 
 
 def _is_meant(workload: Json, reference: str) -> bool:
@@ -84,7 +106,9 @@ def _is_meant(workload: Json, reference: str) -> bool:
     )
 
 
-def _of_workload(workload: Json, snapshot: Snapshot | None) -> Iterator[Fact]:
+def _of_workload(
+    workload: Json, snapshot: Snapshot | None, neighbours: Sequence[Json]
+) -> Iterator[Fact]:
     name, trimmed = workload["metadata"]["name"], trim_workload(workload)
     if is_finished(trimmed):
         reason = next(
@@ -119,6 +143,8 @@ def _of_workload(workload: Json, snapshot: Snapshot | None) -> Iterator[Fact]:
     message = reserved.message.removeprefix(f"{cause}; ") if reserved else ""
     yield "Status", message or _UNSEEN
     if snapshot is None:
+        if reserved and reserved.reason == "WaitingForQuota":
+            yield from holders_in_namespace(neighbours, info.spec.queue_name)
         yield "Note", "to see more, you need the right to list all queues and Workloads"
     elif entry := snapshot.entries.get(info.uid):
         yield from why_it_waits(snapshot, entry)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import filterfalse
 
 from batchyard.client.text import format_age
 from shared.admission.config import ClusterQueueInfo
@@ -12,8 +13,10 @@ from shared.admission.evaluation import QuotaRequest
 from shared.admission.quota import FlavorResource, QuotaUsage, Usage, split_flavor_resource, total
 from shared.admission.scheduler import schedule
 from shared.admission.snapshot import Snapshot
+from shared.admission.workloads import WorkloadInfo, entry_of, is_finished, trim_workload
 from shared.api.events import name_some
 from shared.api.quantities import format_amount
+from shared.api.resources import Json
 
 Fact = tuple[str, str]
 """A heading, and one line under it."""
@@ -90,26 +93,39 @@ def _lacking(request: QuotaRequest, quota: QuotaUsage) -> dict[FlavorResource, t
 def _holders(
     snapshot: Snapshot, quota: QuotaUsage, home: ClusterQueueInfo, pairs: Sequence[FlavorResource]
 ) -> Iterator[Fact]:
-    """In its own queue, and in those that borrow."""
+    """In its own queue and in those that borrow, or else in the rest of the cohort."""
     holders = [
         (entry, reservation, held)
         for queue in snapshot.config.trees[home.node.root]
-        if queue is home or quota.borrows(queue.node, pairs)
         for entry in snapshot.holders.get(queue.name)
         if (reservation := entry.reservation)
         if (held := {pair: reservation.usage[pair] for pair in pairs if pair in reservation.usage})
     ]
+    queues = snapshot.config.queues
+    borrowing = {name for name, queue in queues.items() if quota.borrows(queue.node, pairs)}
+    holders = [each for each in holders if each[1].queue in {home.name, *borrowing}] or holders
     holders.sort(key=lambda holder: [-holder[2].get(pair, 0) for pair in pairs])
     for entry, reservation, held in holders[:_NAMED]:
         text = f"{entry.title}: {describe_usage(held)}"
         if reservation.queue != home.name:
-            text += f", in the borrowing queue {reservation.queue}"
+            kind = "borrowing queue" if reservation.queue in borrowing else "queue"
+            text += f", in the {kind} {reservation.queue}"
         text += f", at priority {entry.priority}, for {age(reservation.since)}"
         yield "Held by", text + ", and stopping" * reservation.releasing
     if len(holders) > _NAMED:
         yield "Held by", f"and {len(holders) - _NAMED} more"
-    if not holders:
-        yield "Held by", "other queues of its cohort, within their own quota"
+
+
+def holders_in_namespace(workloads: Sequence[Json], local_queue: str) -> Iterator[Fact]:
+    """For a person who can see only one namespace."""
+    holders = []
+    for trimmed in filterfalse(is_finished, map(trim_workload, workloads)):
+        entry, _ = entry_of(WorkloadInfo.read(trimmed))
+        if entry.reservation and entry.local_queue.endswith(f"/{local_queue}"):
+            holders.append(f"{entry.title}: {describe_usage(entry.reservation.usage)}")
+    yield from (("Held by", text) for text in holders[:_NAMED])
+    others = "perhaps more Workloads" if holders else "Workloads"
+    yield "Held by", f"{others} of other namespaces or queues, which you may not see"
 
 
 def _titles(entries: Sequence[Entry]) -> str:

@@ -4,6 +4,8 @@ import time
 from collections.abc import Sequence
 
 from batchyard.install.doctor.findings import Finding, Report, Status, counted, some_of
+from shared.api.registrations import QUOTA
+from shared.api.resources import ADMISSION_CONFIG_MAP, SYSTEM_NAMESPACE
 from shared.api.scope import Scope
 from shared.broker import TICK_QUEUE
 from shared.errors import Problem
@@ -44,11 +46,15 @@ def check_processes(scripts: Scripts, scope: Scope) -> Report:
         if healthy or time.monotonic() > deadline:
             break
         time.sleep(0.2)
-    if failing := sum(
-        read_backlog(scripts, each.name, each.streams).failing for each in controllers
-    ):
+    failing = {c.name: read_backlog(scripts, c.name, c.streams).failing for c in controllers}
+    if failing.pop(QUOTA.name, 0):
+        record = f"{SYSTEM_NAMESPACE}/{ADMISSION_CONFIG_MAP}"
+        fix = f"see the Events of the ConfigMap {record}, and the workers' logs"
+        message = "admission keeps failing, so no Workload gets quota"
+        report["workers"].append(Finding(Status.FAILED, message, fix))
+    if count := sum(failing.values()):
         fix = "see `kubectl get events -A --field-selector reason=SyncFailed`, and their logs"
-        message = f"they keep failing to handle {counted(failing, 'object')}"
+        message = f"they keep failing to handle {counted(count, 'object')}"
         report["workers"].append(Finding(Status.WARNING, message, fix))
     return report
 

@@ -40,6 +40,10 @@ class Admission(Model):
     cluster_queue: str
     pod_set_assignments: Annotated[list[PodSetAssignment], Field(max_length=MAX_POD_SETS)]
 
+    @property
+    def flavors(self) -> list[str]:
+        return sorted({name for each in self.pod_set_assignments for name in each.flavors.values()})
+
 
 class PodSetUpdate(Model):
     """What a check wants added to a pod set's pods."""
@@ -93,6 +97,11 @@ class SchedulingStats(Model):
     evictions: list[EvictionCount] = []
 
 
+class WorkloadRecords(Model):
+    timed_out_flavors: list[str] = []
+    """The flavors in which its pods were not ready in time. They are tried last, in this order."""
+
+
 class WorkloadStatus(Model):
     conditions: Conditions = []
     admission: Admission | None = None
@@ -110,3 +119,4 @@ class WorkloadStatus(Model):
     nominated_cluster_names: list[str] = []
     preemption_gates: list[Json] = []
     unhealthy_nodes: list[Json] = []
+    batchyard: WorkloadRecords | None = None

@@ -19,7 +19,14 @@ from workers.controllers.admission.queue_status import (
 )
 from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, WORKLOADS
 from workers.controllers.admission.workload_writes import assume, workload_writes
-from workers.controllers.admission.writes import Write, WriteResult, send, settle, summarize
+from workers.controllers.admission.writes import (
+    Write,
+    WriteResult,
+    send,
+    send_events,
+    settle,
+    summarize,
+)
 from workers.runtime.controller import Controller, ReconcileContext, Result
 
 _RETRY_SECONDS = 1
@@ -42,7 +49,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         ledger.note(queue_status_stale=True)
     reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=writes)
     try:
-        record_at = fence.record_if_needed(ctx.kube, ledger, writes, ctx.now)
+        record_at = fence.record_if_needed(ctx, ledger, writes)
     except fence.Overtaken:
         return _catch_up(ctx, ledger.snapshot.settings)
     for warning in ingested.warnings:
@@ -53,6 +60,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     forgot = sorted(ledger.snapshot.dirty_queues)
     ledger.note(backlog=list(dict.fromkeys([*forgot, *decisions.backlog])))
     written = [write for write, result in results if result is WriteResult.WRITTEN]
+    news = [write for write in written if write.events]
     failed = any(w.resource != WORKLOAD and r is not WriteResult.WRITTEN for w, r in results)
     progress, due = ledger.progress, ledger.next_due()
     report_at = progress.reported_at + REPORT_SECONDS if progress.queue_status_stale else None
@@ -63,6 +71,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         timer=min((time for time in times if time is not None), default=None),
         tick=ctx.now + _RECHECK_SECONDS if holds_a_deletion(ledger.snapshot) else None,
         again=decisions.interrupted or bool(forgot) or due == 0 or bool(ledger.stale(1)),
+        background_call=partial(send_events, ctx, news) if news else None,
     )
 
 
@@ -80,7 +89,7 @@ def _catch_up(ctx: ReconcileContext, given: AdmissionSettings) -> Result:
     log.warning("admission's records are ahead of Redis, so listing again")
     ledger = Ledger.load(ctx.ledger, ctx.memory, given)
     ingest(ctx, ledger)  # A relist reports only objects that exist, so take in the deletions now.
-    fence.adopt(ctx.kube, ledger, ctx.now)
+    fence.adopt(ctx, ledger)
     ledger.note(settings="")
     return Result("caught up", ledger=ledger.save(ctx.ledger, ctx.memory), relist=True, again=True)
 

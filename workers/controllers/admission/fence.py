@@ -5,22 +5,27 @@ makes it a fence too: a turn whose ledger has missed an earlier turn is stopped 
 """
 
 import hashlib
+import re
 from collections.abc import Sequence
 
 import orjson
 
+from shared.admission.config import READ_ERRORS
 from shared.admission.entries import AssumedAdmission, Entry, Nomination, Reservation
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import usage_of
+from shared.api.events import Event
 from shared.api.kueue.workload_status import Admission
 from shared.api.resources import ADMISSION_CONFIG_MAP, CONFIG_MAP, SYSTEM_NAMESPACE, Json
 from shared.errors import Problem
-from shared.kube.client import Kube
-from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.kube.errors import AlreadyExists, ApiError, Conflict, NotFound
+from shared.logs import log
 from workers.controllers.admission.ledger import Fence, Ledger
 from workers.controllers.admission.writes import Write
+from workers.runtime.controller import ReconcileContext
 
 _TIDY_SECONDS = 1
+_NAME = f"{SYSTEM_NAMESPACE}/{ADMISSION_CONFIG_MAP}"
 
 
 class Overtaken(Exception):
@@ -28,7 +33,7 @@ class Overtaken(Exception):
 
 
 def record_if_needed(
-    kube: Kube, ledger: Ledger, writes: Sequence[Write], now: float
+    ctx: ReconcileContext, ledger: Ledger, writes: Sequence[Write]
 ) -> float | None:
     """Records that have only ended are removed a little later, which saves writes in a burst. In
     that case, it returns when."""
@@ -36,21 +41,21 @@ def record_if_needed(
     if not any(write.fenced for write in writes):
         if fence is None or fence.digest == _digest(promises):
             return None
-        if now < fence.written_at + _TIDY_SECONDS:
+        if ctx.now < fence.written_at + _TIDY_SECONDS:
             return fence.written_at + _TIDY_SECONDS
-    ledger.note(fence=_fence(_write(kube, fence, promises), now))
+    ledger.note(fence=_fence(_write(ctx, fence, promises), ctx.now))
     return None
 
 
-def _write(kube: Kube, fence: Fence | None, promises: str) -> Json:
+def _write(ctx: ReconcileContext, fence: Fence | None, promises: str) -> Json:
     # The sequence makes each write a change, so that each moves the resourceVersion.
     data = {"promises": promises, "sequence": str(fence.sequence + 1 if fence else 1)}
     metadata = {"name": ADMISSION_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE}
     try:
         if fence is None:
-            return kube.create(CONFIG_MAP, {"metadata": metadata, "data": data})
+            return ctx.kube.create(CONFIG_MAP, {"metadata": metadata, "data": data})
         changes = {"metadata": {"resourceVersion": fence.version}, "data": data}
-        return kube.patch(CONFIG_MAP, {"metadata": metadata | {"uid": fence.uid}}, changes)
+        return ctx.kube.patch(CONFIG_MAP, {"metadata": metadata | {"uid": fence.uid}}, changes)
     except (Conflict, AlreadyExists):
         raise Overtaken from None
     except NotFound:
@@ -59,16 +64,35 @@ def _write(kube: Kube, fence: Fence | None, promises: str) -> Json:
         raise Problem(
             f"there is no namespace {SYSTEM_NAMESPACE}: run `batchyard install`"
         ) from None
+    except ApiError as error:
+        message = f"nothing is admitted, as the ConfigMap {_NAME} cannot be written: {error}"
+        _warn(ctx, fence, "WriteRefused", message)
+        raise Problem(message) from None
 
 
-def adopt(kube: Kube, ledger: Ledger, now: float) -> None:
+def _warn(ctx: ReconcileContext, fence: Fence | None, reason: str, message: str) -> None:
+    metadata = {"name": ADMISSION_CONFIG_MAP, "namespace": SYSTEM_NAMESPACE}
+    subject = {"metadata": metadata | {"uid": fence.uid if fence else ""}}
+    ctx.send_event(CONFIG_MAP, subject, Event(reason, message, warning=True))
+
+
+def adopt(ctx: ReconcileContext, ledger: Ledger) -> None:
     """Replaces the ledger's assumed admissions and nominations with the recorded ones. Their writer
     may have seen more than the cache holds, so every kind must be listed again before deciding."""
-    found = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
-    ledger.note(fence=_fence(found, now) if found else None)
+    found = ctx.kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
+    ledger.note(fence=_fence(found, ctx.now) if found else None)
     if found is None:
         return
-    recorded, snapshot = _parse(found, now), ledger.snapshot
+    try:
+        promises = orjson.loads(found.get("data", {}).get("promises", "{}"))
+        recorded = [_entry(uid, promise, ctx.now) for uid, promise in promises.items()]
+    except (*READ_ERRORS, LookupError, TypeError, AttributeError):
+        # As when it has been deleted, the ledger's own records are the best that there are.
+        message = f"the ConfigMap {_NAME} could not be read, so it is written again: do not edit it"
+        log.warning(message)
+        _warn(ctx, ledger.progress.fence, "Unreadable", message)
+        return
+    snapshot = ledger.snapshot
     for entry in (*snapshot.assumed.all(), *snapshot.nominated.all()):
         ledger.update(entry.uid, assumed=None, nomination=None, due=0)
     for each in recorded:
@@ -91,16 +115,6 @@ def _dump(snapshot: Snapshot) -> str:
     return orjson.dumps(promises, option=orjson.OPT_SORT_KEYS).decode()
 
 
-def _parse(config_map: Json, now: float) -> list[Entry]:
-    try:
-        promises = orjson.loads(config_map.get("data", {}).get("promises", "{}"))
-        return [_entry(uid, promise, now) for uid, promise in promises.items()]
-    except (ValueError, LookupError, TypeError, AttributeError, Problem):
-        raise Problem(
-            f"the ConfigMap {SYSTEM_NAMESPACE}/{ADMISSION_CONFIG_MAP} cannot be read: delete it"
-        ) from None
-
-
 def _entry(uid: str, promise: Json, now: float) -> Entry:
     admission, entry = (
         Admission.read(promise["admission"]),
@@ -120,7 +134,7 @@ def _fence(config_map: Json, now: float) -> Fence:
     return Fence(
         uid=metadata["uid"],
         version=metadata["resourceVersion"],
-        sequence=int(sequence) if sequence.isdecimal() else 0,
+        sequence=int(sequence) if re.fullmatch("[0-9]{1,18}", sequence) else 0,
         digest=_digest(data.get("promises", "")),
         written_at=now,
     )

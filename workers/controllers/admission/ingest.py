@@ -111,12 +111,11 @@ def _ingest_config(ctx: ReconcileContext, ledger: Ledger) -> bool:
 
 def _affected(snapshot: Snapshot, changed: list[tuple[Resource, str]]) -> Iterator[Entry]:
     """The Workloads that may have to be evicted, or to get another priority."""
-    config = snapshot.config
-    for resource, name in changed:
-        if resource == CLUSTER_QUEUE:
-            yield from snapshot.holders.get(name)
-        elif resource == LOCAL_QUEUE and name in config.local_queues:
-            yield from snapshot.holders.get(config.local_queues[name].cluster_queue)
+    config, names = snapshot.config, set(changed)
+    for entry in snapshot.holders.all() if changed else ():
+        queue = entry.reservation.queue if entry.reservation else ""
+        if (CLUSTER_QUEUE, queue) in names or (LOCAL_QUEUE, entry.local_queue) in names:
+            yield entry
     if any(resource == WORKLOAD_PRIORITY_CLASS for resource, _ in changed):
         for entry in snapshot.entries.values():
             if config.priorities.get(entry.priority_class or "", entry.priority) != entry.priority:

@@ -1,4 +1,4 @@
-"""The status and the finalizers of queues, cohorts and flavors."""
+"""The status and the finalizers of queues, cohorts, flavors and admission checks."""
 
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +9,7 @@ from shared.admission.quota import QuotaNode, Usage, split_flavor_resource
 from shared.admission.snapshot import Snapshot
 from shared.api.conditions import Condition, set_condition
 from shared.api.events import name_some
+from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.cohort import COHORT
 from shared.api.kueue.common import IN_USE_FINALIZER
@@ -45,8 +46,11 @@ def _is_in_use(snapshot: Snapshot, resource: Resource, name: str) -> bool:
     """A ClusterQueue is held by what is assumed or reserved in it, and by nothing that waits."""
     if resource == CLUSTER_QUEUE:
         return name in snapshot.holders
+    queues = snapshot.config.queues.values()
+    if resource == ADMISSION_CHECK:
+        return any(rule.name == name for queue in queues for rule in queue.spec.check_rules)
     reserved = (pair for usage in snapshot.queue_usage.values() for pair in usage.reserved)
-    return any(name in queue.flavors for queue in snapshot.config.queues.values()) or any(
+    return any(name in queue.flavors for queue in queues) or any(
         split_flavor_resource(pair)[0] == name for pair in reserved
     )
 

@@ -76,7 +76,7 @@ def reserve(draft: NextStatus, admission: Admission, queue: ClusterQueueInfo | N
         if (old := draft.condition(type)) and old.status == "True":
             draft.set(type, False, "QuotaReserved", f"earlier: {old.message}")
     note_restart(draft)
-    _reset_checks(draft)
+    _reset_checks(draft, keep="Ready")
     list_checks(draft, queue)
     admit_if_checked(draft)
 
@@ -88,16 +88,13 @@ def note_restart(draft: NextStatus) -> None:
 
 def list_checks(draft: NextStatus, queue: ClusterQueueInfo | None) -> None:
     """Makes the Workload's checks those that its queue has for its flavors."""
-    if queue is None or (admission := draft.status.admission) is None:
-        return
-    flavors = {name for each in admission.pod_set_assignments for name in each.flavors.values()}
-    wanted = dict.fromkeys(
-        rule.name
-        for rule in queue.spec.check_rules
-        if not rule.on_flavors or flavors.intersection(rule.on_flavors)
-    )
-    kept = {each.name: each for each in draft.status.admission_checks if each.name in wanted}
-    added = [_pending(name, draft.now) for name in wanted if name not in kept]
+    if queue and (admission := draft.status.admission):
+        set_checks(draft, queue.checks_for(set(admission.flavors)))
+
+
+def set_checks(draft: NextStatus, names: Sequence[str]) -> None:
+    kept = {each.name: each for each in draft.status.admission_checks if each.name in names}
+    added = [_pending(name, draft.now) for name in names if name not in kept]
     draft.change(admission_checks=[*kept.values(), *added])
 
 
@@ -140,18 +137,24 @@ def release_if_unowned(draft: NextStatus) -> None:
     """A Workload without a controller has no job to stop, and nobody else would release it."""
     evicted = draft.condition(EVICTED)
     if evicted and not draft.workload.has_controller:
-        draft.change(admission=None)
-        draft.set(QUOTA_RESERVED, False, "PendingEvaluation", evicted.message)
-        draft.set(ADMITTED, False, "NoReservation", "it holds no quota")
+        release(draft, evicted.message)
 
 
-def _reset_checks(draft: NextStatus) -> None:
+def release(draft: NextStatus, message: str) -> None:
+    """Only for a Workload under which no pod can be running."""
+    draft.change(admission=None)
+    draft.set(QUOTA_RESERVED, False, "PendingEvaluation", message)
+    draft.set(ADMITTED, False, "NoReservation", "it holds no quota")
+    _reset_checks(draft)
+
+
+def _reset_checks(draft: NextStatus, keep: str = "") -> None:
     def reset(check: CheckState) -> CheckState:
         retries = (check.retry_count or 0) + (check.state == "Retry")
         return _pending(check.name, draft.now, retries)
 
     checks = draft.status.admission_checks
-    draft.change(admission_checks=[c if c.state == "Pending" else reset(c) for c in checks])
+    draft.change(admission_checks=[c if c.state in ("Pending", keep) else reset(c) for c in checks])
 
 
 def _pending(name: str, now: float, retries: int = 0) -> CheckState:

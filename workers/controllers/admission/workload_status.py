@@ -19,6 +19,7 @@ from shared.api.kueue.workload_status import (
     QUOTA_RESERVED,
     REQUEUED,
     RequeueState,
+    WorkloadRecords,
 )
 from shared.api.resources import Json
 from shared.api.times import format_duration, format_time, parse_time
@@ -30,8 +31,10 @@ from workers.controllers.admission.transitions import (
     evict,
     list_checks,
     note_restart,
+    release,
     release_if_unowned,
     reserve,
+    set_checks,
 )
 
 _LONGEST_BACKOFF_SECONDS = 3600
@@ -58,6 +61,9 @@ def review(
         queue = config.queues.get(entry.confirmed.queue)
         local_queue = config.local_queues.get(entry.local_queue)
         draft.due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
+    elif workload.gated_by:
+        message = f"it waits for as long as its admission-gated-by names {workload.gated_by}"
+        draft.set(QUOTA_RESERVED, False, "AdmissionGated", message)
     elif entry.class_id:
         _say_why_it_waits(draft, entry, snapshot.classes[entry.class_id])
     elif entry.pending:
@@ -114,7 +120,10 @@ def _review_holder(
     if checks_in(draft.status, "Retry"):
         _evict_for_retry(draft)
     elif stopped := _stopped(queue, local_queue, admitted=admitted_at is not None):
-        evict(draft, stopped)
+        if admitted_at is None and not draft.workload.is_running:
+            release(draft, f"it lost its quota, as {stopped.message}")
+        else:
+            evict(draft, Cause(stopped.reason, f"evicted, as {stopped.message}"))
     elif preempted:
         draft.set(PREEMPTED, True, *preempted)
         evict(draft, Cause("Preempted", preempted.message))
@@ -131,11 +140,13 @@ def _stopped(
     """Any stop cancels a reservation that is not admitted yet. Only a drain evicts the rest."""
     evicting = ("HoldAndDrain",) if admitted else ("HoldAndDrain", "Hold")
     if local_queue and local_queue.stop_policy in evicting:
-        return Cause("LocalQueueStopped", "evicted, as its LocalQueue was stopped")
+        return Cause("LocalQueueStopped", "its LocalQueue was stopped")
     if queue and queue.spec.stop_policy in evicting:
-        return Cause("ClusterQueueStopped", f"evicted, as ClusterQueue {queue.name} was stopped")
+        return Cause("ClusterQueueStopped", f"ClusterQueue {queue.name} was stopped")
     if not admitted and (queue is None or queue.is_deleted):
-        return Cause("ClusterQueueStopped", "evicted, as its ClusterQueue was deleted")
+        return Cause("ClusterQueueStopped", "its ClusterQueue was deleted")
+    if not admitted and local_queue is None:
+        return Cause("LocalQueueStopped", "its LocalQueue was deleted")
     return None
 
 
@@ -154,6 +165,8 @@ def _evict_for_retry(draft: NextStatus) -> None:
 def _enforce_deadlines(
     draft: NextStatus, admitted_at: float, settings: AdmissionSettings
 ) -> float | None:
+    if draft.workload.since(PODS_READY) is not None:
+        draft.change(batchyard=None)  # Its flavors work after all.
     deadlines = []
     if limit := draft.workload.spec.maximum_execution_time_seconds:
         deadlines.append(admitted_at + limit - draft.executed_seconds)
@@ -191,6 +204,10 @@ def _back_off(draft: NextStatus, settings: AdmissionSettings) -> None:
         message = f"{late}, and its {settings.requeue_limit} requeues are spent"
         draft.set(DEACTIVATION_TARGET, True, "RequeuingLimitExceeded", message)
         return
+    assert draft.status.admission is not None
+    flavors = draft.status.admission.flavors
+    earlier = [each for each in draft.workload.timed_out_flavors if each not in flavors]
+    draft.change(batchyard=WorkloadRecords(timed_out_flavors=[*earlier, *flavors]))
     phase = draft.workload.reason(PODS_READY, "False") or "WaitForStart"
     evict(draft, Cause("PodsReadyTimeout", f"evicted, as {late}"), phase)
     seconds = min(
@@ -231,6 +248,7 @@ def _say_why_it_waits(draft: NextStatus, entry: Entry, its_class: EquivalenceCla
         note_restart(draft)
     draft.set(QUOTA_RESERVED, False, reason, _after_eviction(draft, message))
     draft.change(resource_requests=its_class.requests)
+    set_checks(draft, its_class.checks)
 
 
 def _after_eviction(draft: NextStatus, message: str) -> str:

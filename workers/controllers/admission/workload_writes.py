@@ -28,9 +28,12 @@ def assume(ledger: Ledger, decisions: Decisions) -> None:
     for uid, assumed in decisions.admissions.items():
         ledger.update(uid, assumed=assumed, nomination=None, due=0, status_stale=False)
     for class_id, evaluation in decisions.waiting.items():
-        old, requests = snapshot.classes[class_id], list(evaluation.requests)
-        if (old.why, old.requests) != (evaluation.why, requests):
-            ledger.put_class(class_id, old.but(why=evaluation.why, requests=requests))
+        old = snapshot.classes[class_id]
+        queue = snapshot.config.cluster_queue_of(old.local_queue)
+        checks = queue.checks_for(None) if queue else []
+        new = old.but(why=evaluation.why, requests=list(evaluation.requests), checks=checks)
+        if new != old:
+            ledger.put_class(class_id, new)
             for entry in snapshot.members.get(class_id):
                 ledger.update(entry.uid, status_stale=not entry.assumed)
     ledger.note(backlog=decisions.backlog)

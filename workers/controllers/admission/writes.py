@@ -1,11 +1,14 @@
 """Sends a turn's writes, and says what their results mean for the ledger."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from shared.admission.config import Cause
 from shared.admission.entries import Entry
 from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.kueue.workload_status import ADMITTED, QUOTA_RESERVED
 from shared.api.resources import Json, Resource
 from shared.backoff import backoff_seconds
 from shared.errors import Problem
@@ -34,6 +37,8 @@ class Write:
     reserves: bool = False
     first_attempt: bool = False
     eviction: Event | None = None
+    events: Sequence[Event] = ()
+    """To send once the turn is over, if the write has succeeded."""
 
 
 def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
@@ -42,19 +47,37 @@ def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
         return Write(WORKLOAD, workload.obj, patch={"spec": result.spec_changes})
     if result.status == workload.status:
         return None
-    status = result.status.to_json()
-    if entry.assumed:
-        if workload.status.resource_requests:  # An apply keeps the fields that it leaves out.
-            status["resourceRequests"] = []
-        return Write(
-            WORKLOAD, workload.obj, status, fenced=True, reserves=True, first_attempt=first
-        )
-    if cause := result.evicted:
-        event = Event(*cause, occasion=workload.version)
-        return Write(
-            WORKLOAD, workload.obj, status, fenced=cause.reason == "Preempted", eviction=event
-        )
-    return Write(WORKLOAD, workload.obj, status)
+    status, cause = result.status.to_json(), result.evicted
+    if entry.assumed and workload.status.resource_requests:
+        status["resourceRequests"] = []  # An apply keeps the fields that it leaves out.
+    return Write(
+        WORKLOAD,
+        workload.obj,
+        status,
+        fenced=bool(entry.assumed or (cause and cause.reason == "Preempted")),
+        reserves=bool(entry.assumed),
+        first_attempt=first,
+        eviction=Event(*cause, occasion=workload.version) if cause else None,
+        events=[Event(*each, occasion=workload.version) for each in _news(result)],
+    )
+
+
+def _news(after: NextStatus) -> Iterator[Cause]:
+    """The Events that Kueue's clients expect, under Kueue's reasons."""
+    for condition in after.status.conditions:
+        is_new = after.workload.reason(condition.type, condition.status) != condition.reason
+        granted = condition.type in (QUOTA_RESERVED, ADMITTED) and condition.status == "True"
+        if is_new and (granted or condition.reason == "AdmissionGated"):
+            yield Cause(condition.reason, condition.message)
+    if after.evicted:
+        yield Cause(f"EvictedDueTo{after.evicted.reason}", after.evicted.message)
+
+
+def send_events(ctx: ReconcileContext, written: Sequence[Write]) -> None:
+    """Runs in the background, one request at a time, so that Events delay no admission."""
+    for write in written:
+        for event in write.events:
+            ctx.send_event(write.resource, write.subject, event)
 
 
 class WriteResult(Enum):

@@ -11,6 +11,7 @@ from batchyard.client.connection import Connection
 from batchyard.install.apply import install
 from batchyard.install.doctor import outside
 from batchyard.install.doctor.access import check_permissions
+from batchyard.install.doctor.inside import check_processes
 from batchyard.install.doctor.installed import check_crds, check_other_operators, check_policies
 from batchyard.install.other_operators import DEPLOYMENT, WEBHOOK_CONFIGURATIONS
 from batchyard.install.policies import policies
@@ -28,7 +29,7 @@ from shared.api.times import parse_time
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from shared.store.presence import Process, announce, read_presence
-from shared.store.scripts import Scripts
+from shared.store.scripts import PREFIX, Scripts
 from tests.support.cli import Cli
 from tests.support.jobs import cron_job, job
 from tests.support.waiting import eventually
@@ -70,6 +71,15 @@ def test_each_process_that_is_missing_is_named(plane, deployment, empty_redis, t
     assert having("ok", found) >= {"api-server", "crds", "policies", "rivals", "rights"}
     assert "noeviction" in found["redis"]["fix"]
     assert found["workers"]["details"] == ["batchyard.batch", "batchyard.quota"]
+
+
+def test_admission_that_keeps_failing_is_a_failure_that_names_its_config_map(empty_redis):
+    empty_redis.sadd(f"{PREFIX}failing:quota", "quota")
+
+    finding = check_processes(Scripts(empty_redis), Scope())["workers"][-1]
+
+    assert (finding.status, "admission keeps failing" in finding.message) == ("failed", True)
+    assert "batchyard-system/batchyard-admission" in finding.fix
 
 
 def test_a_process_is_forgotten_once_it_is_silent(empty_redis):

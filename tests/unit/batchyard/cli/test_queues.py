@@ -69,3 +69,13 @@ def test_workloads_in_namespaces_that_are_not_served_are_in_nobodys_way():
     world.add(workload("ours", "q"))
 
     assert told(world, "ours")["Place"] == "1 of 1 in ClusterQueue q"
+
+
+def test_a_borrower_is_told_who_uses_the_quota_that_it_would_borrow():
+    quotas = {"borrower": 0, "lender": 1}
+    world = world_of(*(cluster_queue(name, cpu=n, cohortName="all") for name, n in quotas.items()))
+    world.submit("running", "lender").submit("waiting", "borrower")
+
+    assert (
+        "default/running: 1 cpu (default), in the queue lender" in told(world, "waiting")["Held by"]
+    )

@@ -40,6 +40,8 @@ def test_a_workload_waits_until_another_finishes(team):
 
     team.change_status("first", finished)
     assert not team.wait_for("second", Admitted="Admitted")["status"].get("resourceRequests")
+    for reason in ("QuotaReserved", "Admitted"):
+        eventually(lambda reason=reason: len(team.ns.events(reason)) == 2)
 
 
 def test_quota_that_a_preemption_frees_is_kept_for_the_preemptor(team):

@@ -69,7 +69,6 @@ def test_two_pods_are_charged_what_the_scheduler_will_count(pod, objects, cpu):
             "limit of 1",
         ),
         (pod_set({"memory": "9Gi"}), "Misconfigured", "allows a container at most 8Gi memory"),
-        (pod_set({}, pod={"runtimeClassName": "vm"}), "Misconfigured", "vm does not exist"),
         (pod_set({}, pod={"resourceClaims": [{"name": "gpu"}]}), "Misconfigured", "DRA"),
         (pod_set({}, topologyRequest={"required": "rack"}), "Misconfigured", "topology-aware"),
         (pod_set({"gpu": 1}), "NoMatchingFlavor", "requests gpu, for which ClusterQueue q has no"),

@@ -188,7 +188,7 @@ def test_a_check_rejects_until_the_workload_is_reactivated(checked):
 
 def test_a_deleted_queue_cancels_what_is_not_admitted_yet(checked):
     assert checked.delete("q", "ClusterQueue").settle().get("q", "ClusterQueue") is None
-    assert checked.condition("w", "Evicted")[0] == "ClusterQueueStopped"
+    assert (checked.having("QuotaReserved"), checked.having("Evicted")) == ([], [])
 
 
 def test_a_workload_that_is_being_deleted_keeps_its_quota_and_gets_none():
@@ -204,6 +204,30 @@ def test_a_workload_that_is_being_deleted_keeps_its_quota_and_gets_none():
 )
 def test_a_status_that_makes_no_sense_keeps_its_quota_and_stops_nobody(checked, nonsense):
     answer(checked, **nonsense).submit("next", "q")
-    assert checked.events[0].reason == "Unreadable"
+    assert checked.warnings()[0].reason == "Unreadable"
     assert checked.condition("next", "QuotaReserved")[0] == "WaitingForQuota"
     assert checked.delete("w").settle().having("QuotaReserved") == ["next"]
+
+
+def test_a_gang_that_times_out_tries_each_flavor_in_turn_and_forgets_that_once_it_is_up():
+    queue = cluster_queue("q", group(default={"cpu": 1}, spot={"cpu": 1}))
+    world = world_of(queue, flavor("spot"), pods_ready_timeout_seconds=9, requeue_backoff_seconds=0)
+    world.submit("w", "q", owner="job")
+
+    tried = [world.assigned("w")]
+    for _ in range(3):
+        tried.append(world.settle(9).release("w").settle().assigned("w"))
+
+    assert [flavors["cpu"] for [flavors] in tried] == ["default", "spot", "default", "spot"]
+    ready = with_conditions(world.get("w"), PodsReady=(True, "Started"))
+    assert (
+        "batchyard" not in world.edit("w", status={"conditions": ready}).settle().get("w")["status"]
+    )
+
+
+def test_a_gang_goes_back_to_the_flavor_in_which_it_timed_out_if_no_other_is_free():
+    queue = cluster_queue("q", group(default={"cpu": 1}, spot={"cpu": 1}))
+    world = world_of(queue, flavor("spot"), pods_ready_timeout_seconds=9, requeue_backoff_seconds=0)
+    world.submit("w", "q", owner="job").submit("other", "q")
+
+    assert world.settle(9).release("w").settle().assigned("w") == [{"cpu": "default"}]

@@ -2,6 +2,9 @@
 
 import pytest
 
+from shared.api.resources import CONFIG_MAP
+from shared.errors import Problem
+from shared.kube.errors import ApiError
 from tests.support.queues import cluster_queue, cohort, flavor, group
 from tests.support.quota_world import Store, world_of
 
@@ -14,7 +17,7 @@ def test_an_unreadable_workload_keeps_its_quota_after_a_loss_of_data():
     world.relist()
 
     assert world.settle(5).having("Admitted") == ["first"]
-    assert world.events[0].reason == "Unreadable"
+    assert world.warnings()[0].reason == "Unreadable"
     assert world.delete("first").settle().having("Admitted") == ["next"]
 
 
@@ -36,4 +39,40 @@ def test_an_unreadable_part_of_the_setup_stops_only_the_queue_that_needs_it(kind
 
     assert world.having("Admitted") == ["other", "running"]
     assert world.having("Evicted") == []
-    assert f"ignores this {kind} until it is corrected" in world.events[0].message
+    assert f"ignores this {kind} until it is corrected" in world.warnings()[0].message
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"promises": "{oops"},
+        {"promises": "[]"},
+        {"promises": '{"uid": {"workload": "default/w"}}'},
+        {"promises": None, "sequence": "9" * 5000},
+    ],
+)
+def test_an_admission_config_map_that_was_edited_is_written_again(data):
+    world = world_of(cluster_queue("q", cpu=2)).submit("first", "q").settle(2)
+    [record] = world.api.objects["ConfigMap"].values()
+    world.api.kube.patch(CONFIG_MAP, record, {"data": data})
+
+    world.submit("second", "q").submit("third", "q").settle(2)
+
+    assert world.having("Admitted") == ["first", "second"]
+    [record] = world.api.objects["ConfigMap"].values()
+    assert record["data"]["promises"] == "{}"
+    assert [each.reason for each in world.warnings()] == ["Unreadable"] * bool(data["promises"])
+
+
+def test_an_admission_config_map_that_cannot_be_written_is_named():
+    def refuse(kind, write):
+        if kind == "ConfigMap":
+            raise ApiError(422, "field is immutable")
+        return write()
+
+    world = world_of(cluster_queue("q", cpu=1))
+    world.api.intercept = refuse
+
+    with pytest.raises(Problem, match="batchyard-admission cannot be written: field is immutable"):
+        world.submit("w", "q")
+    assert [each.reason for each in world.warnings()] == ["WriteRefused"]
