@@ -230,6 +230,11 @@ def has_finalizer(obj: Json) -> bool:
     return IN_USE_FINALIZER in obj["metadata"].get("finalizers", ())
 
 
+def finalizer_patch(obj: Json, *, wanted: bool) -> Json:
+    others = [each for each in obj["metadata"].get("finalizers", ()) if each != IN_USE_FINALIZER]
+    return {"metadata": {"finalizers": [*others, IN_USE_FINALIZER] if wanted else others}}
+
+
 def _fault_above(cohort: str, parents: Mapping[str, str]) -> Cause | None:
     chain = [cohort]
     while chain[-1] in parents:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
-from shared.admission.config import READ_ERRORS
+from shared.admission.config import READ_ERRORS, has_finalizer
 from shared.admission.entries import Entry, EquivalenceClass, Reservation, Shape
 from shared.admission.pods import trim_template
 from shared.admission.quota import LARGEST_AMOUNT, flavor_resource, total
@@ -53,6 +53,8 @@ def trim_workload(obj: Json) -> Json:
     """Keeps the fields that admission reads. Of a finished Workload, that is only its name."""
     metadata = pick(obj["metadata"], "name", "namespace", "uid")
     status = obj.get("status", {})
+    if _is_orphan(obj):  # Whatever its status says, all that is left to do is to let it go.
+        metadata, status = metadata | pick(obj["metadata"], "finalizers"), {}
     conditions = status.get("conditions", ())
     if any((each["type"], each["status"]) == ("Finished", "True") for each in conditions):
         return {"metadata": metadata}
@@ -67,6 +69,14 @@ def trim_workload(obj: Json) -> Json:
         "spec": spec | {"podSets": pod_sets},
         "status": status,
     } | _from_annotations(obj)
+
+
+def _is_orphan(obj: Json) -> bool:
+    """Another job controller gave it Kueue's finalizer, and has no job left to remove that for."""
+    metadata = obj["metadata"]
+    is_ours = PODS_ANNOTATION in metadata.get("annotations", {})
+    is_held = is_being_deleted(obj) and has_finalizer(obj)
+    return is_held and not is_ours and not metadata.get("ownerReferences")
 
 
 def _from_annotations(obj: Json) -> Json:

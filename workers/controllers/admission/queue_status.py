@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
+from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig, finalizer_patch
 from shared.admission.entries import NO_USAGE, QueueUsage
 from shared.admission.evaluation import leads_nowhere
 from shared.admission.quota import QuotaNode, Usage, split_flavor_resource
@@ -12,7 +12,6 @@ from shared.api.events import name_some
 from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.cohort import COHORT
-from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import format_amount
@@ -31,15 +30,10 @@ _READY = Cause("Ready", "admits Workloads")
 def finalizer_writes(snapshot: Snapshot) -> Iterator[Write]:
     for resource, name in snapshot.config.finalizer_changes:
         obj = snapshot.objects[resource][name]
-        others = [
-            each for each in obj["metadata"].get("finalizers", ()) if each != IN_USE_FINALIZER
-        ]
         if not is_being_deleted(obj):
-            yield Write(
-                resource, obj, patch={"metadata": {"finalizers": [*others, IN_USE_FINALIZER]}}
-            )
+            yield Write(resource, obj, patch=finalizer_patch(obj, wanted=True))
         elif not _is_in_use(snapshot, resource, name):
-            yield Write(resource, obj, patch={"metadata": {"finalizers": others}}, fenced=True)
+            yield Write(resource, obj, patch=finalizer_patch(obj, wanted=False), fenced=True)
 
 
 def _is_in_use(snapshot: Snapshot, resource: Resource, name: str) -> bool:

@@ -31,7 +31,8 @@ class NextStatus:
     now: float
     status: WorkloadStatus
     evicted: Cause | None = None
-    spec_changes: Json | None = None
+    patch: Json | None = None
+    """A change outside the status. It is written instead, and brings another review."""
     due: float | None = None
 
     def change(self, **fields: Any) -> None:

@@ -6,6 +6,8 @@ from shared.admission.config import (
     ClusterQueueInfo,
     LocalQueueInfo,
     QueueConfig,
+    finalizer_patch,
+    has_finalizer,
 )
 from shared.admission.entries import Entry, EquivalenceClass
 from shared.admission.snapshot import Snapshot
@@ -50,8 +52,10 @@ def review(
     if entry.assumed:
         admission = entry.assumed.admission
         reserve(draft, admission, config.queues.get(admission.cluster_queue))
+    elif has_finalizer(workload.obj):  # Only an orphan's finalizers are cached.
+        draft.patch = finalizer_patch(workload.obj, wanted=False)
     elif changes := _spec_changes(workload, config):
-        draft.spec_changes = changes
+        draft.patch = {"spec": changes}
     elif not workload.spec.active:
         _deactivate(draft)
     elif rejected := checks_in(workload.status, "Rejected"):

@@ -1,14 +1,13 @@
 """Sends a turn's writes, and says what their results mean for the ledger."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from shared.admission.config import Cause
 from shared.admission.entries import Entry
 from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.kueue.workload_status import ADMITTED, QUOTA_RESERVED
+from shared.api.kueue.workload_status import ADMITTED, DEACTIVATION_TARGET, QUOTA_RESERVED
 from shared.api.resources import Json, Resource
 from shared.backoff import backoff_seconds
 from shared.errors import Problem
@@ -22,6 +21,14 @@ _FIELD_MANAGER = "kueue-admission"
 """Job controllers that were built on Kueue clear an admission by applying under this name."""
 _REFUSALS = (400, 403, 413, 422)
 _NAMED = 10
+_EVENTS = {
+    (QUOTA_RESERVED, "QuotaReserved"): "QuotaReserved",
+    (QUOTA_RESERVED, "AdmissionGated"): "AdmissionGated",
+    (ADMITTED, "Admitted"): "Admitted",
+    (DEACTIVATION_TARGET, "AdmissionCheck"): "AdmissionCheckRejected",
+    (DEACTIVATION_TARGET, "MaximumExecutionTimeExceeded"): "MaximumExecutionTimeExceeded",
+}
+"""The Event for a condition that has just got a reason."""
 
 
 @dataclass(frozen=True)
@@ -43,8 +50,8 @@ class Write:
 
 def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
     workload = result.workload
-    if result.spec_changes:
-        return Write(WORKLOAD, workload.obj, patch={"spec": result.spec_changes})
+    if result.patch:
+        return Write(WORKLOAD, workload.obj, patch=result.patch)
     if result.status == workload.status:
         return None
     status, cause = result.status.to_json(), result.evicted
@@ -58,19 +65,23 @@ def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
         reserves=bool(entry.assumed),
         first_attempt=first,
         eviction=Event(*cause, occasion=workload.version) if cause else None,
-        events=[Event(*each, occasion=workload.version) for each in _news(result)],
+        events=[replace(event, occasion=workload.version) for event in _news(result)],
     )
 
 
-def _news(after: NextStatus) -> Iterator[Cause]:
+def _news(after: NextStatus) -> Iterator[Event]:
     """The Events that Kueue's clients expect, under Kueue's reasons."""
-    for condition in after.status.conditions:
-        is_new = after.workload.reason(condition.type, condition.status) != condition.reason
-        granted = condition.type in (QUOTA_RESERVED, ADMITTED) and condition.status == "True"
-        if is_new and (granted or condition.reason == "AdmissionGated"):
-            yield Cause(condition.reason, condition.message)
+    for each in after.status.conditions:
+        before = after.workload.reason(each.type, each.status)
+        if before != each.reason and (reason := _EVENTS.get((each.type, each.reason))):
+            yield Event(reason, each.message, warning=each.type == DEACTIVATION_TARGET)
+    if (
+        after.workload.reason(QUOTA_RESERVED, "False") == "AdmissionGated"
+        and not after.workload.gated_by
+    ):
+        yield Event("AdmissionGateCleared", "it is no longer gated")
     if after.evicted:
-        yield Cause(f"EvictedDueTo{after.evicted.reason}", after.evicted.message)
+        yield Event(f"EvictedDueTo{after.evicted.reason}", after.evicted.message)
 
 
 def send_events(ctx: ReconcileContext, written: Sequence[Write]) -> None:

@@ -3,6 +3,7 @@
 import pytest
 
 from shared.api.kueue.annotations import RUNNING_ANNOTATION
+from shared.api.kueue.common import IN_USE_FINALIZER
 from tests.support.queues import (
     admission_check,
     cluster_queue,
@@ -36,8 +37,8 @@ def checks_of(world, name):
     return {each["name"]: each["state"] for each in checks}
 
 
-def pass_checks(world, name):
-    checks = [each | {"state": "Ready"} for each in world.get(name)["status"]["admissionChecks"]]
+def pass_checks(world, name, state="Ready"):
+    checks = [each | {"state": state} for each in world.get(name)["status"]["admissionChecks"]]
     return world.edit(name, status={"admissionChecks": checks}).settle()
 
 
@@ -59,6 +60,28 @@ def test_with_a_check_the_two_events_come_apart():
 
     assert reasons(world.submit("w", "q")) == ["QuotaReserved"]
     assert reasons(pass_checks(world, "w")) == ["Admitted"]
+
+
+def test_a_deactivation_is_a_warning():
+    world = with_checks({"name": "c"}).submit("rejected", "q")
+    pass_checks(world, "rejected", "Rejected").submit("slow", "q", maximumExecutionTimeSeconds=5)
+    pass_checks(world, "slow").settle(5)
+
+    warned = [event.reason for event in world.warnings()]
+
+    assert warned == ["AdmissionCheckRejected", "MaximumExecutionTimeExceeded"]
+
+
+@pytest.mark.parametrize("has_finished", [False, True])
+def test_another_controllers_workload_loses_its_finalizer_once_it_has_no_owner(has_finished):
+    world = world_of(cluster_queue("q", cpu=1)).submit("w", "q", owner="job")
+    world.edit("w", metadata={"finalizers": [IN_USE_FINALIZER]}).submit("next", "q")
+    if has_finished:
+        world.finish("w")
+
+    assert world.delete("w").settle().get("w")
+    assert world.edit("w", metadata={"ownerReferences": None}).settle().get("w") is None
+    assert world.having("Admitted") == ["next"]
 
 
 def test_a_waiting_workload_lists_the_checks_that_apply_in_any_flavor():
@@ -130,6 +153,7 @@ def test_a_gated_workload_waits_outside_the_queue_until_its_annotation_is_gone()
     assert "AdmissionGated" in reasons(world)
     world.edit("held", metadata={"annotations": {GATE: None}}).settle()
     assert world.having("Admitted") == ["held", "next"]
+    assert reasons(world) == ["AdmissionGateCleared", "Admitted", "QuotaReserved"]
 
 
 def test_a_gate_does_not_keep_adopted_pods_from_being_charged():
