@@ -24,12 +24,12 @@ class Connection:
     @property
     def namespace(self) -> str:
         """The one named with -n, else the context's."""
-        return self.named_namespace or self.kube.transport.credentials.namespace
+        return self.named_namespace or self.kube.transport.credentials.context.namespace
 
     @property
     def description(self) -> str:
         credentials = self.kube.transport.credentials
-        chosen = "the embedded cluster" if self.embedded else f"context {credentials.context}"
+        chosen = "the embedded cluster" if self.embedded else f"context {credentials.context.name}"
         return f"{chosen} at {credentials.server}"
 
     def close(self) -> None:
@@ -38,8 +38,10 @@ class Connection:
 
     def reconnect(self) -> None:
         """A restarted cluster may have a new address. The context stays the one first chosen."""
-        with suppress(Problem):
-            self.kube = Kube.connect(self.kubeconfig, self.kube.transport.credentials.context)
+        context = self.kube.transport.credentials.context
+        if (latest := context.reread()) != context:  # Otherwise a plugin would prompt each time.
+            with suppress(Problem):
+                self.kube = Kube.connect(latest.kubeconfig, latest.name)
 
 
 def connect(

@@ -1,7 +1,6 @@
 """A small Kubernetes client. Objects are plain dictionaries, so no field is ever dropped."""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import takewhile
 from typing import Self
 
@@ -13,6 +12,7 @@ from shared.api.resources import Json, Resource
 from shared.errors import Unreachable
 from shared.kube.credentials import load_credentials
 from shared.kube.errors import Conflict, NotFound, error_from_status
+from shared.kube.kubeconfig import load_context
 from shared.kube.transport import Query, Throttle, Transport
 
 _PAGE_SIZE = 500
@@ -27,7 +27,7 @@ class Kube:
     def connect(
         cls, kubeconfig: str | None = None, context: str | None = None, *, throttle: Throttle = None
     ) -> Self:
-        return cls(Transport(partial(load_credentials, kubeconfig, context), throttle))
+        return cls(Transport(load_credentials(load_context(kubeconfig, context)), throttle))
 
     def get(self, resource: Resource, namespace: str | None, name: str) -> Json | None:
         try:

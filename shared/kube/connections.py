@@ -5,14 +5,15 @@ A request through urllib3 costs six times the CPU, so urllib3 is used only to re
 
 import select
 import socket
+import ssl
 from collections import deque
-from collections.abc import Generator, Mapping
+from collections.abc import Generator
 from contextlib import suppress
 
 import httptools
 from urllib3.util import parse_url
 
-from shared.kube.credentials import Credentials
+from shared.kube.credentials import Credentials, Headers
 
 CONNECT_SECONDS = 5
 MAX_IDLE = 64
@@ -108,7 +109,7 @@ class DirectConnections:
     """Safe to share between threads, but not across a fork."""
 
     def __init__(self, credentials: Credentials) -> None:
-        self._credentials = credentials
+        self.credentials = credentials
         self._server = parse_url(credentials.server)
         self._idle: deque[socket.socket] = deque()
 
@@ -116,7 +117,7 @@ class DirectConnections:
         self,
         method: str,
         path: str,
-        headers: Mapping[str, str],
+        headers: Headers,
         payload: bytes,
         read_timeout: float | None,
     ) -> Reply:
@@ -125,7 +126,7 @@ class DirectConnections:
             f"{method} {(self._server.path or '').rstrip('/')}{path} HTTP/1.1",
             f"Host: {self._server.netloc}",
             f"Content-Length: {len(payload)}",
-            *(f"{name}: {value}" for name, value in headers.items()),
+            *(f"{name}: {value}" for name, value in headers),
             "\r\n",
         ]
         connection = self._take_idle() or self._open()
@@ -133,7 +134,7 @@ class DirectConnections:
             if connection.gettimeout() != read_timeout:
                 connection.settimeout(read_timeout)
             # A server may refuse a large request, and say why, before it has read all of it.
-            with suppress(BrokenPipeError, ConnectionResetError):
+            with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
                 connection.sendall("\r\n".join(lines).encode() + payload)
             return Reply(connection, self._idle)
         except BaseException:
@@ -152,13 +153,10 @@ class DirectConnections:
         return None
 
     def _open(self) -> socket.socket:
-        credentials, server = self._credentials, self._server
-        host, is_tls = str(server.host).strip("[]"), server.scheme == "https"
-        address = host, server.port or (443 if is_tls else 80)
+        host, tls = str(self._server.host).strip("[]"), self.credentials.tls
+        address = host, self._server.port or (443 if tls else 80)
         connection = socket.create_connection(address, CONNECT_SECONDS)
         for option in SOCKET_OPTIONS:
             connection.setsockopt(*option)
-        if not is_tls:
-            return connection
-        name = credentials.tls_server_name or host
-        return credentials.tls.wrap_socket(connection, server_hostname=name)
+        name = self.credentials.context.cluster.tls_server_name or host
+        return tls.wrap_socket(connection, server_hostname=name) if tls else connection

@@ -3,6 +3,8 @@
 from shared.api.resources import Json
 from shared.errors import Problem
 
+_TOO_LARGE_FOR_ETCD = ("request is too large", "trying to send message larger than max")
+
 
 class ApiError(Problem):
     """The API server answered with an error. The message is its own."""
@@ -44,4 +46,7 @@ def error_from_status(status: Json) -> ApiError:
         kind = AlreadyExists
     elif "ResourceVersionTooLarge" in str(status.get("details")):  # It was restored from a backup.
         kind = Expired
-    return kind(code, status.get("message") or f"the API server answered {code}")
+    message = str(status.get("message") or f"the API server answered {code}")
+    if code == 500 and any(words in message for words in _TOO_LARGE_FOR_ETCD):
+        message = f"the object is too large for etcd, which usually takes 1.5 MiB ({message})"
+    return kind(code, message)

@@ -1,68 +1,57 @@
-"""Requests to the API server through an HTTP, HTTPS or SOCKS5 proxy."""
+"""Chooses the proxy for an API server, by the rules of kubectl and Go.
 
-from collections.abc import Generator, Mapping
-from typing import Any
-from urllib.parse import unquote
+Python's own rules differ in which variable wins, and in what NO_PROXY matches.
+"""
 
-import urllib3
-from urllib3.contrib.socks import SOCKSProxyManager
+from collections.abc import Mapping
+from contextlib import suppress
+from ipaddress import ip_address, ip_network
 
-from shared.kube.connections import CONNECT_SECONDS, MAX_IDLE, SOCKET_OPTIONS
-from shared.kube.credentials import Credentials
+from urllib3.exceptions import LocationParseError
+from urllib3.util import Url, parse_url
 
-# The kubeconfig has asked for insecure-skip-tls-verify, and kubectl does not warn of it either.
-urllib3.disable_warnings(urllib3.exceptions.InsecureRequestWarning)
+from shared.errors import Problem
 
-
-class ProxiedReply:
-    def __init__(self, response: urllib3.BaseHTTPResponse) -> None:
-        self._response, self.status = response, response.status
-
-    def header(self, name: str) -> str:
-        return self._response.headers.get(name, "")
-
-    def chunks(self) -> Generator[bytes, None, None]:
-        with self._response:
-            while chunk := self._response.read1(1 << 16):
-                yield chunk
+_NEVER_PROXIED = ("127.0.0.0/8", "::1")
 
 
-class ProxiedConnections:
-    def __init__(self, credentials: Credentials) -> None:
-        self._server = credentials.server.rstrip("/")
-        proxy = urllib3.util.parse_url(str(credentials.proxy))
-        login = unquote(proxy.auth or "")
-        options: dict[str, Any] = {"maxsize": MAX_IDLE, "socket_options": SOCKET_OPTIONS}
-        if self._server.startswith("https:"):
-            options["ssl_context"] = credentials.tls
-            options["server_hostname"] = credentials.tls_server_name
-        self._pools: urllib3.PoolManager
-        if str(proxy.scheme).startswith("socks5"):
-            # With socks5h the proxy resolves the server's name, as it does for kubectl.
-            user, _, password = login.partition(":")
-            url = f"socks5h://{proxy.host}:{proxy.port or 1080}"
-            self._pools = SOCKSProxyManager(url, user or None, password or None, **options)
-        else:
-            headers = urllib3.make_headers(proxy_basic_auth=login or None)
-            url = proxy._replace(auth=None).url
-            self._pools = urllib3.ProxyManager(url, proxy_headers=headers, **options)
+def choose_proxy(server: Url, proxy_url: str | None, environment: Mapping[str, str]) -> Url | None:
+    """A kubeconfig's proxy-url is used whatever NO_PROXY says."""
+    if proxy_url:
+        return _parse(proxy_url, "proxy-url")
+    variable = f"{server.scheme}_proxy".upper()
+    proxy, exempt = (
+        environment.get(name) or environment.get(name.lower(), "")
+        for name in (variable, "NO_PROXY")
+    )
+    host = str(server.host).strip("[]")
+    port = server.port or (443 if server.scheme == "https" else 80)
+    entries = (*_NEVER_PROXIED, *exempt.lower().split(","))
+    if not proxy or host == "localhost" or any(_matches(e.strip(), host, port) for e in entries):
+        return None
+    return _parse(proxy if "://" in proxy else f"http://{proxy}", variable)
 
-    def send(
-        self,
-        method: str,
-        path: str,
-        headers: Mapping[str, str],
-        payload: bytes,
-        read_timeout: float | None,
-    ) -> ProxiedReply:
-        response = self._pools.urlopen(
-            method,
-            self._server + path,
-            body=payload,
-            headers=headers,
-            timeout=urllib3.Timeout(connect=CONNECT_SECONDS, read=read_timeout),
-            retries=False,
-            redirect=False,
-            preload_content=False,
-        )
-        return ProxiedReply(response)
+
+def _parse(text: str, name: str) -> Url:
+    """The error does not quote the URL, which may hold a password."""
+    with suppress(LocationParseError):
+        url = parse_url(text)
+        if url.host and url.scheme in ("http", "https", "socks5", "socks5h"):
+            return url
+    raise Problem(f"write {name} as http://HOST:PORT, https://HOST:PORT or socks5://HOST:PORT")
+
+
+def _matches(entry: str, host: str, port: int) -> bool:
+    """`a.com` matches itself and its subdomains. `.a.com` and `*.a.com` match only the latter."""
+    if entry == "*":
+        return True
+    if entry.count(":") == 1 or entry.startswith("["):
+        entry = entry.removesuffix(f":{port}").strip("[]")
+    try:
+        address = ip_address(host)
+    except ValueError:
+        suffix = "." + entry.removeprefix("*.").removeprefix(".")
+        return bool(entry) and (host == entry or host.endswith(suffix))
+    with suppress(ValueError):
+        return address in ip_network(entry, strict=False)
+    return False

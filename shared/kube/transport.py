@@ -1,6 +1,7 @@
-"""HTTP to the API server. Every request has a deadline, and only a 429 is repeated here."""
+"""HTTP to the API server. Every request has a deadline, and only a 401 or 429 is repeated here."""
 
 import re
+import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
@@ -15,9 +16,10 @@ from shared.api.resources import Json
 from shared.counters import API_REQUESTS
 from shared.errors import Problem, Unreachable
 from shared.kube.connections import DirectConnections, Reply
-from shared.kube.credentials import Credentials
+from shared.kube.credentials import Credentials, load_credentials
 from shared.kube.errors import ApiError, RelayError, error_from_status
-from shared.kube.proxy import ProxiedConnections, ProxiedReply
+from shared.kube.kubeconfig import Context
+from shared.kube.proxied_connections import ProxiedConnections, ProxiedReply
 
 Query = Mapping[str, str | int | None]
 Throttle = Callable[[], None] | None
@@ -26,20 +28,24 @@ Throttle = Callable[[], None] | None
 _REPLY_SECONDS = 35
 _MAX_RETRY_SECONDS = 10
 _MAX_ERROR_BYTES = 1 << 20
+_MAX_REQUEST_MIB = 3
+"""The API server's own limit. It hangs up on a larger request, and its answer may be lost."""
 _PATH = re.compile(r"[!-~]+")
-_HEADER_VALUE = re.compile(r"[ -~]*")
+_HEADER_VALUE = re.compile(r"[^\x00-\x1f\x7f]*")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
 class Transport:
     """Safe to share between threads, but not across a fork."""
 
-    def __init__(
-        self, load_credentials: Callable[[], Credentials], throttle: Throttle = None
-    ) -> None:
+    def __init__(self, credentials: Credentials, throttle: Throttle = None) -> None:
         self._throttle = throttle
-        self._load_credentials = load_credentials
-        self._connect()
+        self._connections = _connections_for(credentials)
+        self._renewing = threading.Lock()
+
+    @property
+    def credentials(self) -> Credentials:
+        return self._connections.credentials
 
     def request(
         self,
@@ -52,6 +58,12 @@ class Transport:
         on_warning: Callable[[str], None] | None = None,
     ) -> Json:
         payload = None if body is None else orjson.dumps(body)
+        if payload and len(payload) > _MAX_REQUEST_MIB << 20:
+            raise ApiError(
+                413,
+                f"the object is too large: it has {len(payload):,} bytes, and the API server takes"
+                f" at most {_MAX_REQUEST_MIB} MiB. Keep large data in a volume or an image",
+            )
         with self._network_errors():
             response = self._send(method, path, query, payload, content_type, _REPLY_SECONDS)
             data = b"".join(response.chunks())
@@ -79,16 +91,25 @@ class Transport:
         the API server's own.
         """
         payload = None if body is None else orjson.dumps(body)
+        self._renew_if_expired()
         with self._network_errors():
-            response = self._open(method, path, payload, dict(headers), seconds, "PROXY")
+            response = self._open(method, path, payload, headers, seconds, "PROXY")
             if response.status >= 300:
                 raise _relayed_error(response.status, _error_body(response))
             yield from response.chunks()
 
-    def _connect(self) -> None:
-        self.credentials = self._load_credentials()
-        kind = ProxiedConnections if self.credentials.proxy else DirectConnections
-        self._connections = kind(self.credentials)
+    def _renew_if_expired(self) -> None:
+        if (credentials := self.credentials).has_expired:
+            self._renew(credentials, credentials.context)
+
+    def _renew(self, old: Credentials, context: Context) -> None:
+        """A plugin may prompt, so only the first thread to find `old` useless renews it."""
+        with self._renewing:
+            if self.credentials is old:
+                try:
+                    self._connections = _connections_for(load_credentials(context))
+                except Problem as problem:  # Callers wait this out, like any other outage.
+                    raise Unreachable(str(problem)) from None
 
     def _send(
         self,
@@ -102,18 +123,23 @@ class Transport:
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
         verb, time_left = "WATCH" if "watch" in given else method, _MAX_RETRY_SECONDS
+        headers, is_renewed = {"Content-Type": content_type}, False
+        self._renew_if_expired()
         while True:
-            headers = {"Content-Type": content_type}
+            used = self.credentials
             response = self._open(method, path, payload, headers, read_timeout, verb)
             if response.status < 300:
                 return response
             error = _error_from_reply(response.status, _error_body(response))
+            if response.status == 401 and not is_renewed:  # The server has not acted on it.
+                self._renew(used, used.context.reread())
+                if is_renewed := self.credentials.server == used.server:
+                    continue
             if (delay := _retry_after(response)) is None or (time_left := time_left - delay) < 0:
                 break
             time.sleep(delay)
-        if response.status == 401:  # Certificates rotate too, and only a reload picks them up.
-            self._connect()
-            raise ApiError(401, f"{self.credentials.server} refused our credentials: {error}")
+        if response.status == 401:
+            raise ApiError(401, f"{used.server} refused our credentials: {error}")
         raise error
 
     def _open(
@@ -121,19 +147,18 @@ class Transport:
         method: str,
         path: str,
         payload: bytes | None,
-        headers: dict[str, str],
+        headers: Mapping[str, str],
         read_timeout: float | None,
         verb: str,
     ) -> Reply | ProxiedReply:
         if self._throttle:
             self._throttle()
-        headers["User-Agent"] = "batchyard"
-        if authorization := self.credentials.authorization():
-            headers["Authorization"] = authorization
-        if not (_PATH.fullmatch(path) and _HEADER_VALUE.fullmatch("".join(headers.values()))):
+        connections = self._connections
+        sent = [("User-Agent", "batchyard"), *headers.items(), *connections.credentials.headers]
+        if not (_PATH.fullmatch(path) and _HEADER_VALUE.fullmatch("".join(v for _, v in sent))):
             raise Problem("a request's path or token has characters that HTTP cannot carry")
         try:
-            response = self._connections.send(method, path, headers, payload or b"", read_timeout)
+            response = connections.send(method, path, sent, payload or b"", read_timeout)
         except Exception:
             API_REQUESTS.add(verb, "none")
             raise
@@ -147,8 +172,15 @@ class Transport:
         except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = error.__cause__ or error
             reason = getattr(cause, "strerror", None) or str(cause) or type(cause).__name__
-            server = self.credentials.server
+            server, proxy = self.credentials.server, self.credentials.proxy
+            server += f" through the proxy {proxy.netloc}" if proxy else ""
             raise Unreachable(f"cannot reach the API server at {server}: {reason}") from None
+
+
+def _connections_for(credentials: Credentials) -> DirectConnections | ProxiedConnections:
+    if credentials.proxy:
+        return ProxiedConnections(credentials, credentials.proxy)
+    return DirectConnections(credentials)
 
 
 def _error_body(response: Reply | ProxiedReply) -> bytes:

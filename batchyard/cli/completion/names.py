@@ -1,6 +1,5 @@
 """The names that a shell can complete. Every command loads this, so it imports little."""
 
-import logging
 import os
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
@@ -39,10 +38,10 @@ def namespaces(ctx: Context) -> list[str]:
 
 
 def contexts(ctx: Context) -> list[str]:
-    from kubernetes.config.kube_config import KubeConfigMerger
+    from shared.kube.kubeconfig import read_kubeconfig
 
-    paths = _flag(ctx, "kubeconfig") or os.environ.get("KUBECONFIG") or "~/.kube/config"
-    return _quietly(lambda: [each["name"] for each in KubeConfigMerger(paths).config["contexts"]])
+    path = _flag(ctx, "kubeconfig")
+    return _quietly(lambda: sorted({each.name for each in read_kubeconfig(path).contexts}))
 
 
 def _references(ctx: Context, incomplete: str, among: Sequence["Kind"]) -> list[str]:
@@ -80,7 +79,9 @@ def _quietly(find: Callable[[], list[str]]) -> list[str]:
     """Someone is in the middle of typing, so neither an error nor a long wait is of any use."""
     from batchyard.client.background import start
 
-    logging.disable()
+    nothing = os.open(os.devnull, os.O_RDWR)
+    for descriptor in (0, 2):  # A credential plugin inherits these, and must not prompt.
+        os.dup2(nothing, descriptor)
     try:
         return [name for name in start(find).result(_TIMEOUT_SECONDS) if name.isprintable()]
     except Exception:

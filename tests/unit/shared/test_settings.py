@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from shared.errors import Problem
-from shared.kube.credentials import load_credentials
+from shared.kube.client import Kube
 from shared.settings import Settings, settings
 from shared.store.keys import queue_of
 from workers.registry import CONTROLLERS
@@ -45,7 +45,7 @@ def test_a_bad_kubeconfig_is_named_and_not_quoted(tmp_path, content):
         path.write_text(content)
 
     with pytest.raises(Problem, match=str(path)) as raised:
-        load_credentials(str(path))
+        Kube.connect(str(path))
 
     assert "hunter2" not in str(raised.value)
 

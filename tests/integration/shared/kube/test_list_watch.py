@@ -9,9 +9,8 @@ from shared.api.resources import CONFIG_MAP
 from shared.api.volcano.job import JOB
 from shared.errors import Unreachable
 from shared.kube import client
-from shared.kube.credentials import load_credentials
+from shared.kube.client import Kube
 from shared.kube.listwatch import Changes, ListEnded, ListPage, ListStarted, list_and_watch
-from shared.kube.transport import Transport
 from tests.support.jobs import job
 
 
@@ -70,7 +69,7 @@ def test_a_connection_that_goes_silent_is_given_up(plane, tmp_path):
         kubeconfig.write_text(
             plane.kubeconfig.read_text().replace(theirs, f"http://127.0.0.1:{ours}")
         )
-        transport = Transport(lambda: load_credentials(str(kubeconfig)))
+        transport = Kube.connect(str(kubeconfig)).transport
 
         with pytest.raises(Unreachable, match="timed out"):
             next(transport.stream("/", {}, read_timeout=0.1))

@@ -1,14 +1,15 @@
 """The HTTP under every request, against a server that sends exactly the bytes it is given."""
 
 import socket
-import ssl
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import pytest
 
 from shared.errors import Problem, Unreachable
-from shared.kube.credentials import Credentials
+from shared.kube.credentials import load_credentials
+from shared.kube.kubeconfig import Cluster, Context, User
 from shared.kube.transport import Transport
 
 OK = b"HTTP/1.1 200 OK\r\n"
@@ -30,10 +31,11 @@ def served(*connections, token=None, is_proxy=False):
         server.settimeout(30)
         url = f"http://127.0.0.1:{server.getsockname()[1]}"
         api, proxy = ("http://localhost:1", url) if is_proxy else (f"{url}/prefix/", None)
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-        credentials = Credentials(api, "", "", tls, None, proxy, lambda: token)
+        cluster = Cluster.model_validate({"server": api, "proxy-url": proxy})
+        credentials = load_credentials(Context("", "", cluster, User(), ""))
+        credentials = replace(credentials, headers=[("Authorization", token)] if token else [])
         closed = [pool.submit(serve, replies) for replies in connections]
-        yield Transport(lambda: credentials), heads, closed
+        yield Transport(credentials), heads, closed
 
 
 @pytest.mark.parametrize(

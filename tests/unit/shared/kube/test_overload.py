@@ -2,7 +2,6 @@
 
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from ssl import create_default_context
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +9,7 @@ import pytest
 from shared.kube import transport
 from shared.kube.credentials import Credentials
 from shared.kube.errors import ApiError
+from shared.kube.kubeconfig import Cluster, Context, User
 
 
 @pytest.fixture
@@ -31,9 +31,9 @@ def ask(monkeypatch):
         monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=waits.append))
         with HTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-            url, tls = f"http://127.0.0.1:{server.server_port}", create_default_context()
-            credentials = Credentials(url, "", "", tls, None, None, lambda: None)
-            client = transport.Transport(lambda: credentials, lambda: throttled.append(True))
+            url = f"http://127.0.0.1:{server.server_port}"
+            credentials = Credentials(Context("", "", Cluster(), User(), ""), url, None, [])
+            client = transport.Transport(credentials, lambda: throttled.append(True))
             try:
                 result = client.request("POST", "/")
             except ApiError as error:
