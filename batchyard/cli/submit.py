@@ -1,5 +1,6 @@
 """Sends manifests of any kind that the server knows."""
 
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,17 +9,19 @@ from urllib.parse import quote
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import CRON_KINDS, Job, kind_of
 from batchyard.client.manifests.reading import Manifest
+from batchyard.client.manifests.unknown_fields import Schemas, UnknownField
 from batchyard.client.text import show, show_error, warn
 from shared.api.catalog import DEFINITIONS
 from shared.api.resources import CRD, Json, Resource
 from shared.errors import Problem, Unreachable
-from shared.kube.errors import AlreadyExists, NotFound
+from shared.kube.errors import AlreadyExists, ApiError, NotFound
 
 # As in kubectl, a misspelt field is refused and not dropped.
 _WRITE = {"fieldManager": "batchyard-submit", "fieldValidation": "Strict"}
 # The server sets these, and an exported manifest still has those of its original.
 _SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
 _NEW_CRD_SECONDS = 10
+_UNKNOWN_FIELD = re.compile("unknown field|field not declared in schema")
 
 
 @dataclass
@@ -35,11 +38,11 @@ class Submission:
 def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
     """Sends the objects in order. A refused one is reported, and does not stop the others."""
     submission = Submission()
-    discovery = _Discovery(connection)
+    discovery, schemas = _Discovery(connection), Schemas(connection.kube)
     for position, manifest in enumerate(manifests):
         try:
             resource = discovery.resource_of(manifest.obj)
-            submission.objects.append(_send(connection, resource, manifest))
+            submission.objects.append(_check_and_send(connection, schemas, resource, manifest))
             if resource == CRD:
                 discovery.expect_new_kinds()
         except Unreachable as error:
@@ -47,10 +50,34 @@ def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
                 f"{manifest.place}: {error}; this object may or may not have arrived, and the"
                 f" {len(manifests) - position - 1} after it were not sent"
             ) from None
+        except _UnknownFieldsError as error:
+            for line, message in error.fields:
+                show_error(f"{manifest.place_of(line)}: {message}")
+            submission.refused += 1
         except Problem as problem:
             show_error(f"{manifest.place}: {problem}")
             submission.refused += 1
     return submission
+
+
+@dataclass
+class _UnknownFieldsError(Exception):
+    fields: list[UnknownField]
+
+
+def _check_and_send(
+    connection: Connection, schemas: Schemas, resource: Resource, manifest: Manifest
+) -> Json:
+    if unknown := schemas.unknown_in_open_fields(resource, manifest.obj):
+        raise _UnknownFieldsError(unknown)
+    try:
+        return _send(connection, resource, manifest)
+    except ApiError as error:
+        if _UNKNOWN_FIELD.search(str(error)) and (
+            unknown := schemas.unknown_to_server(resource, manifest.obj)
+        ):
+            raise _UnknownFieldsError(unknown) from None
+        raise
 
 
 def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Json:

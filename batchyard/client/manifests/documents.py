@@ -7,6 +7,7 @@ expand any alias.
 import json
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import yaml
@@ -29,6 +30,15 @@ class ParseError(Exception):
     def __init__(self, line: int, message: str) -> None:
         super().__init__(message)
         self.line = line
+
+
+class Mapping(dict[str, Any]):
+    """Remembers the line of each of its keys."""
+
+    __slots__ = ("lines",)
+
+    def __init__(self) -> None:
+        self.lines: dict[str, int] = {}
 
 
 _Events = Iterator[tuple[int, yaml.Event]]
@@ -82,14 +92,14 @@ class _Builder:
             return [self.build(line, item, depth + 1) for line, item in self._children()]
         return self._mapping(depth + 1)
 
-    def _mapping(self, depth: int) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
+    def _mapping(self, depth: int) -> Mapping:
+        mapping = Mapping()
         lines: dict[str, int] = {}
         for line, event in self._children():
             key = self.build(line, event, depth)
             value = self.build(*next(self._events), depth)
             if key == "<<" and not getattr(event, "style", None):
-                mapping |= _merged(line, value)  # As in kubectl, it overrides the keys above it.
+                _merge(line, value, mapping)
                 continue
             try:
                 key = key_text(key)
@@ -102,7 +112,7 @@ class _Builder:
                     f"the key {key[:80]!r} is already on line {lines[key]}: remove one,"
                     " or put --- between two objects",
                 )
-            mapping[key], lines[key] = value, line
+            mapping[key], mapping.lines[key], lines[key] = value, line, line
         return mapping
 
     def _children(self) -> _Events:
@@ -120,11 +130,13 @@ class _Builder:
             raise ParseError(line, f"aliases expand the file to more than {MAX_MIB} MiB")
 
 
-def _merged(line: int, value: Any) -> dict[str, Any]:
-    sources = value if isinstance(value, list) else [value]
-    if not all(isinstance(source, dict) for source in sources):
-        raise ParseError(line, "<< takes a mapping, or a list of mappings")
-    return {key: each for source in reversed(sources) for key, each in source.items()}
+def _merge(line: int, value: Any, into: Mapping) -> None:
+    """As in kubectl, << overrides the keys above it, and the first mapping of a list wins."""
+    for source in reversed(value if isinstance(value, list) else [value]):
+        if not isinstance(source, Mapping):
+            raise ParseError(line, "<< takes a mapping, or a list of mappings")
+        into.update(source)
+        into.lines.update(source.lines)
 
 
 def _events(text: str) -> _Events:
@@ -172,10 +184,11 @@ def _json_as_yaml(text: str) -> str:
     text = text.replace("\t", " ").replace("\\\\", r"\x5c").replace('\\"', r"\x22")
     # Without the question mark, a key must be short and on the same line as its colon.
     text = re.sub(r'"[^"]*"(\s*:)?', lambda found: f"? {found[0]}" if found[1] else found[0], text)
-    return _NOT_YAML.sub(_yaml_escapes, text)
+    return _NOT_YAML.sub(lambda found: _yaml_escapes(found[0]), text)
 
 
-def _yaml_escapes(found: re.Match[str]) -> str:
+@lru_cache(maxsize=1024)
+def _yaml_escapes(written: str) -> str:
     # Half a surrogate pair cannot be sent, and becomes U+FFFD as in kubectl.
-    characters = re.sub(r"[\ud800-\udfff]", "\ufffd", json.loads(f'"{found[0]}"'))
+    characters = re.sub(r"[\ud800-\udfff]", "\ufffd", json.loads(f'"{written}"'))
     return "".join(f"\\U{ord(each):08x}" for each in characters)

@@ -26,6 +26,9 @@ class Manifest:
     place: str
     """Such as `jobs.yaml:12`."""
 
+    def place_of(self, line: int | None) -> str:
+        return f"{self.place.rpartition(':')[0]}:{line}" if line else self.place
+
 
 def read_manifests(paths: Sequence[str]) -> list[Manifest]:
     """A path is a file, a folder of manifests, or - for standard input."""
@@ -108,8 +111,9 @@ def _objects(document: Any, place: str) -> Iterator[Manifest]:
         # The items of a PodList do not repeat their kind.
         implied = {"apiVersion": api_version, "kind": kind[:-4]} if kind != "List" else {}
         for number, item in enumerate(items, 1):
-            whole = implied | item if isinstance(item, dict) else item
-            yield from _objects(whole, f"{place}, item {number}")
+            if isinstance(item, dict):
+                item.update(implied | item)
+            yield from _objects(item, f"{place}, item {number}")
         return
     metadata = document.get("metadata")
     if not isinstance(metadata, dict) or not {"name", "generateName"} & metadata.keys():

@@ -1,12 +1,16 @@
 import codecs
 import json
+import tracemalloc
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from batchyard.client.manifests.documents import MAX_DEPTH, MAX_SIZE
+from batchyard.client.manifests.open_fields import OPEN_FIELDS
 from batchyard.client.manifests.reading import parse_manifests, read_manifests
+from shared.api.catalog import DEFINITIONS
+from shared.api.crd import _walk
 from shared.errors import Problem
 
 HEAD = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"
@@ -105,6 +109,37 @@ def test_the_limits_are_where_they_are_said_to_be():
         parse(HEAD + f"a: {nested(MAX_DEPTH)}")
     with pytest.raises(Problem, match="f is larger than 32 MiB"):
         parse(b"#" * (MAX_SIZE + 1))
+
+
+HUGE_VALUES = {
+    "escaped newlines": r"\n",
+    "escaped quotes": r"\"",
+    "escaped backslashes": r"\\",
+    "escaped emoji": r"\ud83d\ude00",
+    "spaces": " ",
+}
+
+
+@pytest.mark.parametrize("piece", HUGE_VALUES.values(), ids=HUGE_VALUES)
+def test_memory_is_in_proportion_to_the_file(piece):
+    data = json.dumps(THING | {"text": "@"}).replace("@", piece * (2**18 // len(piece))).encode()
+    tracemalloc.start()
+    try:
+        parse(data)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 15 * len(data)
+
+
+def test_each_field_that_a_crd_leaves_open_has_a_schema():
+    open_fields = {
+        path.rpartition(".")[2].removesuffix("[]")
+        for definition in DEFINITIONS
+        for path, field in _walk(definition.schema()["properties"].get("spec", {}))
+        if field.get("x-kubernetes-preserve-unknown-fields")
+    }
+    assert open_fields <= OPEN_FIELDS.keys()
 
 
 def test_a_folder_is_its_manifests_by_name(tmp_path):
