@@ -177,7 +177,7 @@ def _read(name: str) -> Kubeconfig | None:
     try:
         document = next(yaml.load_all(path.read_bytes(), yaml.CSafeLoader), None)
         config = Kubeconfig.model_validate(document or {}, context=path.absolute().parent)
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
         raise Problem(f"cannot read the kubeconfig {path}: {error.strerror}") from None
