@@ -139,8 +139,8 @@ def load_context(kubeconfig: str | None = None, name: str | None = None) -> Cont
     """Reads the given kubeconfig, else KUBECONFIG, else ~/.kube/config, else the pod's account."""
     named = kubeconfig or os.environ.get("KUBECONFIG")
     config, source = read_kubeconfig(kubeconfig), f"the kubeconfig {named or _DEFAULT}"
-    if not named and not config.clusters and name in (None, _IN_CLUSTER):
-        return _in_cluster()
+    if not named and not config.clusters:
+        return _in_cluster(name)
     if not (name := name or config.current_context):
         raise Problem(
             f"{source} has no current-context: choose one with --context or"
@@ -197,10 +197,12 @@ def _first(entries: list[_Named], name: str) -> _Named:
     return next((each for each in entries if each.name == name), _Named())
 
 
-def _in_cluster() -> Context:
+def _in_cluster(name: str | None) -> Context:
     host, port = (os.environ.get(f"KUBERNETES_SERVICE_{part}") for part in ("HOST", "PORT"))
     if not (host and port):
         raise Problem("no cluster is configured: set KUBECONFIG, or start one with `batchyard up`")
+    if name and name != _IN_CLUSTER:
+        raise Problem(f"no kubeconfig has the context {name}: set KUBECONFIG, or drop --context")
     source = "the pod's service account"
     try:
         namespace = os.environ.get("POD_NAMESPACE") or (_SERVICE_ACCOUNT / "namespace").read_text()
