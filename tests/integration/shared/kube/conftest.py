@@ -1,0 +1,1 @@
+from tests.support.kubeconfigs import machine, network  # noqa: F401
