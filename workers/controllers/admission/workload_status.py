@@ -52,10 +52,8 @@ def review(
     if entry.assumed:
         admission = entry.assumed.admission
         reserve(draft, admission, config.queues.get(admission.cluster_queue))
-    elif has_finalizer(workload.obj):  # Only an orphan's finalizers are cached.
-        draft.patch = finalizer_patch(workload.obj, wanted=False)
-    elif changes := _spec_changes(workload, config):
-        draft.patch = {"spec": changes}
+    elif patch := _patch(workload, config):
+        draft.patch = patch
     elif not workload.spec.active:
         _deactivate(draft)
     elif rejected := checks_in(workload.status, "Rejected"):
@@ -75,13 +73,15 @@ def review(
     return draft
 
 
-def _spec_changes(workload: WorkloadInfo, config: QueueConfig) -> Json | None:
+def _patch(workload: WorkloadInfo, config: QueueConfig) -> Json | None:
+    if has_finalizer(workload.obj):  # Only an orphan's finalizers are cached.
+        return finalizer_patch(workload.obj, wanted=False)
     if workload.spec.active and workload.since(DEACTIVATION_TARGET) is not None:
-        return {"active": False}
+        return {"spec": {"active": False}}
     priority = config.priorities.get(
         workload.spec.workload_priority_class or "", workload.spec.priority
     )
-    return None if priority == workload.spec.priority else {"priority": priority}
+    return None if priority == workload.spec.priority else {"spec": {"priority": priority}}
 
 
 def _deactivate(draft: NextStatus) -> None:
