@@ -18,6 +18,8 @@ rules:
     - {controller: jobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [get]}
     - {controller: jobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [jobs/status], verbs: [update]}
     - {controller: jobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [batch.volcano.sh], resources: [jobs/finalizers], verbs: [update]}
+    - {controller: jobs, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
+    - {controller: jobs, why: puts back a queue label that was removed, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [patch]}
     - {controller: jobs, why: ttlSecondsAfterFinished, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [delete]}
     - {controller: jobs, why: removes one that was carried out, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [delete]}
     - {controller: jobs, why: runs jobs, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
@@ -32,6 +34,8 @@ rules:
     - {controller: batch, why: clears a stopped Job's start time, apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
     - {controller: batch, why: sets blockOwnerDeletion on its Workload, apiGroups: [batch], resources: [jobs/finalizers], verbs: [update]}
     - {controller: batch, why: confirms that a Job's pods are gone before returning its quota, apiGroups: [''], resources: [pods], verbs: [list]}
+    - {controller: batch, why: evicts the pods that a deleted Job has left running, apiGroups: [''], resources: [pods], verbs: [delete]}
+    - {controller: batch, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: cronjobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [get]}
     - {controller: cronjobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
     - {controller: cronjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [batch.volcano.sh], resources: [cronjobs/finalizers], verbs: [update]}
@@ -40,6 +44,8 @@ rules:
     - {controller: rayclusters, why: writes its status, apiGroups: [ray.io], resources: [rayclusters/status], verbs: [update]}
     - {controller: rayclusters, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
     - {controller: rayclusters, why: resumes one that is admitted, apiGroups: [ray.io], resources: [rayclusters], verbs: [patch]}
+    - {controller: rayclusters, why: checks what a cluster's job has been charged for, apiGroups: [ray.io], resources: [rayjobs], verbs: [get]}
+    - {controller: rayclusters, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: rayclusters, why: runs Ray clusters, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
     - {controller: rayclusters, why: a cluster's address, apiGroups: [''], resources: [services], verbs: [get, create, patch]}
     - {controller: rayclusters, why: a cluster's token, apiGroups: [''], resources: [secrets], verbs: [get, create]}
@@ -61,9 +67,12 @@ rules:
     - {controller: raycronjobs, why: starts runs, apiGroups: [ray.io], resources: [rayjobs], verbs: [create]}
     - {controller: quota, why: 'admits, evicts and finishes them', apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [update, patch]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [localqueues/status], verbs: [update]}
-    - {controller: quota, why: 'asks for quota, and returns it', apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, create, patch, delete]}
+    - {controller: quota, why: asks for and returns quota, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, create, patch, delete]}
     - {controller: volcano-queues, why: 'finds `default`, and makes them for Queues', apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [get, create]}
     '@cluster':
+    - {controller: jobs, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
+    - {controller: batch, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
+    - {controller: rayclusters, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [patch]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [patch]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [patch]}

@@ -52,6 +52,10 @@ def _to_reconcile(resource: str, where: str = SERVED) -> list[Rule]:
 
 
 _KUEUE = "kueue.x-k8s.io"
+_FOR_STUCK_PODS = [
+    Rule("get", "nodes", "checks that a stuck pod's node is unreachable", CLUSTER),
+    Rule("patch", "pods/status", "fails such a pod, if it is safe to delete by force"),
+]
 
 _JOBS = Registration(
     name="jobs",
@@ -61,6 +65,8 @@ _JOBS = Registration(
     cli_kind="VOLCANO_JOB_KIND",
     rules=[
         *_to_reconcile("jobs.batch.volcano.sh"),
+        *_FOR_STUCK_PODS,
+        Rule("patch", "jobs.batch.volcano.sh", "puts back a queue label that was removed"),
         Rule("delete", "jobs.batch.volcano.sh", "ttlSecondsAfterFinished"),
         Rule("delete", "commands.bus.volcano.sh", "removes one that was carried out"),
         Rule("get list create patch delete", "pods", "runs jobs"),
@@ -105,7 +111,7 @@ QUOTA = Registration(
         Rule("get patch", "configmaps", "its record", SYSTEM_NAMESPACE, name=ADMISSION_CONFIG_MAP),
         Rule("create", "configmaps", "its record; create has no name to limit", SYSTEM_NAMESPACE),
         # The controllers of queued kinds use the rest, and only while this one runs.
-        Rule("get create patch delete", f"workloads.{_KUEUE}", "asks for quota, and returns it"),
+        Rule("get list create patch delete", f"workloads.{_KUEUE}", "asks for and returns quota"),
         Rule("get", f"resourceflavors.{_KUEUE}", "gives pods its node selector", CLUSTER),
         Rule("get", f"workloadpriorityclasses.{_KUEUE}", "reads a job's priority", CLUSTER),
         Rule("get list", "priorityclasses.scheduling.k8s.io", "reads a job's priority", CLUSTER),
@@ -123,6 +129,8 @@ _BATCH = Registration(
         Rule("patch", "jobs.batch/status", "clears a stopped Job's start time"),
         Rule("update", "jobs.batch/finalizers", "sets blockOwnerDeletion on its Workload"),
         Rule("list", "pods", "confirms that a Job's pods are gone before returning its quota"),
+        Rule("delete", "pods", "evicts the pods that a deleted Job has left running"),
+        *_FOR_STUCK_PODS,
         Rule("create", "jobs.batch", "tries the policies in a dry run", process="install"),
     ],
 )
@@ -146,6 +154,8 @@ _RAY_CLUSTERS = Registration(
     rules=[
         *_to_reconcile("rayclusters.ray.io"),
         Rule("patch", "rayclusters.ray.io", "resumes one that is admitted"),
+        Rule("get", "rayjobs.ray.io", "checks what a cluster's job has been charged for"),
+        *_FOR_STUCK_PODS,
         Rule("get list create patch delete", "pods", "runs Ray clusters"),
         Rule("get create patch", "services", "a cluster's address"),
         Rule("get create", "secrets", "a cluster's token"),

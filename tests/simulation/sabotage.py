@@ -61,7 +61,7 @@ def _free_quota_early(redis):
 
     with (
         patch("workers.controllers.external.decide.quota_request", holding_nothing),
-        patch("workers.controllers.external.controller._count_unfinished_pods", lambda _: 0),
+        patch("workers.controllers.external.controller._unfinished_pods", lambda _: []),
     ):
         yield
 

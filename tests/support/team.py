@@ -26,12 +26,12 @@ class Team:
                 with suppress(NotFound):
                     self.kube.patch(resource, obj, {"metadata": {"finalizers": None}})
 
-    def open(self, cpu, **spec):
+    def open(self, cpu, memory=None, **spec):
         """Its LocalQueue is `main`."""
         with suppress(AlreadyExists):
             self.kube.create(RESOURCE_FLAVOR, queues.flavor(self.name))
             self.ns.create(LOCAL_QUEUE, queues.local_queue("main", self.name))
-        quota = queues.group(**{self.name: {"cpu": cpu}})
+        quota = queues.group(**{self.name: {"cpu": cpu} | ({"memory": memory} if memory else {})})
         return self.kube.create(CLUSTER_QUEUE, queues.cluster_queue(self.name, quota, **spec))
 
     def queue(self):

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PODS_READY
 from shared.api.resources import Json
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework.job_workload import JobWorkload, pods_of
-from workers.jobframework.pod_sets import group_into_pod_sets, shape_digest, shape_of
+from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest, shape_of
 from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest
 
 Workloads = Sequence[JobWorkload]
@@ -50,7 +52,7 @@ def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
     valid = [each for each in workloads if _admits(each, request)]
     if not valid or valid[0] is not workloads[0]:
         valid = []
-    pod_sets = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
+    refs = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
     reasons = (each.why_not_admitted() for each in workloads if not each.is_admitted)
     waiting = next(filter(None, reasons), f"waiting to be admitted to queue {request.queue}")
     if not workloads and not _fits_a_workload(request, request.wanted):
@@ -58,7 +60,7 @@ def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
             f"its pods have more than {MAX_POD_SETS} different sets of requests and node"
             " constraints, which is more than a Workload holds: make some alike"
         )
-    return AdmittedPods(pod_sets, waiting)
+    return AdmittedPods(refs, waiting)
 
 
 def has_admission_decided(workloads: Workloads, request: QuotaRequest) -> bool:
@@ -111,8 +113,7 @@ def _next_change(
     elif workload.awaits_adoption:
         yield Change(Action.ADOPT, workload)
     elif not workload.reserved:
-        if not _asks_for(workload, request, wanted):
-            yield Change(Action.UPDATE_SPEC, workload, wanted)
+        yield from _update_spec(workload, request, wanted)
     elif workload.has(EVICTED):
         if not _in_use(workload, request):
             yield Change(Action.CLEAR_ADMISSION, workload)
@@ -122,11 +123,31 @@ def _next_change(
         yield Change(Action.UPDATE_STATUS, workload)
 
 
+def _update_spec(
+    workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]
+) -> Iterator[Change]:
+    if not _fits_a_workload(request, wanted):
+        yield from _remove(workload, request)
+    elif not _asks_for(workload, request, wanted):
+        yield Change(Action.UPDATE_SPEC, workload, wanted)
+
+
 def _asks_for(workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]) -> bool:
-    asked = sum(each.count for each in workload.model.spec.pod_sets)
-    is_ours = not workload.adopted_shapes and workload.is_already_running == request.uncharged
-    is_sized = wanted == workload.pods and asked == len(wanted)
-    return is_ours and is_sized and _matches(workload, request)
+    """Compares it with the Workload that the job would get now, so that no edit is missed."""
+
+    def essence(pod_set: PodSet) -> object:
+        counts = pod_set.count, pod_set.min_count
+        return pod_set.name, counts, pod_set.topology_request, shape_of(pod_set.template)
+
+    spec, groups = workload.model.spec, group_into_pod_sets(request, wanted)
+    fresh = map(PodSet.read, pod_sets(request, groups))
+    return (
+        not workload.adopted_shapes
+        and workload.is_already_running == request.uncharged
+        and (spec.queue_name, workload.pods_by_set) == (request.queue, groups)
+        and workload.model.metadata.labels.get(VOLCANO_QUEUE_LABEL) == request.volcano_queue_label
+        and list(map(essence, spec.pod_sets)) == list(map(essence, fresh))
+    )
 
 
 def _finish(workload: JobWorkload, request: QuotaRequest) -> Iterator[Change]:

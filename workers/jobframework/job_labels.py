@@ -1,4 +1,4 @@
-"""The parts of a Workload's spec that come from the job's labels and its priority class."""
+"""The parts of a Workload that come from the job's labels, annotations and priority class."""
 
 from shared.api.kueue.common import GROUP
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
@@ -14,6 +14,7 @@ PRIORITY_CLASS = Resource(
 
 _PRIORITY_LABEL = f"{GROUP}/priority-class"
 _TIME_LIMIT_LABEL = f"{GROUP}/max-exec-time-seconds"
+_GATES = f"{GROUP}/admission-gated-by"
 _PREBUILT_LABEL = f"{GROUP}/prebuilt-workload-name"
 
 
@@ -21,7 +22,30 @@ class CannotQueue(Problem):
     """The job cannot be queued until a person corrects something."""
 
 
-def priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:
+def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json) -> Json:
+    """What must change for a Workload to follow the job's labels and annotations."""
+    labels, spec = job["metadata"].get("labels", {}), workload["spec"]
+    changes: Json = {}
+    is_reserved = "admission" in workload.get("status", {})
+    present, wanted = spec.get("priorityClassRef"), _priority_class_ref(labels, request)
+    # Running pods keep their own PriorityClass, so only the label can change a running job's.
+    is_from_label = any(ref and ref["group"] == GROUP for ref in (present, wanted))
+    if "priority" not in spec or (present != wanted and (is_from_label or not is_reserved)):
+        changes |= _read_priority(kube, wanted)
+    if not is_reserved:
+        if _PREBUILT_LABEL in labels:
+            raise CannotQueue(f"the label {_PREBUILT_LABEL} is not served: remove it")
+        if (limit := _time_limit(labels)) != spec.get("maximumExecutionTimeSeconds"):
+            changes["maximumExecutionTimeSeconds"] = limit
+    patch: Json = {"spec": changes} if changes else {}
+
+    gates, its_gates = (o["metadata"].get("annotations", {}).get(_GATES) for o in (job, workload))
+    if gates != its_gates and (its_gates or not is_reserved):
+        patch["metadata"] = {"annotations": {_GATES: gates}}
+    return patch
+
+
+def _priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:
     if name := labels.get(_PRIORITY_LABEL):
         return _reference(WORKLOAD_PRIORITY_CLASS, name)
     of_pods = (template["spec"].get("priorityClassName") for template in request.templates.values())
@@ -29,25 +53,24 @@ def priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | 
     return _reference(PRIORITY_CLASS, name) if name else None
 
 
-def read_priority(kube: Kube, reference: Json | None) -> Json:
+def _read_priority(kube: Kube, reference: Json | None) -> Json:
     """Without a reference, the cluster's default PriorityClass counts, and else 0."""
     if reference is None:
         defaults = [each for each in kube.list(PRIORITY_CLASS) if each.get("globalDefault")]
-        return {"priority": min((each["value"] for each in defaults), default=0)}
+        priority = min((each["value"] for each in defaults), default=0)
+        return {"priority": priority, "priorityClassRef": None}
     resource = WORKLOAD_PRIORITY_CLASS if reference["group"] == GROUP else PRIORITY_CLASS
     if (found := kube.get(resource, None, reference["name"])) is None:
         raise CannotQueue(f"the {reference['kind']} {reference['name']} does not exist: create it")
     return {"priority": found["value"], "priorityClassRef": reference}
 
 
-def limits_from(labels: dict[str, str]) -> Json:
-    if _PREBUILT_LABEL in labels:
-        raise CannotQueue(f"the label {_PREBUILT_LABEL} is not served: remove it")
+def _time_limit(labels: dict[str, str]) -> int | None:
     if (text := labels.get(_TIME_LIMIT_LABEL)) is None:
-        return {}
+        return None
     if not text.isdigit() or not 0 < int(text) <= INT32_MAX:
         raise CannotQueue(f"the label {_TIME_LIMIT_LABEL} must be a positive number of seconds")
-    return {"maximumExecutionTimeSeconds": int(text)}
+    return int(text)
 
 
 def _reference(resource: Resource, name: str) -> Json:

@@ -15,7 +15,7 @@ from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUOTA_RESERVED
 from shared.api.resources import Json
 from shared.api.times import format_time
-from shared.api.volcano.queue import LONGEST_QUEUE_NAME, VOLCANO_QUEUE_LABEL
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework.decide import Action, Change, reclaimable
 from workers.jobframework.job_workload import JobWorkload, format_pods
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
@@ -24,11 +24,11 @@ from workers.jobframework.request import PodId, QuotaRequest
 
 def workload_fields(request: QuotaRequest, wanted: Set[PodId]) -> Json:
     pods_by_set = group_into_pod_sets(request, wanted)
-    named = request.volcano_queue and len(request.queue) <= LONGEST_QUEUE_NAME
+    label = request.volcano_queue_label
     running = {RUNNING_ANNOTATION: "true"} if request.uncharged else {}
     return {
         "metadata": {
-            "labels": {VOLCANO_QUEUE_LABEL: request.queue} if named else {},
+            "labels": {VOLCANO_QUEUE_LABEL: label} if label else {},
             "annotations": {PODS_ANNOTATION: format_pods(pods_by_set)} | running,
         },
         "spec": {"queueName": request.queue, "podSets": pod_sets(request, pods_by_set)},

@@ -10,6 +10,10 @@ from shared.errors import Problem
 _LONGEST_LABEL = 63
 
 
+class PlacementConflict(Problem):
+    """The pod asks for something else than its admission does."""
+
+
 def flavors_of(workload: Workload, pod_set: str) -> list[str]:
     admission = workload.status.admission
     assignments = admission.pod_set_assignments if admission else ()
@@ -57,7 +61,7 @@ def _add(parent: Json, field: str, additions: list[dict[str, str]]) -> None:
         present = parent.get(field) or {}
         for key, value in addition.items():
             if present.get(key, value) != value:
-                raise Problem(
+                raise PlacementConflict(
                     f"its admission needs {key}={value} in the pods' {field},"
                     f" which has {key}={present[key]}: remove one of them"
                 )

@@ -10,6 +10,7 @@ from shared.api.resources import Json, Resource
 from workers.jobframework.request import PodId
 
 ENDED = ("Succeeded", "Failed")
+STUCK_PODS = "still terminating long after the grace period: "
 _ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
 
 
@@ -48,6 +49,13 @@ def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:
 
 def unfinished_ids(pods: Iterable[CachedPod]) -> set[PodId]:
     return {pod.pod_id for pod in pods if pod.phase not in ENDED}
+
+
+def with_stuck_pods(message: str, stuck: str) -> str:
+    """Replaces what a status message says of stuck pods with what `check_stuck` says now."""
+    if STUCK_PODS in message:
+        message = message.partition(STUCK_PODS)[0].removesuffix("; ")
+    return "; ".join(filter(None, (message, stuck)))
 
 
 def problem_of(pod: Json) -> str:

@@ -1,6 +1,6 @@
 """Observes, creates and deletes pods, for the kinds that make their own."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -114,16 +114,19 @@ class PodControl(Generic[Pod]):
             raise
         expected.deleted |= {pod.uid: job.ctx.now for pod in pods}
 
-    def are_gone(self, ctx: ReconcileContext, ids: Set[PodId]) -> bool:
-        """The cache is enough to say no. Orphaned pods count too, because they still run."""
-        cached = map(self.model.from_trimmed, ctx.members(self.watch).present)
-        if not ids.isdisjoint(unfinished_ids(cached)):
-            return False
+    def list_live(self, ctx: ReconcileContext) -> list[Json]:
+        """Orphaned pods count too, because they still run."""
         key = ctx.key
         listed = ctx.kube.list(POD, key.namespace, labels=f"{self.watch.labels}={key.name}")
-        ours = (pod for pod in listed if owner_of(pod, self.owner).get("uid", key.uid) == key.uid)
-        live = map(self.model.from_trimmed, map(self.watch.trim, ours))
-        return ids.isdisjoint(unfinished_ids(live))
+        return [pod for pod in listed if owner_of(pod, self.owner).get("uid", key.uid) == key.uid]
+
+    def are_gone(self, ctx: ReconcileContext, ids: Set[PodId]) -> bool:
+        def are_among(trimmed: Iterable[Json]) -> bool:
+            return not ids.isdisjoint(unfinished_ids(map(self.model.from_trimmed, trimmed)))
+
+        if are_among(ctx.members(self.watch).present):  # The cache is enough to say no.
+            return False
+        return not are_among(map(self.watch.trim, self.list_live(ctx)))
 
     def _labels(self, ctx: ReconcileContext) -> Json:
         return {str(self.watch.labels): ctx.key.name}

@@ -3,17 +3,23 @@
 To add a kind, fill in a `JobKind` and register its `controller()`. The kind only starts and stops
 pods. This module and `workloads.py` create, adopt, update, finish and delete its Workloads, also
 after the job is gone. `controllers/external` is the shortest example.
+
+A job's author can write all of the job but its status, and nothing of its Workloads. So whatever
+lets pods run must be kept in one of those two places.
 """
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
 
+from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.kueue.workload_status import EVICTED
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
+from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import PodId, QuotaRequest
 from workers.jobframework.watch import workload_watch
-from workers.jobframework.workloads import WorkloadManager
+from workers.jobframework.workloads import WorkloadManager, quota_is_served
 from workers.runtime.controller import Controller, ReconcileContext, Result, Watch
 from workers.runtime.objects import untrimmed
 from workers.runtime.owner import Owner
@@ -21,13 +27,18 @@ from workers.runtime.summary import State
 
 
 class JobContext(Owner):
-    """One job and its Workloads, for the length of a turn."""
+    """One job, its Workloads and its pods, for the length of a turn."""
 
     def __init__(
-        self, ctx: ReconcileContext, resource: Resource, obj: Json, workloads: WorkloadManager
+        self,
+        ctx: ReconcileContext,
+        resource: Resource,
+        obj: Json,
+        workloads: WorkloadManager,
+        pods: LivePods,
     ) -> None:
-        super().__init__(ctx, resource, obj)
-        self.workloads = workloads
+        super().__init__(ctx, resource, untrimmed(ctx, resource, obj))
+        self.workloads, self.pods = workloads, pods
 
 
 @dataclass(frozen=True)
@@ -37,13 +48,15 @@ class JobKind:
     watches: Sequence[Watch]
     """The first is of the jobs themselves, and the others of what they own."""
     reconcile: Callable[[JobContext], tuple[Result, QuotaRequest | None]]
-    """Stops the pods that `workloads.admitted` leaves out, and starts the others as
-    `workloads.place` returns them. Returns what the job needs of quota, or None to leave its
-    Workloads alone. The request must follow from what is stored in Kubernetes by then."""
-    pods_are_gone: Callable[[ReconcileContext, Set[PodId]], bool]
-    """Asks the API server, before the quota of these pods is given back. The job may be gone."""
+    """Stops the pods that `workloads.admitted` leaves out, starts the others as `workloads.place`
+    returns them, and reports `pods.check_stuck`. Returns what the job needs of quota, or None to
+    leave its Workloads alone. The request must follow from what Kubernetes stores by then."""
+    list_pods: Callable[[ReconcileContext], list[Json]]
+    """Asks the API server for the job's pods, orphans included. The job may be gone."""
+    pods_are_gone: Callable[[ReconcileContext, Set[PodId]], bool] | None = None
+    """For a kind that gives back quota pod by pod. Otherwise any unfinished pod holds it all."""
     fence: Callable[[JobContext], None] = JobContext.confirm
-    """Makes sure, at that same moment, that a stalled worker can no longer start those pods."""
+    """Makes sure, before quota is given back, that a stalled worker can no longer start pods."""
     finalizer: str = ""
     """A deleted job is still reconciled while it has this finalizer."""
     states: Callable[[Json], list[State]] = lambda _: []
@@ -58,31 +71,59 @@ class JobKind:
 
 def _reconcile(kind: JobKind, watch: Watch, ctx: ReconcileContext) -> Result:
     obj, resource = ctx.cached_object(kind.watches[0]), kind.watches[0].resource
-    workloads = WorkloadManager(ctx, watch, resource)
-    finalizers = obj["metadata"].get("finalizers", ()) if obj else ()
-    if obj is None or (is_being_deleted(obj) and kind.finalizer not in finalizers):
-        # The garbage collector removes what the job owns.
-        workloads.release(lambda pods: kind.pods_are_gone(ctx, pods))
-        return Result(ctx.deletion_summary(kind.watches[0]), timer=workloads.recheck_at)
+    workloads, pods = WorkloadManager(ctx, watch, resource), LivePods(ctx, resource, kind.list_pods)
 
-    job = JobContext(ctx, resource, untrimmed(ctx, resource, obj), workloads)
+    def are_gone(ids: Set[PodId]) -> bool:
+        return kind.pods_are_gone(ctx, ids) if kind.pods_are_gone else not pods.unfinished()
+
+    finalizers = obj["metadata"].get("finalizers", ()) if obj else ()
+    if obj and (kind.finalizer in finalizers or not is_being_deleted(obj)):
+        result = _reconcile_job(kind, JobContext(ctx, resource, obj, workloads, pods), are_gone)
+    else:
+        # The garbage collector removes its pods, unless they are orphaned or a finalizer keeps it.
+        if evicted := [each for each in workloads.all if each.has_finalizer and each.has(EVICTED)]:
+            pods.evict(evicted[0])
+        workloads.release(are_gone)
+        pods.check_stuck(bool(workloads.recheck_at) or "foregroundDeletion" in finalizers)
+        result = Result(ctx.deletion_summary(kind.watches[0]))
+    times = (result.timer, workloads.recheck_at, pods.check_at)
+    timer = min(filter(None, times), default=None)
+    return replace(result, memo=result.memo | pods.saved, timer=timer)
+
+
+def _reconcile_job(
+    kind: JobKind, job: JobContext, are_gone: Callable[[Set[PodId]], bool]
+) -> Result:
+    def may_free(ids: Set[PodId]) -> bool:
+        if ids and not are_gone(ids):
+            return False
+        kind.fence(job)
+        return True
+
+    _restore_queue_label(job)
+    workloads = job.workloads
     earlier_errors = job.backoff.message, workloads.error
     result, request = kind.reconcile(job)
     if request:
-        workloads.sync(job.obj, request, lambda pods: _may_free(kind, job, pods - request.ended))
-    saved = job.backoff.model_dump(exclude_defaults=True) | workloads.saved
-    times = (result.timer, job.backoff.retry_at, workloads.recheck_at)
+        workloads.sync(job.obj, request, lambda ids: may_free(ids - request.ended))
+    if workloads.error not in ("", earlier_errors[1]):
+        job.warn("CannotQueue", workloads.error)
     return replace(
         result,
-        memo=result.memo | saved,
-        timer=min(filter(None, times), default=None),
+        memo=result.memo | job.backoff.model_dump(exclude_defaults=True) | workloads.saved,
+        timer=min(filter(None, (result.timer, job.backoff.retry_at)), default=None),
         # The next turn reports the change in the job's status.
         again=result.again or earlier_errors != (job.backoff.message, workloads.error),
     )
 
 
-def _may_free(kind: JobKind, job: JobContext, pods: Set[PodId]) -> bool:
-    if pods and not kind.pods_are_gone(job.ctx, pods):
-        return False
-    kind.fence(job)
-    return True
+def _restore_queue_label(job: JobContext) -> None:
+    """A job can move to another queue, but without any it would run and grow uncharged."""
+    labels = job.obj["metadata"].get("labels", {})
+    recorded = job.obj.get("status", {}).get("batchyard", {}).get("queueLabels", {})
+    lost = {name: queue for name, queue in recorded.items() if not labels.get(name)}
+    if lost and not labels.get(QUEUE_LABEL) and quota_is_served():
+        job.patch({"metadata": {"labels": lost}})
+        job.obj["metadata"]["labels"] = labels | lost
+        cause = f"the label {min(lost)} was put back, as a job cannot leave its queue"
+        job.warn("QueueLabelRestored", f"{cause}: name another queue, or create the job anew")

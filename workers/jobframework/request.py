@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from shared.api.resources import Json
+from shared.api.volcano.queue import LONGEST_QUEUE_NAME
 
 MAX_PODS_PER_TURN = 100
 """After so many creates or deletes, a job lets other keys run, and reads its own mail again."""
@@ -49,6 +50,11 @@ class QuotaRequest:
     """Whether added pods get a Workload of their own. If not, the whole job queues again."""
     uncharged: bool = False
     """The pods already run without a Workload, so the new one skips the queue."""
+
+    @property
+    def volcano_queue_label(self) -> str | None:
+        fits = len(self.queue) <= LONGEST_QUEUE_NAME
+        return self.queue if self.volcano_queue and fits else None
 
 
 class PodSetRef(NamedTuple):

@@ -1,21 +1,23 @@
 """Reads and writes one job's Workloads, within one turn of that job."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Mapping, Set
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from http import HTTPStatus
 
 from shared.api.kueue.annotations import JOB_KIND_LABEL, JOB_NAME_ANNOTATION, PART_ANNOTATION
 from shared.api.kueue.common import IN_USE_FINALIZER, JOB_UID_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavor
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.kueue.workload_status import EVICTED
 from shared.api.objects import controller_reference, is_being_deleted
 from shared.api.resources import Json, Resource
 from shared.errors import Problem
-from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from shared.kube.errors import AlreadyExists, ApiError, Conflict, NotFound
 from shared.settings import settings
 from workers.jobframework import decide, job_labels, patches, placement
-from workers.jobframework.job_workload import JobWorkload, workload_name
+from workers.jobframework.job_workload import JobWorkload, pods_of, workload_name
+from workers.jobframework.pod_sets import shape_digest, shape_of
 from workers.jobframework.request import AdmittedPods, PodId, PodSetRef, QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Watch
 
@@ -40,6 +42,9 @@ class WorkloadManager:
         for workload in unlabelled:
             self._relabel(workload["metadata"]["name"], workload["metadata"]["uid"])
         self.all = sorted(map(JobWorkload.read, present), key=lambda workload: workload.part)
+        self._of_parent: list[JobWorkload] = []
+        self._flavors: dict[str, ResourceFlavor] = {}
+        self._confirmed = False
         self.recheck_at: float | None = None
         """When to sync again, because no mail may announce what it waits for."""
         self.error: str = ctx.memo.get("queue_error", "")
@@ -50,9 +55,33 @@ class WorkloadManager:
         """What the next turn needs to know."""
         return {"queue_error": self.error} if self.error else {}
 
+    @property
+    def evicted(self) -> bool:
+        """Whether somebody waits for the job's pods to go."""
+        return any(each.reserved and each.has(EVICTED) for each in self.all)
+
     def admitted(self, request: QuotaRequest) -> AdmittedPods:
         admitted = decide.admitted_pods(self.all, request)
         return replace(admitted, waiting=self.error or admitted.waiting)
+
+    def admitted_with_parent(
+        self, uid: str, templates: Mapping[str, Json]
+    ) -> dict[PodId, PodSetRef]:
+        """For a job that another has made: the pods that the parent's Workloads admit right now.
+
+        A group counts only if its template still asks for what the parent was charged.
+        """
+        listed = self._ctx.kube.list(
+            WORKLOAD, self._ctx.key.namespace, labels=f"{JOB_UID_LABEL}={uid}"
+        )
+        self._of_parent = [each for each in map(JobWorkload.read, listed) if each.is_admitted]
+        pod_sets: dict[PodId, PodSetRef] = {}
+        for workload in self._of_parent:
+            admitted = workload.admitted_pods()
+            refs = {group: ref for (group, _), ref in admitted.items() if group in templates}
+            alike = {g for g, ref in refs.items() if self._is_alike(workload, ref, g, templates[g])}
+            pod_sets |= {pod: ref for pod, ref in admitted.items() if pod[0] in alike}
+        return pod_sets
 
     def place(self, pod: Json, pod_set: PodSetRef | None) -> Json:
         """Adds the pod set's node selectors and tolerations to a pod or a template.
@@ -62,32 +91,47 @@ class WorkloadManager:
         """
         if pod_set is None:
             return pod
-        workload = next(each.model for each in self.all if each.name == pod_set.workload)
-        return placement.place(pod, workload, pod_set.pod_set, self._confirmed_flavors)
+        if not self._confirmed:
+            for workload in (each for each in self.all if each.is_admitted):
+                self._ctx.confirm(WORKLOAD, workload.obj)
+            self._confirmed = True
+        return self._place(pod, pod_set)
 
     def sync(self, job: Json, request: QuotaRequest, may_free: MayFree) -> None:
-        labels, self.error = job["metadata"].get("labels", {}), ""
-        self._apply_changes(request, may_free)
+        self.error = ""
         try:
+            self._apply_changes(request, may_free)
             if pods := decide.pods_needing_a_workload(self.all, request):
-                self._create(labels, request, pods)
-            self._update_priority(labels, request)
+                self._create(job, request, pods)
+            for workload in self.all if request.wanted and not request.completion else ():
+                self._follow_metadata(job, request, workload)
         except job_labels.CannotQueue as problem:
             self.error = str(problem)
             self.recheck_at = self._ctx.now + 5 * _RECHECK_SECONDS
 
     def release(self, may_free: MayFree) -> None:
-        """For a job that is gone or going: gives its quota back once its pods are gone too."""
+        """For a job that is gone or going. While its pods run, they can still be preempted."""
         self.all = [workload for workload in self.all if workload.has_finalizer]
-        self._apply_changes(QuotaRequest(), may_free)
+        kept = (w for w in self.all if w.reserved and not w.deleting and not may_free(w.pods))
+        if held := pods_of(kept):
+            self.recheck_at = self._ctx.now + _RECHECK_SECONDS
+        self._apply_changes(QuotaRequest(held=held), may_free)
 
-    @cached_property
-    def _confirmed_flavors(self) -> dict[str, ResourceFlavor]:
-        names: set[str] = set()
-        for workload in (each for each in self.all if each.is_admitted):
-            self._ctx.confirm(WORKLOAD, workload.obj)
-            names.update(*(placement.flavors_of(workload.model, s) for s in workload.pods_by_set))
-        return {name: self._read_flavor(name) for name in names}
+    def _place(self, pod: Json, ref: PodSetRef) -> Json:
+        workload = next(w.model for w in (*self.all, *self._of_parent) if w.name == ref.workload)
+        for name in set(placement.flavors_of(workload, ref.pod_set)) - self._flavors.keys():
+            self._flavors[name] = self._read_flavor(name)
+        return placement.place(pod, workload, ref.pod_set, self._flavors)
+
+    def _is_alike(self, workload: JobWorkload, ref: PodSetRef, group: str, template: Json) -> bool:
+        """The parent has placed the template, so it is compared with the placed pod set."""
+        if workload.adopted_shapes.get(group) == shape_digest(template):
+            return True
+        charged = next(s.template for s in workload.model.spec.pod_sets if s.name == ref.pod_set)
+        try:
+            return shape_of(self._place(template, ref)) == shape_of(self._place(charged, ref))
+        except placement.PlacementConflict:
+            return False
 
     def _read_flavor(self, name: str) -> ResourceFlavor:
         if (flavor := self._ctx.kube.get(RESOURCE_FLAVOR, None, name)) is None:
@@ -110,7 +154,7 @@ class WorkloadManager:
         with suppress(Conflict, NotFound):  # The newer version is on its way, as mail.
             self._ctx.kube.patch(WORKLOAD, workload.obj, patch, subresource)
 
-    def _create(self, labels: Json, request: QuotaRequest, pods: Set[PodId]) -> None:
+    def _create(self, job: Json, request: QuotaRequest, pods: Set[PodId]) -> None:
         key, part = self._ctx.key, self.all[-1].part + 1 if self.all else 0
         name = workload_name(self._resource, key.name, key.uid, part)
         workload = patches.workload_fields(request, pods)
@@ -123,22 +167,25 @@ class WorkloadManager:
         annotations = {JOB_NAME_ANNOTATION: key.name, PART_ANNOTATION: str(part)}
         workload["metadata"]["annotations"] |= annotations
         workload["metadata"]["labels"] |= self._own_labels
-        workload["spec"] |= job_labels.limits_from(labels)
-        priority_class = job_labels.priority_class_ref(labels, request)
-        workload["spec"] |= job_labels.read_priority(self._ctx.kube, priority_class)
+        added = job_labels.workload_patch(self._ctx.kube, job, request, workload)
+        workload["metadata"]["annotations"] |= added.get("metadata", {}).get("annotations", {})
+        workload["spec"] |= {name: v for name, v in added["spec"].items() if v is not None}
         identity = {"apiVersion": WORKLOAD.api_version, "kind": WORKLOAD.kind}
         try:
             self._ctx.kube.create(WORKLOAD, identity | workload)
         except AlreadyExists:
             self._relabel(name)
 
-    def _update_priority(self, labels: Json, request: QuotaRequest) -> None:
-        """A job that waits can be given another priority."""
-        if request.completion or not (wanted := job_labels.priority_class_ref(labels, request)):
+    def _follow_metadata(self, job: Json, request: QuotaRequest, workload: JobWorkload) -> None:
+        if workload.deleting or workload.awaits_adoption:
             return
-        for workload in self.all:
-            if not workload.reserved and workload.obj["spec"].get("priorityClassRef") != wanted:
-                self._patch(workload, {"spec": job_labels.read_priority(self._ctx.kube, wanted)})
+        if patch := job_labels.workload_patch(self._ctx.kube, job, request, workload.obj):
+            try:
+                self._patch(workload, patch)
+            except ApiError as error:
+                if error.code != HTTPStatus.UNPROCESSABLE_ENTITY:
+                    raise
+                raise job_labels.CannotQueue(f"its Workload cannot follow it: {error}") from None
 
     def _relabel(self, name: str, uid: str | None = None) -> None:
         """Restores the labels that the watch needs, if one of the job's Workloads has lost them."""

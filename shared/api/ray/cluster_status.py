@@ -56,11 +56,13 @@ class ClusterRecords(Model):
     """Failures since the cluster was last ready. Each lengthens the wait for a replacement."""
     suspended_for_quota: bool = False
     """It was created suspended in a queue, so its first admission unsuspends it."""
+    queue_labels: dict[str, str] = {}
+    """The label that names its queue. If that is removed, it is put back."""
     uncharged: bool = False
     """Its pods began under another operator, or while quota was disabled. They run on until a
     Workload accounts for them."""
     pods_of_job: dict[str, Int32] = {}
-    """For a cluster that KubeRay made for a RayJob: by group, the pods on that job's quota."""
+    """For a RayJob's cluster: by group, the pods on that job's quota."""
 
 
 class ClusterSummary(Model):

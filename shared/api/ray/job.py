@@ -17,6 +17,8 @@ RAY_JOB = Resource("ray.io/v1", "RayJob", "rayjobs")
 FINALIZER = "ray.io/rayjob-finalizer"
 ORIGIN_NAME_LABEL = "ray.io/originated-from-cr-name"
 ORIGIN_KIND_LABEL = "ray.io/originated-from-crd"
+QUOTA_LABEL = "batchyard.io/quota-of"
+"""On every pod that runs on a RayJob's quota, with its uid. It outlasts the pod's owners."""
 JOB_UID_LABEL = "batchyard.io/rayjob-uid"
 """On the pods that submit the job."""
 SCHEDULED_ANNOTATION = "ray.io/cronjob-scheduled-timestamp"

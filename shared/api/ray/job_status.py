@@ -66,6 +66,8 @@ class JobRecords(ScheduleRecords):
     """Why the attempt before this one failed."""
     suspended_for_quota: bool = False
     """It was created suspended in a queue, so its first admission unsuspends it."""
+    queue_labels: dict[str, str] = {}
+    """The label that names its queue. If that is removed, it is put back."""
     uncharged: bool = False
     """Its pods began under another operator, or while quota was disabled. They run on until a
     Workload accounts for them."""

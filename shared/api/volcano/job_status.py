@@ -88,6 +88,8 @@ class JobRecords(Model):
     """A record for each task, by name."""
     without_quota: bool = False
     """No queue of ours limits the job."""
+    queue_labels: dict[str, str] = {}
+    """The label that names its queue. If that is removed, it is put back."""
     uncharged: bool = False
     """Its pods began under another operator, or while quota was disabled. They run on until a
     Workload accounts for them."""

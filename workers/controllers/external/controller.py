@@ -2,12 +2,14 @@
 
 from collections.abc import Set
 from functools import partial
+from http import HTTPStatus
 
 from shared.api.batch import BATCH_JOB
 from shared.api.events import Event
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload_status import FINISHED
-from shared.api.resources import POD
+from shared.api.resources import POD, Json
+from shared.kube.errors import ApiError
 from workers.controllers.external import decide
 from workers.jobframework.reconciler import JobContext, JobKind
 from workers.jobframework.request import PodId, QuotaRequest
@@ -22,6 +24,8 @@ JOB_WATCH = Watch("batch/jobs", BATCH_JOB, _trim, partial(key_of_object, NAME), 
 
 def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
     request = decide.quota_request(job.obj)
+    is_terminating = bool(job.obj.get("status", {}).get("terminating"))
+    job.pods.check_stuck(is_terminating or job.workloads.evicted)
     if end := request.completion:
         is_new = not all(workload.has(FINISHED) for workload in job.workloads.all)
         summary = f"Running to {'Complete' if end.succeeded else 'Failed'}: {end.message}"
@@ -29,8 +33,8 @@ def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
     step = _restore_or_start if decide.is_suspended(job.obj) else _adopt_or_stop
     if (written := step(job, request)) is not None:
         return Result(written), None
-    if job.workloads.error:
-        job.warn("CannotQueue", job.workloads.error)
+    if problem := decide.annotation_problem(job.obj):
+        job.warn("InvalidAnnotation", problem)
     return Result(), request
 
 
@@ -41,8 +45,7 @@ def _adopt_or_stop(job: JobContext, request: QuotaRequest) -> str | None:
     if kueues and not is_started:
         job.patch(decide.adoption_patch(job.obj, kueues.model.spec.pod_sets[0]))
         return "adopted from Kueue"
-    needed = min(job.obj["spec"]["parallelism"], len(request.wanted))
-    if is_started and len(admitted.pod_sets) >= needed:
+    if is_started and decide.is_admitted(job.obj, len(admitted.pod_sets)):
         return None
     job.patch({"spec": {"suspend": True}})
     _send_event(job, "Stopped", admitted.waiting)
@@ -56,8 +59,8 @@ def _restore_or_start(job: JobContext, request: QuotaRequest) -> str | None:
     if "startTime" in status:  # Until it is cleared, the template cannot be changed.
         job.patch({"status": {"startTime": None}}, "status")
         return ""
-    if decide.is_started(job.obj):
-        job.patch(decide.restore_patch(job.obj))
+    if decide.has_annotation(job.obj):
+        _restore(job)
         return ""
     if not (request.wanted and (pod_sets := job.workloads.admitted(request).pod_sets)):
         return None
@@ -67,19 +70,30 @@ def _restore_or_start(job: JobContext, request: QuotaRequest) -> str | None:
     return f"Suspended to Running: admitted to queue {request.queue}"
 
 
+def _restore(job: JobContext) -> None:
+    """An edited annotation may describe a spec that is refused, which must not hold up quota."""
+    try:
+        job.patch(decide.restore_patch(job.obj))
+    except ApiError as error:
+        if error.code != HTTPStatus.UNPROCESSABLE_ENTITY:
+            raise
+        job.warn("FailedRestore", f"the Job keeps the spec that it ran with: {error}")
+        job.patch(decide.FORGET_PATCH)
+
+
 def _send_event(job: JobContext, reason: str, message: str) -> None:
     job.send_events(Event(reason, message, occasion=job.obj["metadata"]["resourceVersion"]))
 
 
 def _pods_are_gone(ctx: ReconcileContext, pods: Set[PodId]) -> bool:
     """The Job's pods are interchangeable, so those that exist have the lowest indexes."""
-    return _count_unfinished_pods(ctx) <= min(index for _, index in pods)
+    return len(_unfinished_pods(ctx)) <= min(index for _, index in pods)
 
 
-def _count_unfinished_pods(ctx: ReconcileContext) -> int:
-    labels = f"batch.kubernetes.io/controller-uid={ctx.key.uid}"
+def _unfinished_pods(ctx: ReconcileContext) -> list[Json]:
+    labels = f"{decide.JOB_UID_LABEL}={ctx.key.uid}"
     fields = "status.phase!=Succeeded,status.phase!=Failed"
-    return len(ctx.kube.list(POD, ctx.key.namespace, labels=labels, fields=fields))
+    return ctx.kube.list(POD, ctx.key.namespace, labels=labels, fields=fields)
 
 
 def _fence(job: JobContext) -> None:
@@ -89,4 +103,4 @@ def _fence(job: JobContext) -> None:
         job.patch({"metadata": {"annotations": {decide.RELEASED_ANNOTATION: version}}})
 
 
-BATCH = JobKind(NAME, [JOB_WATCH], reconcile, _pods_are_gone, _fence).controller()
+BATCH = JobKind(NAME, [JOB_WATCH], reconcile, _unfinished_pods, _pods_are_gone, _fence).controller()

@@ -4,17 +4,24 @@ Kubernetes' Job controller makes the pods, so we can only change the Job's own s
 changes there is saved in an annotation, and put back after a stop.
 """
 
-import orjson
+from typing import Literal
 
+import orjson
+from pydantic import ValidationError
+
+from shared.api.batch import BEFORE_START_ANNOTATION
+from shared.api.indexes import number_in
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.kueue.workload import PodSet
+from shared.api.model import Count, Model
 from shared.api.objects import pick
 from shared.api.resources import Json
 from workers.jobframework.request import Completion, QuotaRequest, pod_ids
 
 GROUP_NAME = "main"
-BEFORE_START_ANNOTATION = "batchyard.io/before-start"
+JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
 RELEASED_ANNOTATION = "batchyard.io/released-workload-version"
+FORGET_PATCH: Json = {"metadata": {"annotations": {BEFORE_START_ANNOTATION: None}}}
 
 _MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
 _COMPLETIONS_FOLLOW = f"{GROUP}/job-completions-equal-parallelism"
@@ -24,8 +31,31 @@ _ADDED_BY_KUEUE = tuple(
 _MAX_PODS = 100_000
 
 
-def is_started(job: Json) -> bool:
+class _BeforeStart(Model):
+    """What starting changed. The Job's author can edit this, so it decides nothing about quota."""
+
+    metadata: dict[Literal["labels", "annotations"], dict[str, str]]
+    spec: dict[Literal["nodeSelector", "tolerations"], dict[str, str] | list[Json]]
+    counts: dict[Literal["parallelism", "completions"], Count]
+    admitted_parallelism: int
+
+
+def has_annotation(job: Json) -> bool:
     return BEFORE_START_ANNOTATION in _annotations(job)
+
+
+def is_started(job: Json) -> bool:
+    return _before_start(job) is not None
+
+
+def _before_start(job: Json) -> _BeforeStart | None:
+    """None also if the annotation cannot be read, or was copied from another Job."""
+    try:
+        saved = _BeforeStart.model_validate_json(_annotations(job)[BEFORE_START_ANNOTATION])
+    except (KeyError, ValidationError):
+        return None
+    uid = job["metadata"]["uid"]
+    return saved if saved.metadata.get("labels", {}).get(JOB_UID_LABEL, uid) == uid else None
 
 
 def is_suspended(job: Json) -> bool:
@@ -35,35 +65,45 @@ def is_suspended(job: Json) -> bool:
 def original_spec(job: Json) -> Json:
     """The spec as its author wrote it. A parallelism that they have changed since is theirs too."""
     spec: Json = job["spec"]
-    if not is_started(job):
+    if (saved := _before_start(job)) is None:
         return spec
-    saved = orjson.loads(_annotations(job)[BEFORE_START_ANNOTATION])
     template = spec["template"]
     unplaced = {
         k: v for k, v in template["spec"].items() if k not in ("nodeSelector", "tolerations")
     }
-    restored = {"template": {"metadata": saved["metadata"], "spec": unplaced | saved["spec"]}}
-    untouched = spec["parallelism"] == saved["admittedParallelism"]
-    return spec | restored | (saved["counts"] if untouched else {})
+    restored = {"template": {"metadata": saved.metadata, "spec": unplaced | saved.spec}}
+    untouched = spec["parallelism"] == saved.admitted_parallelism
+    return spec | restored | (saved.counts if untouched else {})
 
 
 def quota_request(job: Json) -> QuotaRequest:
     spec, status = original_spec(job), job.get("status", {})
     completion = _completion(status)
-    wanted = 0 if completion else _pods_left(spec, status)
     running = 0 if completion or is_suspended(job) else _pods_left(job["spec"], status)
+    wanted = 0 if completion else max(_pods_left(spec, status), running)
     live = status.get("active", 0) + status.get("terminating", 0)
-    minimum = _annotations(job).get(_MIN_PARALLELISM, "")
     return QuotaRequest(
         queue=job["metadata"]["labels"][QUEUE_LABEL],
         templates={GROUP_NAME: spec["template"]},
-        min_count=int(minimum) if minimum.isascii() and minimum.isdigit() else None,
+        min_count=number_in(_annotations(job).get(_MIN_PARALLELISM, "")) or None,
         grows=False,
         wanted=pod_ids({GROUP_NAME: wanted}),
         held=pod_ids({GROUP_NAME: max(running, live)}),
         ready=not is_suspended(job) and _ready_or_succeeded(status) >= running,
         completion=completion,
     )
+
+
+def is_admitted(job: Json, admitted: int) -> bool:
+    """Whether quota covers all the pods that Kubernetes would run for the spec as it stands."""
+    return admitted >= _pods_left(job["spec"], job.get("status", {}))
+
+
+def annotation_problem(job: Json) -> str:
+    text = _annotations(job).get(_MIN_PARALLELISM)
+    if text is None or number_in(text):
+        return ""
+    return f"the annotation {_MIN_PARALLELISM} has no effect: make it a positive number of pods"
 
 
 def start_patch(job: Json, placed_template: Json, admitted: int, wanted: int) -> Json:
@@ -106,8 +146,7 @@ def _completions_follow(job: Json) -> bool:
 def restore_patch(job: Json) -> Json:
     original = original_spec(job)
     before, now = _placement(original["template"]), _placement(job["spec"]["template"])
-    return {
-        "metadata": {"annotations": {BEFORE_START_ANNOTATION: None}},
+    return FORGET_PATCH | {
         "spec": {"template": _undo(now, before), **pick(original, "parallelism", "completions")},
     }
 
@@ -130,8 +169,8 @@ def _undo(now: Json, before: Json) -> Json:
 
 def _pods_left(spec: Json, status: Json) -> int:
     count: int = min(spec["parallelism"], _MAX_PODS)
-    if (completions := spec.get("completions")) is None:
-        return count
+    # Without completions, no pod is started once one has succeeded.
+    completions = spec.get("completions", count)
     done = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes", ""))
     # At least one, as the Job keeps its Workload until it says how it ended.
     return min(count, max(int(completions - done), 1))

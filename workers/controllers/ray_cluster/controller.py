@@ -2,16 +2,18 @@
 
 import secrets
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 
-from shared.api.objects import controller_of
+from shared.api.objects import controller_of, owner_of
 from shared.api.ray.access import TOKEN_KEY
 from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RayCluster
-from shared.api.ray.job import RAY_JOB
+from shared.api.ray.job import QUOTA_LABEL, RAY_JOB
 from shared.api.resources import POD, SECRET, Json
 from shared.kube.errors import Conflict, NotFound
 from shared.settings import settings
 from workers.controllers.ray_cluster.decide import Plan, decide
+from workers.controllers.ray_cluster.job_quota import read_job_quota
 from workers.controllers.ray_cluster.numbering import number_pods
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.queues import queue_of
@@ -40,7 +42,7 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
     if any(pod.unnumbered for pod in seen.pods):
         _number_pods(owner, cluster)
         raise Outdated
-    plan = decide(seen, owner.ctx.now)
+    plan = _decide(owner, seen)
 
     creates = owner.should_create(bool(plan.owned_resources or plan.create))
     if not (write_at := _record(owner, cluster, plan, saved, acts=creates or bool(plan.delete))):
@@ -74,10 +76,23 @@ def _observe(owner: JobContext, cluster: RayCluster, expected: PodExpectations) 
         default_auth_mode=settings().ray_auth_mode,
         workloads=owner.workloads.all,
         queue_error=owner.workloads.error,
+        stuck_pods=owner.pods.check_stuck(any(pod.deleting for pod in pods)),
         queue=queue_of(cluster.metadata.labels, settings().scope),
         quota_is_served=quota_is_served(),
         belongs_to_job=controller_of(owner.obj, RAY_JOB) is not None,
     )
+
+
+def _decide(owner: JobContext, seen: Observation) -> Plan:
+    plan = decide(seen, owner.ctx.now)
+    if plan.quota.needs_job_quota:
+        plan = decide(replace(seen, job_quota=read_job_quota(owner, seen.cluster)), owner.ctx.now)
+    # The label keeps the job's quota until the pod is gone, so the template has no say in it.
+    job_uid = plan.status.batchyard.pods_of_job and owner_of(owner.obj, RAY_JOB)["uid"]
+    for pod in plan.create.values():
+        pod["metadata"]["labels"].pop(QUOTA_LABEL, None)
+        pod["metadata"]["labels"] |= {QUOTA_LABEL: job_uid} if job_uid else {}
+    return plan
 
 
 def _number_pods(owner: JobContext, cluster: RayCluster) -> None:
@@ -124,4 +139,5 @@ def _states(status: Json) -> list[State]:
     return states + ([State("", failure["message"], of="PodFailed")] if failure else [])
 
 
-RAY_CLUSTERS = JobKind(NAME, WATCHES, reconcile, PODS.are_gone, states=_states).controller()
+_KIND = JobKind(NAME, WATCHES, reconcile, PODS.list_live, PODS.are_gone, states=_states)
+RAY_CLUSTERS = _KIND.controller()

@@ -31,11 +31,10 @@ from workers.controllers.ray_cluster.manifests import (
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.quota import (
-    ADMITTED_PODS_ANNOTATION,
     HEAD_ID,
     QuotaDecision,
     decide_quota,
-    pod_counts,
+    pods_of_job,
 )
 from workers.controllers.ray_cluster.scaling import missing_positions, replicas_to_keep
 from workers.controllers.ray_cluster.services import has_submitter
@@ -118,13 +117,12 @@ def _first_records(seen: Observation) -> ClusterRecords:
             suspended_for_quota=bool(seen.queue.name),
             uncharged=bool(seen.pods),
         )
-    is_unrecorded = (
-        ADMITTED_PODS_ANNOTATION not in cluster.metadata.annotations and not records.pods_of_job
-    )
-    if seen.belongs_to_job and seen.queue.name and is_unrecorded:
-        records = records.model_copy(update={"pods_of_job": pod_counts(cluster.spec)})
-    still_held = records.suspended_for_quota and bool(cluster.spec.suspend)
-    return records.model_copy(update={"suspended_for_quota": still_held})
+    changes = {
+        "pods_of_job": pods_of_job(seen, records),
+        "queue_labels": seen.queue.labels,
+        "suspended_for_quota": records.suspended_for_quota and bool(cluster.spec.suspend),
+    }
+    return records.model_copy(update=changes)
 
 
 def _within_quota(

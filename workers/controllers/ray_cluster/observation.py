@@ -1,6 +1,6 @@
 """What a decision about a cluster is made from."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from shared.api.ray.cluster import RayCluster
@@ -8,6 +8,18 @@ from shared.api.resources import Json
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
 from workers.jobframework.job_workload import JobWorkload
+from workers.jobframework.request import PodId, PodSetRef
+
+
+@dataclass(frozen=True)
+class JobQuota:
+    """What the RayJob that owns a cluster has been charged for."""
+
+    counts: Mapping[str, int] = field(default_factory=dict)
+    """The pods that the job starts with, by group."""
+    may_create: Set[PodId] = frozenset()
+    """Those that are admitted right now, and whose template has not been changed."""
+    pod_sets: Mapping[PodId, PodSetRef] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -29,5 +41,8 @@ class Observation:
     queue_error: str = ""
     """Why the cluster cannot be queued."""
     belongs_to_job: bool = False
+    job_quota: JobQuota | None = None
+    """It is read live, and so only for a decision that has said that it needs it."""
+    stuck_pods: str = ""
     queue: Queue = NO_QUEUE
     quota_is_served: bool = True

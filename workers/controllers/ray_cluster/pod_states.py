@@ -46,7 +46,7 @@ class Pod(CachedPod):
 
 def trim_pod(pod: Json) -> Json:
     metadata, status = pod["metadata"], pod.get("status", {})
-    marks = metadata.get("labels", {}) | metadata.get("annotations", {})
+    labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     containers = {each["name"]: each for each in container_statuses(pod)}
     name = pod["spec"]["containers"][0]["name"]
     ray, phase = containers.get(name, {}), status.get("phase")
@@ -59,12 +59,12 @@ def trim_pod(pod: Json) -> Json:
         SUBMITTER_CONTAINER in containers and ray.get("ready")
     )
     fields = {
-        "group": marks.get(GROUP_LABEL),
-        "replica": number_in(marks.get(REPLICA_LABEL, "")),
-        "host": number_in(marks.get(HOST_LABEL, "")),
-        "position": number_in(marks.get(INDEX_ANNOTATION, "")),
-        "series": number_in(marks.get(SERIES_ANNOTATION, "")),
-        "unnumbered": INDEX_ANNOTATION not in marks,
+        "group": labels.get(GROUP_LABEL),
+        "replica": number_in(labels.get(REPLICA_LABEL, "")),
+        "host": number_in(labels.get(HOST_LABEL, "")),
+        "position": number_in(annotations.get(INDEX_ANNOTATION, "")),
+        "series": number_in(annotations.get(SERIES_ANNOTATION, "")),
+        "unnumbered": INDEX_ANNOTATION not in annotations,
         "ready": phase == "Running" and ready,
         "ended": phase in ENDED or bool(end and never_restarts),
         "restarts": ray.get("restartCount"),

@@ -11,6 +11,11 @@ class Queue(NamedTuple):
     name: str = ""
     is_volcanos: bool = False
 
+    @property
+    def labels(self) -> dict[str, str]:
+        label = VOLCANO_QUEUE_LABEL if self.is_volcanos else QUEUE_LABEL
+        return {label: self.name} if self.name else {}
+
 
 NO_QUEUE = Queue()
 
@@ -19,6 +24,6 @@ def queue_of(labels: dict[str, str], scope: Scope) -> Queue:
     """A queue that batchyard does not serve is another's, or nobody's."""
     if not scope.runs("quota"):
         return NO_QUEUE
-    if QUEUE_LABEL in labels or not scope.runs("volcano-queues"):
+    if labels.get(QUEUE_LABEL) or not scope.runs("volcano-queues"):
         return Queue(labels.get(QUEUE_LABEL, ""))
     return Queue(labels.get(VOLCANO_QUEUE_LABEL, ""), is_volcanos=True)

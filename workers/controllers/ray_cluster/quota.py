@@ -7,12 +7,10 @@ from collections.abc import Set
 from dataclasses import replace
 from typing import NamedTuple
 
-import orjson
-
 from shared.api.conditions import is_true
 from shared.api.ray.cluster import RayCluster, RayClusterSpec
 from shared.api.ray.cluster_status import PROVISIONED, ClusterRecords
-from shared.api.ray.groups import HEAD_GROUP, MAX_WORKERS, pod_set_name
+from shared.api.ray.groups import HEAD_GROUP, pod_set_name
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.names import group_name
 from workers.controllers.ray_cluster.observation import Observation
@@ -22,8 +20,6 @@ from workers.jobframework.job_workload import pods_of
 from workers.jobframework.pod_status import unfinished_ids
 from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest, pod_ids
 
-ADMITTED_PODS_ANNOTATION = "batchyard.io/admitted-pods"
-"""On a RayJob's cluster: for each group, how many pods the job was admitted with."""
 HEAD_ID = (pod_set_name(HEAD_GROUP), 0)
 
 
@@ -34,6 +30,8 @@ class QuotaDecision(NamedTuple):
     permitted: Set[PodId] | None = None
     """None if quota does not limit the cluster."""
     uncharged: bool = False
+    needs_job_quota: bool = False
+    """The decision must be made again, with the observation's `job_quota`."""
 
     def permits(self, pod_id: PodId) -> bool:
         return self.permitted is None or pod_id in self.permitted
@@ -69,26 +67,46 @@ def decide_quota(
     if not is_valid and wanted and all(workload.is_admitted for workload in reserved):
         return QuotaDecision(uncharged=records.uncharged)  # An invalid edit stops no pod.
 
-    admitted_with_job = _admitted_with_job(cluster, records) if seen.belongs_to_job else set()
-    templates = templates_of(cluster) if is_valid else {}
+    of_job, needs_job_quota = _on_job_quota(seen, records, wanted)
     request = QuotaRequest(
         seen.queue.name,
-        templates,
+        templates_of(cluster) if is_valid else {},
         volcano_queue=seen.queue.is_volcanos,
-        wanted=wanted - admitted_with_job if is_valid else set(),
-        held=held - admitted_with_job,
+        wanted=wanted - of_job if is_valid else set(),
+        held=held - of_job,
         ready=is_true(cluster.status.conditions, PROVISIONED),
     )
+    decision = QuotaDecision(request, needs_job_quota=needs_job_quota and is_valid)
     if records.uncharged and held and not has_admission_decided(seen.workloads, request):
-        return QuotaDecision(replace(request, uncharged=True), uncharged=True)
+        return decision._replace(request=replace(request, uncharged=True), uncharged=True)
     admitted = admitted_pods(seen.workloads, request)
-    return QuotaDecision(request, admitted, admitted_with_job | admitted.pod_sets.keys())
+    permitted = of_job | admitted.pod_sets.keys()
+    if seen.job_quota:
+        admitted = replace(admitted, pod_sets={**seen.job_quota.pod_sets, **admitted.pod_sets})
+    return decision._replace(admitted=admitted, permitted=permitted)
 
 
-def _admitted_with_job(cluster: RayCluster, records: ClusterRecords) -> set[PodId]:
-    try:
-        written = cluster.metadata.annotations.get(ADMITTED_PODS_ANNOTATION)
-        counts = records.pods_of_job if written is None else orjson.loads(written)
-        return pod_ids({name: min(count, MAX_WORKERS) for name, count in counts.items()})
-    except (ValueError, TypeError, AttributeError):  # Without it, the cluster queues for itself.
-        return set()
+def pods_of_job(seen: Observation, records: ClusterRecords) -> dict[str, int]:
+    """What to record. It is recorded once, and lost when the job no longer owns the cluster."""
+    if not (seen.belongs_to_job and seen.queue.name):
+        return {}
+    if seen.job_quota is None:
+        return records.pods_of_job
+    return (records.pods_of_job or dict(seen.job_quota.counts)) if seen.job_quota.counts else {}
+
+
+def _on_job_quota(
+    seen: Observation, records: ClusterRecords, wanted: Set[PodId]
+) -> tuple[set[PodId], bool]:
+    """The pods that the cluster need not ask for, and whether there might be more of them.
+
+    A pod that runs goes on doing so, whatever is edited. Only the job's Workload admits a new one.
+    """
+    if not seen.belongs_to_job:
+        return set(), False
+    recorded = pod_ids(records.pods_of_job) - pods_of(w for w in seen.workloads if w.reserved)
+    leaving = {pod.uid for pod in seen.pods if pod.deleting or pod.ended}.union(seen.being_deleted)
+    allowed = {pod.pod_id for pod in seen.pods if pod.uid not in leaving}
+    if seen.job_quota:
+        return recorded & (allowed | set(seen.job_quota.may_create)), False
+    return recorded & allowed, not records.pods_of_job or not recorded & wanted <= allowed

@@ -27,6 +27,7 @@ from workers.controllers.ray_cluster.containers import resources_of
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.ray_start import is_gpu
+from workers.jobframework.pod_status import with_stuck_pods
 
 
 class Decision(NamedTuple):
@@ -57,7 +58,7 @@ def summarise(seen: Observation, decision: Decision, now: float) -> RayClusterSt
     service = seen.services.get(service_name, {})
     status = RayClusterStatus(
         state=state,
-        reason=shorten(_reason(decision, head)),
+        reason=with_stuck_pods(shorten(_reason(decision, head)), seen.stuck_pods),
         conditions=_conditions(old.conditions, decision, head, state, now),
         head=_head_info(head, service_name, service),
         endpoints={

@@ -56,11 +56,12 @@ class Submitter(NamedTuple):
     attempt: str
     ended: bool = False
     deleting: bool = False
+    edited: bool = False
 
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
-        uid = trimmed["metadata"]["uid"]
-        return cls(uid, trimmed["attempt"], trimmed["ended"], is_being_deleted(trimmed))
+        uid, deleting = trimmed["metadata"]["uid"], is_being_deleted(trimmed)
+        return cls(uid, trimmed["attempt"], trimmed["ended"], deleting, trimmed["edited"])
 
 
 class SubmitterPod(NamedTuple):
@@ -91,7 +92,13 @@ def trim_cluster(obj: Json) -> Json:
 def trim_submitter(job: Json) -> Json:
     conditions = job.get("status", {}).get("conditions", [])
     ended = any(c["type"] in ("Complete", "Failed") and c["status"] == "True" for c in conditions)
-    return _child(job) | {"attempt": _attempt(job), "ended": ended}
+    child = _child(job)
+    is_changed = job["metadata"].get("generation", 1) > 1 or not child["owner"]
+    # A submitter that has lost its owner reference is still known by its pods' labels.
+    labels = job["spec"]["template"].get("metadata", {}).get("labels", {})
+    child["owner"] = child["owner"] or _labelled_owner(labels)
+    attempt = _attempt(job)
+    return child | {"attempt": attempt, "ended": ended, "edited": is_changed and attempt != "0"}
 
 
 def trim_submitter_pod(pod: Json) -> Json:
@@ -99,14 +106,18 @@ def trim_submitter_pod(pod: Json) -> Json:
     states = {each["name"]: each.get("state", {}) for each in container_statuses(pod)}
     end = states.get(SUBMITTER_CONTAINER, {}).get("terminated", {})
     problem = describe_exit(SUBMITTER_CONTAINER, end) if end.get("exitCode") else problem_of(pod)
-    owner = {"name": labels.get(ORIGIN_NAME_LABEL), "uid": labels.get(JOB_UID_LABEL)}
     return {
         "metadata": pick(pod["metadata"], "name", "namespace", "uid"),
-        "owner": owner if all(owner.values()) else {},
+        "owner": _labelled_owner(labels),
         "attempt": _attempt(pod),
         "ended": bool(end),
         "problem": problem and f"pod {name}: {problem}",
     }
+
+
+def _labelled_owner(labels: dict[str, str]) -> Json:
+    owner = {"name": labels.get(ORIGIN_NAME_LABEL), "uid": labels.get(JOB_UID_LABEL)}
+    return owner if all(owner.values()) else {}
 
 
 def _child(obj: Json) -> Json:

@@ -1,14 +1,21 @@
 """One turn of a RayJob: observe, decide, record, act. Ray itself is queried after the turn."""
 
-from collections.abc import Set
 from functools import partial
 
 from pydantic import BaseModel
 
 from shared.api.batch import BATCH_JOB
 from shared.api.objects import owner_of
-from shared.api.ray.cluster import MULTI_KUEUE, RAY_CLUSTER, RayCluster
-from shared.api.ray.job import FINALIZER, ORIGIN_NAME_LABEL, RAY_JOB, RayJob
+from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
+from shared.api.ray.cluster_status import RayClusterStatus
+from shared.api.ray.job import (
+    FINALIZER,
+    JOB_UID_LABEL,
+    ORIGIN_NAME_LABEL,
+    QUOTA_LABEL,
+    RAY_JOB,
+    RayJob,
+)
 from shared.api.ray.job_status import UNDER_WAY
 from shared.api.resources import POD, SERVICE, Json
 from shared.api.times import parse_time
@@ -18,9 +25,8 @@ from workers.controllers.ray_job.dashboard_calls import head_is_there, query_das
 from workers.controllers.ray_job.decide import Plan, decide
 from workers.controllers.ray_job.observation import Query
 from workers.controllers.ray_job.observe import NAME, WATCHES, observe
-from workers.jobframework.pod_status import ENDED
 from workers.jobframework.reconciler import JobContext, JobKind
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.request import QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Result
 from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError
 from workers.runtime.run_metrics import count_runs
@@ -28,8 +34,6 @@ from workers.runtime.summary import State
 
 _POLL_SECONDS = 2
 _SLOWEST_POLL_SECONDS = 10
-_QUOTA_LABEL = "batchyard.io/quota-of"
-"""On every pod that runs on a RayJob's quota, with its uid. It outlasts the pod's owners."""
 
 
 class _LastQuery(BaseModel):
@@ -52,6 +56,9 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
     if chooses_head and plan.query and not head_is_there(ctx.kube, ctx.key, plan.query):
         raise Outdated
     _apply(owner, job, plan)
+    if owner.workloads.evicted and plan.request and not plan.request.held:
+        # Somebody's finalizer may keep a deleted cluster or submitter running.
+        owner.pods.evict(owner.workloads.all[0])
     if plan.release:
         owner.patch({"metadata": {"finalizers": [f for f in finalizers if f != FINALIZER]}})
         return Result(), None
@@ -104,7 +111,7 @@ def _create(owner: JobContext, plan: Plan) -> None:
         # A group that starts empty has no pod set.
         if pod_set := pod_sets.get((group, 0)):
             template = owner.workloads.place(template, pod_set)
-            template["metadata"]["labels"][_QUOTA_LABEL] = ctx.key.uid
+            template["metadata"]["labels"][QUOTA_LABEL] = ctx.key.uid
         return template
 
     if plan.create_cluster:
@@ -156,20 +163,22 @@ def _poll_interval(plan: Plan, now: float) -> int:
     return min(_POLL_SECONDS + int(silence / 10), _SLOWEST_POLL_SECONDS)
 
 
-def _pods_are_gone(ctx: ReconcileContext, _: Set[PodId]) -> bool:
-    """The job's quota is given back whole, so any cluster or pod still holds it."""
+def _list_pods(ctx: ReconcileContext) -> list[Json]:
+    """The pods of a job without quota, and those that KubeRay made, lack the quota label."""
     key = ctx.key
-    clusters = ctx.kube.list(RAY_CLUSTER, key.namespace, labels=f"{ORIGIN_NAME_LABEL}={key.name}")
-    # An orphaned cluster has no job, and still runs.
-    if any(owner_of(each, RAY_JOB).get("uid", key.uid) == key.uid for each in clusters):
-        return False
-    pods = ctx.kube.list(POD, key.namespace, labels=f"{_QUOTA_LABEL}={key.uid}")
-    return all(pod["status"].get("phase") in ENDED for pod in pods)
+    selectors = [f"{QUOTA_LABEL}={key.uid}", f"{JOB_UID_LABEL}={key.uid}"]
+    for obj in ctx.kube.list(RAY_CLUSTER, key.namespace, labels=f"{ORIGIN_NAME_LABEL}={key.name}"):
+        records = RayClusterStatus.read(obj.get("status", {})).batchyard
+        has_own_quota = records.queue_labels and not records.pods_of_job
+        if owner_of(obj, RAY_JOB).get("uid") == key.uid and not has_own_quota:
+            selectors.append(f"{CLUSTER_LABEL}={obj['metadata']['name']}")
+    lists = ctx.in_parallel(lambda each: ctx.kube.list(POD, key.namespace, labels=each), selectors)
+    return list({pod["metadata"]["uid"]: pod for pods in lists for pod in pods}.values())
 
 
 def _states(status: Json) -> list[State]:
     return [State(status.get("jobDeploymentStatus", ""), status.get("message", ""))]
 
 
-_KIND = JobKind(NAME, WATCHES, reconcile, _pods_are_gone, finalizer=FINALIZER, states=_states)
+_KIND = JobKind(NAME, WATCHES, reconcile, _list_pods, finalizer=FINALIZER, states=_states)
 RAY_JOBS = _KIND.controller()

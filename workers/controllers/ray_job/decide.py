@@ -134,6 +134,8 @@ def _unwanted_submitter(progress: Progress) -> Submitter | None:
         return None
     if progress.submitter is None or progress.state in (State.SUSPENDING, State.RETRYING):
         return submitter
+    if submitter.edited and progress.queue and not submitter.ended:
+        return submitter  # It may no longer ask for what the job was charged.
     return None if submitter.ended or progress.state == State.RUNNING else submitter
 
 

@@ -74,8 +74,6 @@ def cluster_manifest(progress: Progress, place: Placer) -> Json:
         metadata["annotations"][KEEP_HEAD_ANNOTATION] = "true"
     spec = cluster_spec(progress)
     if progress.queue:
-        admitted_with_job = orjson.dumps(pod_counts(progress)).decode()
-        metadata["annotations"][cluster_quota.ADMITTED_PODS_ANNOTATION] = admitted_with_job
         for group in (spec["headGroupSpec"], *spec.get("workerGroupSpecs", [])):
             pod_set = pod_set_name(group.get("groupName", HEAD_GROUP))
             group["template"] = place(group["template"], pod_set)

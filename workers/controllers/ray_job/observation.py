@@ -64,4 +64,5 @@ class Observation:
     workloads: Sequence[JobWorkload] = ()
     queue_error: str = ""
     """Why the job cannot be queued."""
+    stuck_pods: str = ""
     deleted_at: float | None = None

@@ -53,17 +53,19 @@ def observe(owner: JobContext, job: RayJob) -> Observation:
     if selects and (state in UNDER_WAY or records.head):
         selected = ctx.kube.get(RAY_CLUSTER, ctx.key.namespace, name)
 
-    submitters = ctx.members(_SUBMITTERS).present
-    if not submitters and state in TEARING_DOWN:
+    submitters, departed = ctx.members(_SUBMITTERS)
+    if not submitters and (departed or state in TEARING_DOWN):
         found = owner.find(BATCH_JOB, job.metadata.name, _WATCH_LABELS)
         submitters = [trim_submitter(found)] if found else []
     reply, deleted = ctx.reply(), owner.obj["metadata"].get("deletionTimestamp")
+    submitter = next(map(Submitter.from_trimmed, submitters), None)
+    is_deleting = any(each and each.deleting for each in (*clusters.values(), submitter))
     return Observation(
         job,
         owner.obj["spec"],
         clusters=list(clusters.values()),
         selected=Cluster.from_trimmed(trim_cluster(selected)) if selected else None,
-        submitter=next(map(Submitter.from_trimmed, submitters), None),
+        submitter=submitter,
         submitter_pods=sorted(map(SubmitterPod.from_trimmed, ctx.members(_PODS).present)),
         reply=Reply.model_validate(reply) if reply else None,
         create_error=owner.backoff.message,
@@ -71,6 +73,7 @@ def observe(owner: JobContext, job: RayJob) -> Observation:
         queue_error=owner.workloads.error,
         queue=queue_of(job.metadata.labels, settings().scope),
         quota_is_served=quota_is_served(),
+        stuck_pods=owner.pods.check_stuck(is_deleting or owner.workloads.evicted),
         deleted_at=parse_time(deleted) if deleted else None,
     )
 

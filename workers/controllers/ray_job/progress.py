@@ -12,6 +12,7 @@ from shared.api.times import parse_time
 from shared.cron.history import RunHistory
 from workers.controllers.ray_job.children import Cluster, Submitter, SubmitterPod
 from workers.controllers.ray_job.observation import Observation, Reply
+from workers.jobframework.pod_status import with_stuck_pods
 
 _EDITABLE_WHILE_RUNNING = (
     "jobId",
@@ -65,6 +66,8 @@ class Progress:
         if self.history:
             self.set(**self.history.status_fields())
             self.record(**self.history.record_fields())
+        self.record(queue_labels=self.seen.queue.labels)
+        self.set(message=with_stuck_pods(self.status.message, self.seen.stuck_pods))
         self.set(observed_generation=self.job.metadata.generation)
         return self.status
 

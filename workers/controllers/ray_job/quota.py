@@ -61,9 +61,12 @@ def _wants_quota(progress: Progress) -> bool:
 
 
 def _may_have_pods(progress: Progress) -> bool:
+    """What is being deleted creates no more pods, and those that it has are looked for live."""
     submitter = progress.seen.submitter
     is_starting = progress.state in (State.INITIALIZING, State.WAITING, State.RUNNING)
-    return bool(is_starting or progress.seen.clusters or (submitter and not submitter.ended))
+    has_cluster = any(not cluster.deleting for cluster in progress.seen.clusters)
+    has_submitter = submitter is not None and not (submitter.ended or submitter.deleting)
+    return is_starting or has_cluster or has_submitter
 
 
 def _templates(progress: Progress) -> dict[str, Json]:

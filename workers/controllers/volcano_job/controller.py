@@ -132,4 +132,4 @@ def _states(status: Json) -> list[State]:
     return [State(state.get("phase", ""), state.get("message", ""))]
 
 
-JOBS = JobKind(NAME, WATCHES, reconcile, PODS.are_gone, states=_states).controller()
+JOBS = JobKind(NAME, WATCHES, reconcile, PODS.list_live, PODS.are_gone, states=_states).controller()

@@ -27,6 +27,7 @@ from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
+from workers.jobframework.pod_status import with_stuck_pods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
 
 _CREATING = (Phase.PENDING, Phase.RUNNING)
@@ -53,6 +54,7 @@ class Observation:
     """The pods that quota allows. None for a job that runs without quota."""
     uncharged: bool = False
     """Its pods run without a Workload for now, and are to be charged to its queue."""
+    stuck_pods: str = ""
     gang_timeout: GangTimeout | None = None
     volcano_scheduler: bool = False
 
@@ -94,6 +96,7 @@ def decide(seen: Observation, now: float) -> Plan:
         progress.active_since = None
     if missing and seen.create_error:
         progress.enter(progress.phase, *seen.create_error)
+    progress.message = with_stuck_pods(progress.message, seen.stuck_pods)
 
     status = status_of(progress, seen.pods, _controlled(progress, plugins))
     manifest = partial(pod_manifest, progress, plugins.values(), seen.volcano_scheduler)

@@ -46,6 +46,7 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
         create_error=(backoff.reason, backoff.message) if backoff.message else None,
         admitted=None if uncharged else admitted,
         uncharged=uncharged,
+        stuck_pods=owner.pods.check_stuck(any(pod.deleting for pod in pods)),
         gang_timeout=None if config.volcano_scheduler else timeout,
         volcano_scheduler=config.volcano_scheduler,
     )

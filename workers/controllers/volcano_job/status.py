@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.times import format_duration, format_time, parse_time
 from shared.api.volcano.job_status import JobRecords, JobStatus, Phase, PhaseEntry, State, TaskCount
 from workers.controllers.volcano_job.delays import record_delays
@@ -20,6 +21,7 @@ def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str
     duration = old.running_duration
     if progress.entered and progress.phase not in (Phase.PENDING, Phase.RUNNING):
         duration = format_duration(progress.now - parse_time(job.metadata.creation_timestamp))
+    queue = job.metadata.labels.get(QUEUE_LABEL)
     return JobStatus(
         state=State(
             phase=progress.phase,
@@ -45,6 +47,7 @@ def status_of(progress: Progress, pods: Sequence[Pod], controlled: dict[str, str
         batchyard=JobRecords(
             tasks={name: task.record() for name, task in progress.tasks.items()},
             without_quota=progress.without_quota,
+            queue_labels={QUEUE_LABEL: queue} if queue else {},
             uncharged=progress.uncharged,
             active_since=_time(progress.active_since),
             last_restart_cause=progress.last_restart_cause,

@@ -19,6 +19,8 @@ from workers.jobframework.patches import workload_fields
 from workers.jobframework.placement import place
 from workers.jobframework.request import Completion, QuotaRequest, pod_ids
 
+SLICES = "kueue.x-k8s.io/podset-slice-required-topology"
+
 
 def template(cpu=1, name="app", **spec):
     container = {"name": name, "command": ["secret"], "resources": {"requests": {"cpu": cpu}}}
@@ -63,6 +65,31 @@ def test_tasks_of_one_shape_share_a_pod_set_that_holds_no_command():
 
     assert [(each["name"], each["count"]) for each in spec["podSets"]] == [("t0", 64), ("big", 1)]
     assert "secret" not in str(spec)
+
+
+def test_a_task_that_requires_a_topology_shares_no_pod_set():
+    required = {"metadata": {"annotations": {"kueue.x-k8s.io/podset-required-topology": "rack"}}}
+    templates = {"any": template(), "near": template() | required, "also": template()}
+
+    spec = workload_fields(QuotaRequest("q", templates), {(name, 0) for name in templates})["spec"]
+
+    found = [(each["name"], each["count"], each.get("topologyRequest")) for each in spec["podSets"]]
+    assert found == [("any", 2, None), ("near", 1, {"required": "rack"})]
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        {"min_count": 1},
+        {"queue": "other"},
+        {"volcano_queue": True},
+        {"templates": {"w": template(2)}},
+        {"templates": {"w": template() | {"metadata": {"annotations": {SLICES: "rack"}}}}},
+    ],
+)
+def test_any_edit_reaches_a_waiting_workload(edit):
+    assert actions([workload(2)], request(**edit)) == [(0, Action.UPDATE_SPEC)]
+    assert actions([workload(2, of=request(**edit))], request(**edit)) == []
 
 
 def test_more_shapes_than_a_workload_holds_is_said_and_not_asked_for():
