@@ -88,6 +88,7 @@ def _from_annotations(obj: Json) -> Json:
     )
     marks = {
         "running": RUNNING_ANNOTATION in annotations,
+        "hasPods": PODS_ANNOTATION in annotations and has_finalizer(obj),
         "awaitsAdoption": from_kueue,
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
         "gatedBy": annotations.get(_GATE_ANNOTATION, "")[:MESSAGE_LIMIT],
@@ -145,7 +146,8 @@ class WorkloadInfo:
 
     @property
     def has_controller(self) -> bool:
-        return bool(self.obj["owner"])
+        """The job framework also looks after a Workload whose job has orphaned its pods."""
+        return bool(self.obj["owner"]) or "hasPods" in self.obj
 
     @property
     def is_running(self) -> bool:

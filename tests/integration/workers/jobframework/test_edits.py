@@ -7,7 +7,7 @@ from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.workload import WORKLOAD
-from shared.api.objects import controller_reference
+from shared.api.objects import controller_reference, is_being_deleted
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
@@ -15,6 +15,7 @@ from shared.api.volcano.job import JOB
 from shared.kube.errors import ApiError
 from tests.support import queues
 from tests.support.authors import queued
+from tests.support.jobs import ON_A_NODE
 from tests.support.kubelet import exited
 from tests.support.ray import wait_for_job
 from tests.support.waiting import eventually
@@ -191,13 +192,17 @@ def test_a_ray_job_whose_cluster_a_finalizer_keeps_is_still_evicted(ns, team, au
 
 
 @kinds(JOB, BATCH_JOB)
-def test_orphaned_pods_are_still_evicted(ns, team, author, resource):
-    created, _ = start(ns, team, resource)
+def test_orphaned_pods_are_evicted_and_charged_until_they_are_gone(ns, team, author, resource):
+    created, _ = start(ns, team, resource, pod=ON_A_NODE)
     author.delete(resource, created, propagation="Orphan")
     eventually(lambda: ns.get(resource, "train") is None)
-    assert len(ns.pods()) == 2
 
-    evict(ns, team)
+    ns.kube.patch(CLUSTER_QUEUE, team.queue(), {"spec": {"stopPolicy": "HoldAndDrain"}})
+
+    eventually(lambda: sum(map(is_being_deleted, ns.pods().values())) == 2)
+    assert team.reserving()
+    ns.clear(POD)
+    eventually(lambda: not workloads(ns))
 
 
 @kinds(JOB, BATCH_JOB, RAY_JOB)
