@@ -9,7 +9,7 @@ from shared.api.crd import Column
 from shared.api.model import Count, Model, Time
 
 TRIGGER_ANNOTATION = "batchyard.io/trigger"
-"""A time. Each that is later than the last asks for one run outside the schedule."""
+"""A time. Each new one asks for one run outside the schedule, at once."""
 SCHEDULED_TIME_VARIABLE = "BATCHYARD_SCHEDULED_TIME"
 LONGEST_RUN_SUFFIX = len("-1798200000")
 

@@ -77,7 +77,8 @@ class RunHistory:
             return None
         if trigger := self._new_trigger():
             self.last_trigger = format_time(trigger)
-            self._add_run(triggered_run_name(self.metadata.name, trigger), trigger, triggered=True)
+            name = triggered_run_name(self.metadata.name, trigger)
+            self._add_run(name, min(trigger, self.now), triggered=True)
         elif elapsed:
             self._add_scheduled_run(schedule, elapsed)
         return None
@@ -161,7 +162,6 @@ class RunHistory:
         self.runs.append(run)
 
     def _new_trigger(self) -> int | None:
-        """A trigger older than the object came with a copied manifest, and so is ignored."""
         text = self.metadata.annotations.get(TRIGGER_ANNOTATION)
         if text is None:
             return None
@@ -169,12 +169,28 @@ class RunHistory:
             time = int(parse_time(text))
         except (ValueError, OverflowError):
             time = _MAX_TIMESTAMP
-        if time >= _MAX_TIMESTAMP:
-            message = f"write {TRIGGER_ANNOTATION} as a time, such as 2027-01-31T09:00:00Z"
+        if self.last_trigger and time == parse_time(self.last_trigger):
+            return None
+        if why := self._why_refused(time):
+            message = (
+                f"{TRIGGER_ANNOTATION} starts no run, because {why}:"
+                " set it to the present time, or use `batchyard trigger`"
+            )
             self.events.append(Event("InvalidTrigger", message, warning=True))
             return None
-        earliest = earliest_trigger(self.metadata.creation_timestamp, self.last_trigger)
-        return time if time >= earliest else None
+        return time
+
+    def _why_refused(self, time: int) -> str:
+        """An old trigger may have had its run, and be back through a copy or a GitOps revert."""
+        if time >= _MAX_TIMESTAMP:
+            return "it is not a time such as 2027-01-31T09:00:00Z"
+        if time < parse_time(self.metadata.creation_timestamp):
+            return "it is from before this object was created"
+        # A last trigger that lies in the future must not block those that are dated correctly.
+        if self.last_trigger and time < parse_time(self.last_trigger) <= self.now:
+            return f"it is from before the last trigger, {self.last_trigger}"
+        name = triggered_run_name(self.metadata.name, time)
+        return f"it has had its run, {name}" if any(run.name == name for run in self.runs) else ""
 
 
 def earliest_trigger(created: str, last_trigger: str | None) -> int:

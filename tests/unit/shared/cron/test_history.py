@@ -1,3 +1,5 @@
+import pytest
+
 from shared.api.model import Metadata
 from shared.api.schedule import (
     TRIGGER_ANNOTATION,
@@ -20,6 +22,9 @@ class World:
         self.spec, self.status = {"schedule": schedule} | spec, ScheduleStatus()
         self.annotations, self.events = {}, []
 
+    def trigger(self, seconds):
+        self.annotations[TRIGGER_ANNOTATION] = format_time(CREATED + seconds)
+
     def at(self, seconds, *, starts=True, ends=False):
         created = format_time(CREATED)
         metadata = Metadata(name="s", creation_timestamp=created, annotations=self.annotations)
@@ -27,6 +32,7 @@ class World:
         for run in book.active if ends else ():
             book.end(run, Outcome.SUCCEEDED)
         book.advance()
+        self.last_events = book.events
         if starts and book.pending:
             book.start(book.pending)
         records = ScheduleRecords(**book.record_fields())
@@ -106,6 +112,36 @@ def test_each_trigger_runs_once_even_while_suspended_and_a_copied_one_never():
     world.annotations[TRIGGER_ANNOTATION] = format_time(CREATED + 5)
     assert world.at(6) == world.at(7) == [(5, "Running")]
     assert world.status.last_schedule_time is None
+
+
+@pytest.mark.parametrize(
+    ("seconds", "cause"),
+    [(-1, "before this object was created"), (4, "before the last trigger, 2026-11-01T04:00:05Z")],
+)
+def test_a_trigger_from_the_past_is_refused_with_the_cause(seconds, cause):
+    world = World(suspend=True)
+    world.trigger(5)
+    world.at(6)
+    world.trigger(seconds)
+
+    assert world.at(7) == [(5, "Running")]
+    (event,) = world.last_events
+    assert (event.reason, event.warning) == ("InvalidTrigger", True)
+    assert cause in event.message
+
+
+def test_a_trigger_from_the_future_runs_once_now_and_leaves_later_ones_their_dates():
+    world = World(suspend=True)
+    world.trigger(10**6)
+    assert world.at(5) == world.at(6) == [(5, "Running")]
+    assert world.last_events == []
+
+    world.trigger(9)
+    assert world.at(10) == [(5, "Running"), (9, "Running")]
+
+    world.trigger(10**6)
+    assert world.at(11) == [(5, "Running"), (9, "Running")]
+    assert "has had its run" in world.last_events[0].message
 
 
 def test_the_list_of_runs_is_bounded():
