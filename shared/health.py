@@ -4,14 +4,12 @@ A process is live while each of its loops makes progress. An outage of Redis or 
 makes it unready and leaves it live, since a restart would not help.
 """
 
-import threading
 import time
 from collections.abc import Mapping
 from functools import partial
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from typing import Any
+from wsgiref.types import StartResponse, WSGIEnvironment
 
-from shared.errors import Problem
+from shared.http_server import serve_in_background
 from shared.settings import settings
 
 _QUIET_SECONDS = 15
@@ -41,46 +39,19 @@ class Heartbeat:
 _CHECKS = {"/livez": Heartbeat.why_dead, "/readyz": Heartbeat.why_unready}
 
 
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 5
-
-    def __init__(self, heartbeats: Mapping[str, Heartbeat], *arguments: Any) -> None:
-        self._heartbeats = heartbeats
-        super().__init__(*arguments)
-
-    def do_GET(self) -> None:
-        if (check := _CHECKS.get(self.path)) is None:
-            return self._answer(404, "ask for /livez or /readyz\n")
-        reasons = (
-            (name, check(heartbeat, time.monotonic()))
-            for name, heartbeat in self._heartbeats.items()
-        )
+def _answer(
+    heartbeats: Mapping[str, Heartbeat], request: WSGIEnvironment, start: StartResponse
+) -> list[bytes]:
+    status, text = "404 Not Found", "ask for /livez or /readyz\n"
+    if check := _CHECKS.get(request["PATH_INFO"]):
+        reasons = ((name, check(each, time.monotonic())) for name, each in heartbeats.items())
         failed = "".join(f"{name}: {reason}\n" for name, reason in reasons if reason)
-        return self._answer(503 if failed else 200, failed or "ok\n")
-
-    def log_message(self, *_: Any) -> None:
-        pass
-
-    def _answer(self, code: int, text: str) -> None:
-        self.send_response(code)
-        self.send_header("Content-Type", "text/plain; charset=utf-8")
-        self.end_headers()
-        self.wfile.write(text.encode())
-
-
-class _Server(ThreadingHTTPServer):
-    def handle_error(self, *_: Any) -> None:
-        """A probe that hangs up early is not worth a traceback."""
+        status, text = ("503 Service Unavailable", failed) if failed else ("200 OK", "ok\n")
+    start(status, [("Content-Type", "text/plain; charset=utf-8")])
+    return [text.encode()]
 
 
 def serve_health(heartbeats: Mapping[str, Heartbeat]) -> None:
     """Does nothing unless a port is set."""
-    if (port := settings().health_port) is None:
-        return
-    try:
-        server = _Server(("", port), partial(_Handler, heartbeats))
-    except OSError as error:
-        raise Problem(
-            f"cannot serve health on port {port} ({error.strerror}): change BATCHYARD_HEALTH_PORT"
-        ) from None
-    threading.Thread(target=server.serve_forever, name="health", daemon=True).start()
+    if port := settings().health_port:
+        serve_in_background(partial(_answer, heartbeats), "health", port)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from itertools import accumulate, product
 
-from prometheus_client import CollectorRegistry, start_http_server
+from prometheus_client import CollectorRegistry, make_wsgi_app
 from prometheus_client.core import (
     CounterMetricFamily,
     GaugeMetricFamily,
@@ -16,6 +16,7 @@ from prometheus_client.utils import floatToGoString
 from shared.api.schedule import Outcome
 from shared.counters import COUNTERS, HISTOGRAMS, SCHEDULED_RUNS, SUM, Histogram
 from shared.errors import Problem
+from shared.http_server import serve_in_background
 from shared.store.keys import Key
 from shared.store.ledgers import LedgerReader
 from shared.store.metrics import read_backlog, read_lateness, read_totals
@@ -103,9 +104,4 @@ def _histogram(histogram: Histogram, totals: Mapping[tuple[str, ...], float]) ->
 def serve_metrics(scripts: Scripts, port: int) -> None:
     registry = CollectorRegistry()
     registry.register(StoreCollector(scripts))
-    try:
-        start_http_server(port, registry=registry)
-    except OSError as error:
-        raise Problem(
-            f"cannot serve metrics on port {port} ({error.strerror}): change BATCHYARD_METRICS_PORT"
-        ) from None
+    serve_in_background(make_wsgi_app(registry), "metrics", port)
