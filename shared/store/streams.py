@@ -13,7 +13,7 @@ import orjson
 from shared.api.resources import Json
 from shared.logs import log_retry
 from shared.store.keys import Key, WakeUp
-from shared.store.scripts import OtherScope, Scripts
+from shared.store.scripts import MayEvict, OtherScope, Scripts
 
 STREAM_LEASE_SECONDS = 6
 
@@ -47,7 +47,15 @@ class StreamLease:
         except OtherScope as problem:  # Stand by, so that a rolling update sees this one as ready.
             log_retry(problem)
             return None
-        return None if resume is None else cls(scripts, stream, token, resume)
+        if resume is None:
+            return None
+        acquired = cls(scripts, stream, token, resume)
+        try:
+            scripts.check_eviction_policy()
+        except MayEvict:
+            acquired.release()
+            raise
+        return acquired
 
     @property
     def version(self) -> str | None:

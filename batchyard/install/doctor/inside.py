@@ -24,13 +24,17 @@ def check_redis() -> tuple[Finding, Scripts | None]:
     """Also returns the connection, if it can be used."""
     scripts = Scripts.connect()
     try:
-        scripts.run("check_server")
+        is_known = scripts.check_eviction_policy()
     except MayEvict:
         fix = "set its maxmemory-policy to noeviction"
         return Finding(Status.FAILED, f"Redis at {address()} may evict keys", fix), scripts
     except Problem as problem:
         fix = "start Redis, or correct BATCHYARD_REDIS_URL. Unset that to check without Redis"
         return Finding(Status.FAILED, str(problem), fix), None
+    if not is_known:
+        message = f"Redis at {address()} answers, but does not say whether it evicts keys"
+        fix = "make sure that its maxmemory-policy is noeviction, or allow batchyard's user INFO"
+        return Finding(Status.WARNING, message, fix), scripts
     return Finding(Status.OK, f"Redis at {address()} answers, and evicts nothing"), scripts
 
 

@@ -4,7 +4,7 @@
 local key = args.key
 local controller = controller_of(key)
 
-notice_new_server()
+if not notice_new_server() then return 'not-subscribed' end
 if tonumber(args.woken_at) > tonumber(redis.call('HGET', DELIVERED, controller) or 0) then
   redis.call('HSET', DELIVERED, controller, args.woken_at)
 end

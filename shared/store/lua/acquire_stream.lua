@@ -1,6 +1,6 @@
 -- Takes a stream's lease unless another watcher has it. Returns the resume point.
 
-notice_new_server()
+if not notice_new_server() then return 'not-subscribed' end
 
 -- The cache is only valid for one scope. The scope changes once the old watchers have all stopped.
 if in_other_scope() then
@@ -14,7 +14,6 @@ end
 
 local held = redis.call('HMGET', holder(args.stream), 'token', 'deadline')
 if held[1] and tonumber(held[2]) > now then return false end
-if may_evict() then return 'may-evict' end
 
 redis.call('HSET', holder(args.stream), 'token', args.token, 'deadline', stamp(now + args.seconds))
 redis.call('HSETNX', RESUME, args.stream, '')

@@ -3,7 +3,7 @@
 
 local stream = args.stream
 
-notice_new_server()
+if not notice_new_server() then return 'not-subscribed' end
 if redis.call('HGET', holder(stream), 'token') ~= args.token then return 'lease-lost' end
 
 local resume = redis.call('HGET', RESUME, stream)

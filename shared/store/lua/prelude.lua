@@ -10,6 +10,7 @@ local args = cjson.decode(ARGV[2])
 local function at(...) return ARGV[1] .. table.concat({...}, ':') end
 
 local RUN_ID = at('run-id')        -- the Redis process that the data was gathered on
+local SUBSCRIPTIONS = at('subscriptions')  -- set: channels that stand in for RUN_ID
 local SCOPE = at('scope')          -- the controllers and namespaces that it was gathered for
 local RESUME = at('resume')        -- hash: stream -> the resourceVersion to resume from
 local SYNCED = at('synced')        -- set: streams listed since data was last lost
@@ -67,18 +68,33 @@ local function declare_data_lost()
   end
 end
 
--- After a restart or a failover, the data may be an old snapshot that looks whole.
+local function is_subscribed(channel) return redis.call('PUBSUB', 'NUMSUB', channel)[2] > 0 end
+
+-- No snapshot or replica carries a subscription. So while one that the data names is still open,
+-- this is the server process that the data was written on.
+local function compare_subscriptions()
+  if not (args.subscription and is_subscribed(args.subscription)) then return false end
+  if redis.call('SISMEMBER', SUBSCRIPTIONS, args.subscription) == 0 then
+    for _, channel in ipairs(redis.call('SMEMBERS', SUBSCRIPTIONS)) do
+      if not is_subscribed(channel) then redis.call('SREM', SUBSCRIPTIONS, channel) end
+    end
+    if redis.call('EXISTS', SUBSCRIPTIONS) == 0 then declare_data_lost() end
+    redis.call('SADD', SUBSCRIPTIONS, args.subscription)
+  end
+  return true
+end
+
+-- After a restart or a failover, the data may be an old snapshot that looks whole. Returns false if
+-- the server does not give its run_id, and the caller has no open subscription to stand in for it.
 local function notice_new_server()
-  local run_id = string.match(redis.call('INFO', 'server'), 'run_id:(%x+)')
+  local info = redis.pcall('INFO', 'server')
+  local run_id = type(info) == 'string' and string.match(info, 'run_id:(%x+)')
+  if not run_id then return compare_subscriptions() end
   if redis.call('GET', RUN_ID) ~= run_id then
     redis.call('SET', RUN_ID, run_id)
     declare_data_lost()
   end
-end
-
-local function may_evict()
-  local policy = string.match(redis.call('INFO', 'memory'), 'maxmemory_policy:(%S+)')
-  return policy and policy ~= 'noeviction'
+  return true
 end
 
 -- One stream as a key sees it, in two JSON arrays: the objects that it has, and the last states of

@@ -21,13 +21,13 @@ from workers.controllers.volcano_job.controller import JOBS
 ROLES = ("watch", "worker", "beat")
 
 
-def start_probed(deployment, role, **settings):
+def start_probed(deployment, role, host="127.0.0.1", **settings):
     port = free_port()
     process = deployment.start(role, BATCHYARD_HEALTH_PORT=str(port), **settings)
 
     def ask(path):
         try:
-            reply = urllib3.request("GET", f"http://127.0.0.1:{port}{path}", retries=False)
+            reply = urllib3.request("GET", f"http://{host}:{port}{path}", retries=False)
         except urllib3.exceptions.HTTPError:
             return "no answer"
         return f"{reply.status} {reply.data.decode()}"
@@ -123,6 +123,48 @@ def test_a_redis_that_may_evict_is_refused(plane, tmp_path):
                 assert process.popen.wait() == 1
                 assert process.log.endswith("set its maxmemory-policy to noeviction\n")
             earlier.wait_for("set its maxmemory-policy to noeviction")
+
+
+def test_health_metrics_flower_and_redis_work_over_ipv6(plane, tmp_path):
+    with RedisServers(tmp_path) as servers:
+        url = servers.url(f"[::1]:{servers.start('bind 127.0.0.1 ::1')}")
+        with Deployment(plane.accounts, url, tmp_path) as deployment:
+            metrics, flower = free_port(), free_port()
+            deployment.start("flower", FLOWER_ADDRESS="::1", FLOWER_PORT=str(flower))
+            processes = [
+                start_probed(deployment, role, "[::1]", BATCHYARD_METRICS_PORT=str(metrics))
+                for role in ROLES
+            ]
+
+            for process in processes:
+                process.wait_for_answer("/readyz", "200")
+            for host in ("[::1]", "127.0.0.1"):
+                page = urllib3.request("GET", f"http://{host}:{metrics}/metrics").data
+                assert b"batchyard_redis_up 1" in page
+            deployment.processes[0].wait_for("Visit me")
+            assert urllib3.request("GET", f"http://[::1]:{flower}/healthcheck").status == 200
+
+
+def test_a_user_without_dangerous_commands_runs_jobs_and_notices_a_restore(ns, plane, tmp_path):
+    with RedisServers(tmp_path) as servers:
+        user = f"user yard on >{servers.password} ~* &* +@all -@dangerous"
+        port = servers.start(user)
+        url = servers.url(f"127.0.0.1:{port}").replace("//:", "//yard:")
+        with Deployment(plane.accounts, url, tmp_path) as deployment:
+            watch, *_ = (deployment.start(role) for role in (*ROLES, "flower"))
+            ns.create(JOB, job())
+            pod = ns.wait_for_pod("train-main-0")
+            assert {each["object"] for each in servers.client(port).acl_log()} == {"info"}
+            servers.client(port).save()
+            lists = [each["stream"] for each in watch.records("listed")].count("jobs/jobs")
+
+            servers.kill(port)
+            ns.set_pod_status(pod, exited(0))
+            servers.start(user, port=port)
+
+            ns.wait_for_job(phase="Completed")
+            assert [each["stream"] for each in watch.records("listed")].count("jobs/jobs") > lists
+            assert "hides its maxmemory-policy" in watch.log
 
 
 def test_a_missing_client_certificate_is_reported(plane, tmp_path):
