@@ -18,6 +18,7 @@ from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.unserved import report_unserved_metadata
 from workers.jobframework.watch import workload_watch
 from workers.jobframework.workloads import WorkloadManager, quota_is_served
 from workers.runtime.controller import Controller, ReconcileContext, Result, Watch
@@ -104,13 +105,17 @@ def _reconcile_job(
     workloads = job.workloads
     earlier_errors = job.backoff.message, workloads.error
     result, request = kind.reconcile(job)
+    unserved = report_unserved_metadata(job)
     if request:
         workloads.sync(job.obj, request, lambda ids: may_free(ids - request.ended))
     if workloads.error not in ("", earlier_errors[1]):
         job.warn("CannotQueue", workloads.error)
     return replace(
         result,
-        memo=result.memo | job.backoff.model_dump(exclude_defaults=True) | workloads.saved,
+        memo=result.memo
+        | job.backoff.model_dump(exclude_defaults=True)
+        | workloads.saved
+        | unserved,
         timer=min(filter(None, (result.timer, job.backoff.retry_at)), default=None),
         # The next turn reports the change in the job's status.
         again=result.again or earlier_errors != (job.backoff.message, workloads.error),

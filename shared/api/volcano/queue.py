@@ -56,7 +56,7 @@ class QueueRecords(Model):
     cluster_queue: str = ""
     """The ClusterQueue that admits its jobs."""
     ignored_fields: list[str] = []
-    """The fields of its spec that have no effect here."""
+    """The fields of its spec, and Volcano's labels and annotations, that have no effect here."""
     message: str = ""
     """Why it admits nothing, if it does not."""
 
@@ -65,7 +65,7 @@ class QueueStatus(Model):
     """What is in the queue."""
 
     state: Literal["Open", "Closed", "Closing", "Unknown"] | None = None
-    """Open, or Unknown while it cannot admit."""
+    """Once it is closed, Closing until its admitted jobs have ended. Unknown if it cannot admit."""
     pending: Int32 = 0
     """Jobs that wait for quota."""
     running: Int32 = 0

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from shared.api.events import Event
 from shared.api.schedule import ActiveJob, CronStatus, Outcome, Run, ScheduleRecords
 from shared.api.times import format_time
+from shared.api.unserved_metadata import KUEUE_PREFIXES, VOLCANO_PREFIXES, unserved, unserved_events
 from shared.cron.history import RunHistory
-from workers.controllers.cron.jobs import Job
+from workers.controllers.cron.jobs import INHERITED_LABELS, Job
 from workers.controllers.cron.kinds import Cron, CronKind
 
 _MOST_DELETIONS = 100
@@ -44,7 +45,9 @@ def decide(kind: CronKind, seen: Observation, now: float) -> Plan:
     if create:
         history.problem = seen.refusal
     if cron.status == CronStatus() or (create and create not in cron.status.batchyard.runs):
-        history.events += checked.warnings
+        prefixes = KUEUE_PREFIXES + VOLCANO_PREFIXES
+        ignored = unserved(cron.metadata.to_json(), prefixes, set(INHERITED_LABELS))
+        history.events += [*checked.warnings, *unserved_events(ignored)]
 
     living = [job for job in seen.jobs if not job.deleting]
     unwanted = [job for job in living if _is_unwanted(job, history.runs)]

@@ -9,7 +9,7 @@ from shared.api.schedule import Outcome, Run
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.controllers.cron.kinds import CronKind, Ending
 
-_INHERITED_LABELS = (QUEUE_LABEL, f"{GROUP}/priority-class", VOLCANO_QUEUE_LABEL)
+INHERITED_LABELS = (QUEUE_LABEL, f"{GROUP}/priority-class", VOLCANO_QUEUE_LABEL)
 """A queue or priority label on a schedule is meant for its jobs."""
 
 
@@ -44,7 +44,7 @@ def trim_job(kind: CronKind, job: Json) -> Json:
 def job_manifest(kind: CronKind, cron: Json, run: Run) -> Json:
     own, template = cron["metadata"], kind.job_template(cron["spec"], run)
     given = template.get("metadata", {})
-    inherited = pick(own.get("labels", {}), *_INHERITED_LABELS)
+    inherited = pick(own.get("labels", {}), *INHERITED_LABELS)
     metadata = {
         "name": run.name,
         "namespace": own["namespace"],

@@ -9,6 +9,7 @@ from shared.api.events import Event
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload_status import FINISHED
 from shared.api.resources import POD, Json
+from shared.api.unserved_metadata import KUEUE_PREFIXES, VOLCANO_PREFIXES
 from shared.kube.errors import ApiError
 from workers.controllers.external import decide
 from workers.jobframework.reconciler import JobContext, JobKind
@@ -18,7 +19,9 @@ from workers.runtime.objects import key_of_object, trim_object
 
 NAME = "batch"
 
-_trim = partial(trim_object, annotation_prefixes=("kueue.x-k8s.io/", "batchyard.io/"))
+_trim = partial(
+    trim_object, annotation_prefixes=(*KUEUE_PREFIXES, *VOLCANO_PREFIXES, "batchyard.io/")
+)
 JOB_WATCH = Watch("batch/jobs", BATCH_JOB, _trim, partial(key_of_object, NAME), QUEUE_LABEL)
 
 

@@ -6,8 +6,7 @@ from functools import partial
 from shared.api.indexes import parse_indexes
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
-from shared.api.resources import Json
-from shared.api.volcano.command import Command
+from shared.api.volcano.command import Command, creation_order
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.queue import QUEUE
@@ -39,7 +38,9 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
         job,
         pods=sorted(pods, key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
         gone=gone,
-        commands=[Command.read(c) for c in sorted(ctx.members(COMMAND_WATCH).present, key=_age)],
+        commands=[
+            Command.read(c) for c in sorted(ctx.members(COMMAND_WATCH).present, key=creation_order)
+        ],
         arrival=arrival,
         being_created=expected.created,
         being_deleted=expected.deleted,
@@ -99,10 +100,3 @@ def _recorded_names(job: Job) -> set[str]:
         for task, record in (job.status.batchyard.tasks.items() if _is_alive(job) else ())
         for index in parse_indexes(record.seen) - parse_indexes(record.succeeded)
     }
-
-
-def _age(command: Json) -> tuple[str, int, str]:
-    """Within a second, only their versions tell two Commands' order once the mail is lost."""
-    metadata = command["metadata"]
-    version = metadata["resourceVersion"]
-    return metadata["creationTimestamp"], len(version), version

@@ -55,7 +55,8 @@ def _manifest(job: Owner, owned: OwnedResource) -> Json:
     owner = controller_reference(job.resource, key.name, key.uid)
     metadata = {"name": owned.name, "namespace": key.namespace, "ownerReferences": [owner]}
     body = _merged(owned.fixed | owned.updated, owned.generate())
-    return {"apiVersion": resource.api_version, "kind": resource.kind, "metadata": metadata} | body
+    body = _merged(body, {"metadata": metadata})
+    return {"apiVersion": resource.api_version, "kind": resource.kind} | body
 
 
 def _merged(obj: Json, changes: Json) -> Json:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from shared.api.resources import VOLUME_CLAIM, Json, Resource
+from shared.api.unserved_metadata import VOLCANO_PREFIXES
 from shared.api.volcano.job import Job, Volume
 
 POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
@@ -46,7 +47,13 @@ def pod_group(job: Job, min_member: int, task_minimums: dict[str, int]) -> Owned
         spec["priorityClassName"] = job.spec.priority_class_name
     if topology := job.spec.network_topology:
         spec["networkTopology"] = topology.model_dump(exclude_none=True)
-    return OwnedResource(POD_GROUP, pod_group_name(job), updated={"spec": spec})
+    # The scheduler's plugins read a job's settings from its PodGroup.
+    given = {"labels": job.metadata.labels, "annotations": job.metadata.annotations}
+    metadata = {
+        field: {key: value for key, value in keys.items() if key.startswith(VOLCANO_PREFIXES)}
+        for field, keys in given.items()
+    }
+    return OwnedResource(POD_GROUP, pod_group_name(job), {"metadata": metadata}, {"spec": spec})
 
 
 def volume_name(source: str) -> str:

@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from shared.api.objects import pick
 from shared.api.resources import POD, Json
-from shared.api.volcano.command import COMMAND
+from shared.api.unserved_metadata import KUEUE_PREFIXES, VOLCANO_PREFIXES
+from shared.api.volcano.command import COMMAND, trim_command
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL
 from shared.store.keys import Key
 from workers.controllers.volcano_job.pod_states import Pod, remember_interruption, trim_pod
@@ -14,13 +14,6 @@ from workers.runtime.objects import key_of_object, key_of_owner, trim_object
 
 NAME = "jobs"
 
-_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
-
-
-def _trim_command(command: Json) -> Json:
-    metadata = pick(command["metadata"], *_METADATA, "deletionTimestamp")
-    return {"metadata": metadata} | pick(command, "action", "target", "reason", "message")
-
 
 def _keys_of_command(command: Json) -> list[Key]:
     target = command.get("target")
@@ -29,8 +22,8 @@ def _keys_of_command(command: Json) -> list[Key]:
     return [Key(NAME, command["metadata"]["namespace"], target["name"], target["uid"])]
 
 
-COMMAND_WATCH = Watch("jobs/commands", COMMAND, _trim_command, _keys_of_command)
-_trim_job = partial(trim_object, annotation_prefixes=("volcano.sh/", "kueue.x-k8s.io/"))
+COMMAND_WATCH = Watch("jobs/commands", COMMAND, trim_command, _keys_of_command)
+_trim_job = partial(trim_object, annotation_prefixes=KUEUE_PREFIXES + VOLCANO_PREFIXES)
 JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, partial(key_of_object, NAME))
 POD_WATCH = Watch(
     "jobs/pods", POD, trim_pod, partial(key_of_owner, NAME), JOB_NAME_LABEL, remember_interruption

@@ -34,7 +34,10 @@ def test_the_gang_and_its_queue_are_left_to_volcanos_scheduler(ns, deployment, i
     for role in ("watch", "worker"):
         deployment.start(role, BATCHYARD_VOLCANO_SCHEDULER="true")
     tasks = [task("a"), task("b", 2, minAvailable=1, pod={"schedulerName": "volcano-gpu"})]
-    created = ns.create(JOB, job(*tasks, queue="research", schedulerName=""))
+    manifest = job(*tasks, queue="research", schedulerName="")
+    annotations = {"sla-waiting-time": "1h", "volcano.sh/task-topology-affinity": "a,b"}
+    manifest["metadata"]["annotations"] = annotations
+    created = ns.create(JOB, manifest)
     name = f"train-{created['metadata']['uid']}"
 
     ns.wait_for_job(phase="Pending", reason="PodGroupError")
@@ -48,6 +51,8 @@ def test_the_gang_and_its_queue_are_left_to_volcanos_scheduler(ns, deployment, i
     }
     expected = {"minMember": 2, "minTaskMember": {"a": 1, "b": 1}, "queue": "research"}
     assert ns.get(POD_GROUP, name)["spec"] == expected
+    assert ns.get(POD_GROUP, name)["metadata"]["annotations"] == annotations
+    assert ns.events("UnsupportedField") == []
     assert ns.kube.list(WORKLOAD, ns.name) == []
 
     for pod in pods:

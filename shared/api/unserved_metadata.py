@@ -1,0 +1,76 @@
+"""Finds the labels and annotations of Volcano and Kueue that have no effect where they are set.
+
+It knows the keys that do have one, so a misspelt or newer key is found too.
+"""
+
+from collections.abc import Iterator, Set
+
+from shared.api.events import Event
+from shared.api.resources import Json
+
+KUEUE_PREFIXES = ("kueue.x-k8s.io/", "provreq.kueue.x-k8s.io/")
+VOLCANO_PREFIXES = ("volcano.sh/", "scheduling.volcano.sh/", "sla-waiting-time")
+
+
+def _keys(prefix: str, names: str) -> set[str]:
+    return {f"{prefix}/{name}" for name in names.split()}
+
+
+_KUEUE, _VOLCANO = "kueue.x-k8s.io", "volcano.sh"
+
+# Each set also has the keys that only describe an object, and those that batchyard writes.
+_JOB_LABELS = {
+    *_keys(_KUEUE, "queue-name priority-class max-exec-time-seconds prebuilt-workload-name"),
+    *_keys(_VOLCANO, "queue-name job-type cronjob-name"),
+}
+_JOB_ANNOTATIONS = {f"{_KUEUE}/admission-gated-by", f"{_VOLCANO}/cronjob-scheduled-timestamp"}
+_BATCH_JOB_ANNOTATIONS = _keys(_KUEUE, "job-min-parallelism job-completions-equal-parallelism")
+_POD_LABELS = _keys(_KUEUE, "podset local-queue-name cluster-queue-name")
+_POD_ANNOTATIONS = _keys(
+    _KUEUE, "workload podset-required-topology podset-preferred-topology safe-to-forcefully-delete"
+)
+
+
+def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool) -> list[str]:
+    """Looks at the job's own metadata, and at that of its pod templates."""
+    annotations = _JOB_ANNOTATIONS | (_BATCH_JOB_ANNOTATIONS if is_batch_job else set())
+    on_pods = {
+        f"{each} in a template"
+        for metadata in _template_metadata(job.get("spec"))
+        for each in unserved(metadata, prefixes, _POD_LABELS, _POD_ANNOTATIONS)
+    }
+    return unserved(job["metadata"], prefixes, _JOB_LABELS, annotations) + sorted(on_pods)
+
+
+def unserved(
+    metadata: Json,
+    prefixes: tuple[str, ...],
+    labels: Set[str] = frozenset(),
+    annotations: Set[str] = frozenset(),
+) -> list[str]:
+    """Names each key that has one of the prefixes, and is not among the given ones."""
+    return [
+        f"the {kind} {key}"
+        for kind, served in (("label", labels), ("annotation", annotations))
+        for key in sorted(_object_at(metadata, f"{kind}s"))
+        if key.startswith(prefixes) and key not in served
+    ]
+
+
+def unserved_events(named: list[str]) -> list[Event]:
+    message = f"batchyard does not serve {', '.join(named)}, and runs the job without"
+    return [Event("UnsupportedField", message, warning=True)] if named else []
+
+
+def _object_at(parent: Json, name: str) -> Json:
+    """No schema checks a template, so it may hold anything."""
+    return found if isinstance(found := parent.get(name), dict) else {}
+
+
+def _template_metadata(value: object) -> Iterator[Json]:
+    """A template is an object with a `spec`, wherever a kind keeps it."""
+    if isinstance(value, dict) and "spec" in value:
+        yield _object_at(value, "metadata")
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _template_metadata(each)
