@@ -5,6 +5,7 @@ from dataclasses import replace
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.registrations import QUOTA, Registration, enabled_in, load
 from shared.api.scope import Scope
+from shared.api.volcano.command import COMMAND
 from shared.errors import Problem
 from shared.settings import settings
 from workers.runtime.controller import Controller, ReconcileContext, Result
@@ -26,8 +27,9 @@ def _limited(controller: Controller, scope: Scope) -> Controller:
             return Result()
         return controller.reconcile(ctx)
 
-    # Without quota, Workloads are another's or their CRD is absent.
-    watches = [w for w in controller.watches if scope.runs(QUOTA.name) or w.resource != WORKLOAD]
+    # While the controller that brings a CRD is disabled, that CRD is another's or absent.
+    owners = {WORKLOAD: QUOTA.name, COMMAND: "jobs"}
+    watches = [w for w in controller.watches if scope.runs(owners.get(w.resource, controller.name))]
     return replace(controller, watches=watches, reconcile=reconcile)
 
 

@@ -113,6 +113,7 @@ rules:
     - {controller: quota, why: the stream quota/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/limitranges, apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
+    - {controller: volcano-queues, why: the stream volcano-queues/commands, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
     '@cluster':
     - {controller: jobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [jobs.batch.volcano.sh]}
     - {controller: jobs, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [commands.bus.volcano.sh]}

@@ -4,6 +4,7 @@ from collections.abc import Collection
 
 from shared.api.quantities import format_amount, parse_amount
 from shared.api.resources import Json
+from shared.api.unserved_metadata import VOLCANO_PREFIXES, unserved
 from shared.api.volcano.queue import Queue, QueueRecords, QueueSpec, QueueStatus
 
 SHARED_NAME = "volcano"
@@ -31,20 +32,39 @@ def cluster_queue_spec(spec: QueueSpec, requested: Collection[str]) -> Json:
     }
 
 
-def status_of(queue: Queue, cq_status: Json, problem: str, *, fair_sharing: bool) -> QueueStatus:
+def is_closed(queue: Queue, close: bool | None) -> bool:
+    """`close` is what a Command asks for, if there is one."""
+    return queue.status.state in ("Closing", "Closed") if close is None else close
+
+
+def stop_policy(queue: Queue, close: bool | None, present: str | None) -> Json:
+    """An administrator's own stopPolicy on the ClusterQueue stays until the Queue is opened."""
+    if is_closed(queue, close):
+        return {} if present == "HoldAndDrain" else {"stopPolicy": "Hold"}
+    return {} if close is None else {"stopPolicy": "None"}
+
+
+def status_of(
+    queue: Queue, cq_status: Json, problem: str, close: bool | None, *, fair_sharing: bool
+) -> QueueStatus:
     inactive = (each for each in cq_status.get("conditions", ()) if each["status"] == "False")
     message = problem or next((each["message"] for each in inactive), "")
     held = (
         each for flavor in cq_status.get("flavorsReservation", ()) for each in flavor["resources"]
     )
+    running, state = cq_status.get("reservingWorkloads", 0), "Unknown" if message else "Open"
+    if is_closed(queue, close):
+        state = "Closing" if running else "Closed"
+        message = problem or f"open it with `vcctl queue operate -a open -n {queue.metadata.name}`"
+    ignored_metadata = unserved(queue.metadata.to_json(), VOLCANO_PREFIXES)
     return QueueStatus(
-        state="Unknown" if message else "Open",
+        state=state,
         pending=cq_status.get("pendingWorkloads", 0),
-        running=cq_status.get("reservingWorkloads", 0),
+        running=running,
         allocated={each["name"]: each["total"] for each in held if each.get("total", "0") != "0"},
         batchyard=QueueRecords(
             cluster_queue=cluster_queue_name(queue.metadata.name),
-            ignored_fields=_ignored_fields(queue.spec, fair_sharing),
+            ignored_fields=_ignored_fields(queue.spec, fair_sharing) + ignored_metadata,
             message=message,
         ),
     )

@@ -5,9 +5,12 @@ from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
 from shared.api.resources import Json
+from shared.api.unserved_metadata import VOLCANO_PREFIXES
+from shared.api.volcano.command import COMMAND, trim_command
 from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL
 from shared.store.keys import Key
 from workers.runtime.controller import Watch
+from workers.runtime.objects import trim_object
 
 NAME = "volcano-queues"
 
@@ -15,8 +18,7 @@ _IDENTITY = ("name", "namespace", "uid", "deletionTimestamp")
 
 
 def _trim_queue(queue: Json) -> Json:
-    metadata = pick(queue["metadata"], *_IDENTITY, "resourceVersion")
-    return {"metadata": metadata, "queue": metadata["name"]} | pick(queue, "spec", "status")
+    return trim_object(queue, VOLCANO_PREFIXES) | {"queue": queue["metadata"]["name"]}
 
 
 def _trim_labelled(obj: Json) -> Json:
@@ -44,6 +46,13 @@ def _keys(obj: Json) -> list[Key]:
     return [Key(NAME, name=obj["queue"])] if obj["queue"] else []
 
 
+def _keys_of_command(command: Json) -> list[Key]:
+    target = command.get("target", {})
+    is_queue = (target.get("apiVersion"), target.get("kind")) == (QUEUE.api_version, QUEUE.kind)
+    return [Key(NAME, name=target["name"])] if is_queue else []
+
+
+COMMANDS = Watch(f"{NAME}/commands", COMMAND, trim_command, _keys_of_command)
 QUEUES = Watch(f"{NAME}/queues", QUEUE, _trim_queue, _keys)
 CLUSTER_QUEUES, LOCAL_QUEUES, WORKLOADS = (
     Watch(f"{NAME}/{resource.plural}", resource, trim, _keys, labels=VOLCANO_QUEUE_LABEL)

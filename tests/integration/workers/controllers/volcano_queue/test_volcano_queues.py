@@ -4,7 +4,9 @@ import pytest
 
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
-from shared.api.resources import POD
+from shared.api.objects import controller_reference
+from shared.api.resources import EVENT, POD
+from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
 from shared.api.volcano.queue import DEFINITION, QUEUE
 from tests.support import queues
@@ -98,6 +100,76 @@ def test_anothers_cluster_queue_is_not_taken_over(ns, open_queue):
     assert "is not this Queue's" in status_of(ns, state="Unknown")["batchyard"]["message"]
     ns.kube.delete(CLUSTER_QUEUE, theirs)
     status_of(ns, state="Open")
+
+
+def operate(kube, queue, action, namespace="default"):
+    """Sends what `vcctl queue operate` sends."""
+    target = controller_reference(QUEUE, queue["metadata"]["name"], queue["metadata"]["uid"])
+    metadata = {"generateName": "operate-", "namespace": namespace, "ownerReferences": [target]}
+    command = {"apiVersion": COMMAND.api_version, "kind": COMMAND.kind, "metadata": metadata}
+    kube.create(COMMAND, command | {"action": action, "target": target})
+
+
+def wait_for_commands(kube, namespace="default"):
+    eventually(lambda: not kube.list(COMMAND, namespace))
+
+
+def stop_policy(ns):
+    return ns.kube.get(CLUSTER_QUEUE, None, f"volcano-{ns.name}")["spec"].get("stopPolicy")
+
+
+def test_a_closed_queue_lets_its_job_finish_and_admits_no_other_until_it_opens(ns, open_queue):
+    queue = open_queue()
+    ns.create(JOB, job(task(pod=cpus(1)), queue=ns.name))
+    pod = ns.wait_for_pod("train-main-0")
+
+    operate(ns.kube, queue, "CloseQueue")
+    status_of(ns, state="Closing", running=1)
+    ns.set_pod_status(pod, exited(0))
+    status_of(ns, state="Closed")
+    ns.create(JOB, job(task(pod=cpus(1)), name="later", queue=ns.name))
+    eventually(lambda: "stopped" in str(ns.wait_for_job("later", reason="WaitingForQuota")))
+    assert list(ns.pods()) == ["train-main-0"]
+
+    operate(ns.kube, queue, "OpenQueue")
+    ns.wait_for_pod("later-main-0")
+    status_of(ns, state="Open")
+    wait_for_commands(ns.kube)
+
+
+@pytest.mark.parametrize(("last", "state", "policy"), [(0, "Closed", "Hold"), (1, "Open", "None")])
+def test_of_commands_in_quick_succession_the_last_counts(ns, open_queue, last, state, policy):
+    queue = open_queue()
+
+    for action in (["CloseQueue", "OpenQueue"] * 3)[: 5 + last]:
+        operate(ns.kube, queue, action)
+
+    wait_for_commands(ns.kube)
+    status_of(ns, state=state)
+    assert stop_policy(ns) == policy
+
+
+def test_a_command_from_a_job_authors_namespace_closes_nothing_and_says_why(ns, open_queue):
+    operate(ns.kube, open_queue(), "CloseQueue", ns.name)
+
+    wait_for_commands(ns.kube, ns.name)
+    (event,) = ns.kube.list(EVENT, "default", fields=f"involvedObject.name={ns.name}")
+    assert "only a Command in the namespace default" in event["message"]
+    status_of(ns, state="Open")
+
+
+def test_an_administrators_own_stop_policy_stays_and_annotations_are_named(ns, open_queue):
+    queue = open_queue()
+    served = eventually(lambda: ns.kube.get(CLUSTER_QUEUE, None, f"volcano-{ns.name}"))
+    ns.kube.patch(CLUSTER_QUEUE, served, {"spec": {"stopPolicy": "Hold"}})
+    status_of(ns, state="Unknown")
+
+    metadata = {"annotations": {"volcano.sh/hierarchy": "root/a"}}
+    ns.kube.patch(QUEUE, queue, {"metadata": metadata, "spec": {"capability": {"cpu": 1}}})
+
+    ignored = eventually(lambda: status_of(ns)["batchyard"].get("ignoredFields"))
+    assert ignored == ["the annotation volcano.sh/hierarchy"]
+    assert stop_policy(ns) == "Hold"
 
 
 def test_the_schema_has_every_field_of_upstreams():
