@@ -32,14 +32,17 @@ _POD_ANNOTATIONS = _keys(
 
 
 def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool) -> list[str]:
-    """Looks at the job's own metadata, and at that of its pod templates."""
     annotations = _JOB_ANNOTATIONS | (_BATCH_JOB_ANNOTATIONS if is_batch_job else set())
-    on_pods = {
+    return unserved(job["metadata"], prefixes, _JOB_LABELS, annotations)
+
+
+def unserved_in_templates(job: Json, prefixes: tuple[str, ...]) -> list[str]:
+    named = {
         f"{each} in a template"
         for metadata in _template_metadata(job.get("spec"))
         for each in unserved(metadata, prefixes, _POD_LABELS, _POD_ANNOTATIONS)
     }
-    return unserved(job["metadata"], prefixes, _JOB_LABELS, annotations) + sorted(on_pods)
+    return sorted(named)
 
 
 def unserved(

@@ -3,7 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from shared.api.unserved_metadata import KUEUE_PREFIXES, VOLCANO_PREFIXES, unserved_on_job
+from shared.api.unserved_metadata import (
+    KUEUE_PREFIXES,
+    VOLCANO_PREFIXES,
+    unserved_in_templates,
+    unserved_on_job,
+)
 
 MANUAL = (Path(__file__).parents[4] / "docs/compatibility.md").read_text()
 
@@ -11,7 +16,9 @@ MANUAL = (Path(__file__).parents[4] / "docs/compatibility.md").read_text()
 def named(own=None, template=None, is_batch_job=False):
     tasks = [{"template": {"metadata": template, "spec": {}}}] * 2
     job = {"metadata": own or {}, "spec": {"tasks": tasks}}
-    return unserved_on_job(job, KUEUE_PREFIXES + VOLCANO_PREFIXES, is_batch_job=is_batch_job)
+    prefixes = KUEUE_PREFIXES + VOLCANO_PREFIXES
+    on_job = unserved_on_job(job, prefixes, is_batch_job=is_batch_job)
+    return on_job + unserved_in_templates(job, prefixes)
 
 
 def rows_of_the_manual():
