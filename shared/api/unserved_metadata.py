@@ -26,9 +26,13 @@ _JOB_LABELS = {
 _JOB_ANNOTATIONS = {f"{_KUEUE}/admission-gated-by", f"{_VOLCANO}/cronjob-scheduled-timestamp"}
 _BATCH_JOB_ANNOTATIONS = _keys(_KUEUE, "job-min-parallelism job-completions-equal-parallelism")
 _POD_LABELS = _keys(_KUEUE, "podset local-queue-name cluster-queue-name")
-_POD_ANNOTATIONS = _keys(
-    _KUEUE, "workload podset-required-topology podset-preferred-topology safe-to-forcefully-delete"
-)
+_POD_ANNOTATIONS = {
+    *_keys(_KUEUE, "workload safe-to-forcefully-delete"),
+    # These are copied to the Workload, which says what becomes of them.
+    *_keys(_KUEUE, "podset-required-topology podset-preferred-topology podset-group-name"),
+    *_keys(_KUEUE, "podset-unconstrained-topology podset-slice-size"),
+    *_keys(_KUEUE, "podset-slice-required-topology podset-slice-required-topology-constraints"),
+}
 
 
 def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool) -> list[str]:
