@@ -1,16 +1,23 @@
-"""Ray's Jobs API, reached through the API server's service proxy, and so from anywhere."""
+"""Ray's Jobs API, reached directly from inside the cluster, or through the API server's proxy."""
 
 import base64
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Self
 from urllib.parse import quote
 
 import orjson
+import urllib3
 
 from shared.api.events import keep_ends
 from shared.api.model import Model
-from shared.api.ray.access import auth_of, dashboard_service_port, head_service_name
+from shared.api.ray.access import (
+    auth_of,
+    dashboard_address,
+    dashboard_service_port,
+    head_service_name,
+)
 from shared.api.ray.cluster import RAY_CLUSTER, RayCluster
 from shared.api.ray.job_status import RayStatus
 from shared.api.resources import SECRET, SERVICE, Json
@@ -21,6 +28,7 @@ from shared.kube.errors import RelayError
 _REPLY_SECONDS = 10
 _LONGEST_REPLY = 4 << 20
 _LONGEST_LOG = 256 << 20
+_CHUNK = 1 << 16
 
 
 class TokenRefused(Problem):
@@ -48,16 +56,22 @@ class Dashboard:
     service: str
     port: int
     token: str = field(default="", repr=False)
+    address: tuple[str, int] | None = None
+    """Where to connect directly. Without it, requests go through the API server."""
 
     @classmethod
-    def of(cls, kube: Kube, namespace: str, cluster_name: str) -> Self:
+    def of(cls, kube: Kube, namespace: str, cluster_name: str, *, direct: bool = False) -> Self:
+        """It dials no name, since the cluster's author could make that an alias of any host."""
         found = kube.get(RAY_CLUSTER, namespace, cluster_name)
         if found is None:
             raise Problem(f"the RayCluster {cluster_name} does not exist")
         cluster = RayCluster.read(found)
         service = head_service_name(cluster_name, cluster.spec)
         port = dashboard_service_port(cluster.spec)
-        return cls(kube, namespace, service, port, _token(kube, cluster))
+        address = dashboard_address(cluster) if direct else None
+        if address and not address[0]:
+            raise Problem(f"the Service {service} has no address")
+        return cls(kube, namespace, service, port, _token(kube, cluster), address)
 
     def job(self, submission_id: str) -> JobInfo | None:
         reply = self._ask_of(submission_id, "GET")
@@ -98,13 +112,12 @@ class Dashboard:
     def _call(
         self, method: str, path: str, body: Json | None = None, limit: int = _LONGEST_REPLY
     ) -> Json:
-        url = f"{SERVICE.path(self.namespace, self.service)}:{self.port}/proxy/api/jobs/{path}"
         headers = {"Content-Type": "application/json"}
         if self.token:  # The proxy strips Authorization.
             headers["x-ray-authorization"] = f"Bearer {self.token}"
         data, deadline = bytearray(), time.monotonic() + 2 * _REPLY_SECONDS
         try:
-            for chunk in self.kube.transport.relay(method, url, body, headers, _REPLY_SECONDS):
+            for chunk in self._send(method, f"/api/jobs/{path}", body, headers):
                 data += chunk
                 if len(data) > limit or time.monotonic() > deadline:
                     raise Problem(f"the reply of {self._title} is too long, or too slow")
@@ -121,6 +134,14 @@ class Dashboard:
             raise Problem(f"{self._title} did not answer in JSON")
         return reply
 
+    def _send(
+        self, method: str, path: str, body: Json | None, headers: dict[str, str]
+    ) -> Iterator[bytes]:
+        if self.address:
+            return _send_directly(self.address, method, path, body, headers)
+        url = f"{SERVICE.path(self.namespace, self.service)}:{self.port}/proxy{path}"
+        return self.kube.transport.relay(method, url, body, headers, _REPLY_SECONDS)
+
     @property
     def _title(self) -> str:
         return f"the dashboard at {self.service}:{self.port}"
@@ -132,6 +153,31 @@ class Dashboard:
 
     def _hide_token(self, text: str) -> str:
         return text.replace(self.token, "[token]") if self.token else text
+
+
+def _send_directly(
+    address: tuple[str, int], method: str, path: str, body: Json | None, headers: dict[str, str]
+) -> Iterator[bytes]:
+    """Follows no redirect, and repeats no request. A reply that is an error raises RelayError."""
+    payload = None if body is None else orjson.dumps(body)
+    try:
+        with (
+            urllib3.HTTPConnectionPool(*address, timeout=_REPLY_SECONDS, retries=False) as pool,
+            pool.urlopen(
+                method, path, payload, headers, preload_content=False, decode_content=False
+            ) as reply,
+        ):
+            if reply.status >= 300:
+                raise RelayError(reply.status, reply.read(_LONGEST_REPLY).decode(errors="replace"))
+            while chunk := reply.read1(_CHUNK):
+                yield chunk
+    except (urllib3.exceptions.HTTPError, OSError) as error:
+        cause = error.__cause__ or error
+        reason = getattr(cause, "strerror", None) or type(cause).__name__
+        raise Unreachable(
+            f"cannot reach {address[0]}: {reason}. If a NetworkPolicy is in the way, admit"
+            " batchyard's workers, or set BATCHYARD_RAY_USE_KUBERNETES_PROXY"
+        ) from None
 
 
 def _token(kube: Kube, cluster: RayCluster) -> str:

@@ -39,6 +39,9 @@ class Settings(BaseSettings):
     requeue_backoff_seconds: int = Field(default=60, ge=0, le=3600)
     requeue_limit: int | None = Field(default=None, ge=0)
     ray_auth_mode: Literal["token", "disabled"] = "token"
+    ray_wait_for_head: bool = True
+    ray_use_kubernetes_proxy: bool = False
+    cluster_domain: str = ""
 
     @property
     def sentinel_addresses(self) -> list[tuple[str, int]]:
@@ -92,6 +95,13 @@ class Settings(BaseSettings):
     def _check_sentinels(cls, text: str) -> str:
         if text and not all(map(_SENTINEL.fullmatch, text.split(","))):
             raise ValueError("write it as HOST:PORT,HOST:PORT")
+        return text
+
+    @field_validator("cluster_domain")
+    @classmethod
+    def _check_cluster_domain(cls, text: str) -> str:
+        if text and not re.fullmatch(r"([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.|$))+", text):
+            raise ValueError("write a DNS name in lower case, such as cluster.local")
         return text
 
     @field_validator("log_level", mode="before")

@@ -47,7 +47,7 @@ rules:
     - {controller: rayclusters, why: checks what a cluster's job has been charged for, apiGroups: [ray.io], resources: [rayjobs], verbs: [get]}
     - {controller: rayclusters, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: rayclusters, why: runs Ray clusters, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
-    - {controller: rayclusters, why: a cluster's address, apiGroups: [''], resources: [services], verbs: [get, create, patch]}
+    - {controller: rayclusters, why: a cluster's address, apiGroups: [''], resources: [services], verbs: [get, create, patch, delete]}
     - {controller: rayclusters, why: a cluster's token, apiGroups: [''], resources: [secrets], verbs: [get, create]}
     - {controller: rayclusters, why: for Ray's autoscaler, apiGroups: [''], resources: [serviceaccounts], verbs: [get, create]}
     - {controller: rayclusters, why: for Ray's autoscaler, apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [get, create]}

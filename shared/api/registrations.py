@@ -157,7 +157,7 @@ _RAY_CLUSTERS = Registration(
         Rule("get", "rayjobs.ray.io", "checks what a cluster's job has been charged for"),
         *_FOR_STUCK_PODS,
         Rule("get list create patch delete", "pods", "runs Ray clusters"),
-        Rule("get create patch", "services", "a cluster's address"),
+        Rule("get create patch delete", "services", "a cluster's address"),
         Rule("get create", "secrets", "a cluster's token"),
         Rule("get create", "serviceaccounts", "for Ray's autoscaler"),
         Rule("get create", "roles.rbac.authorization.k8s.io", "for Ray's autoscaler"),

@@ -126,6 +126,8 @@ class Context:
     """Where it is from, for messages."""
     kubeconfig: str | None = None
     """The file that was asked for, if any."""
+    in_cluster: bool = False
+    """It is a pod's service account, so this process is on the cluster's network."""
 
     def reread(self) -> "Context":
         """Goes by name, so that a `kubectl config use-context` never moves a running command."""
@@ -213,4 +215,4 @@ def _in_cluster(name: str | None) -> Context:
         server=server, certificate_authority=_SERVICE_ACCOUNT / "ca.crt"
     )
     user = User.model_construct(token_file=_SERVICE_ACCOUNT / "token")
-    return Context(_IN_CLUSTER, namespace.strip(), cluster, user, source)
+    return Context(_IN_CLUSTER, namespace.strip(), cluster, user, source, in_cluster=True)

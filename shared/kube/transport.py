@@ -47,6 +47,10 @@ class Transport:
     def credentials(self) -> Credentials:
         return self._connections.credentials
 
+    @property
+    def in_cluster(self) -> bool:
+        return self.credentials.context.in_cluster
+
     def request(
         self,
         method: str,

@@ -1,13 +1,20 @@
 """Real Ray, as pods of the embedded cluster."""
 
+import os
+import re
+import subprocess
+import sys
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
+from shared.api.resources import ROLE, ROLE_BINDING
 from shared.dashboard import Dashboard
 from shared.kube.client import Kube
+from tests.e2e.pods import python
 from tests.support.namespace import Namespace
 from tests.support.ray import (
     cluster_spec,
@@ -21,12 +28,25 @@ from tests.support.ray import (
     wait_for_job,
     wait_for_runs,
 )
-from tests.support.ray_contract import DashboardContract, wait_for
+from tests.support.ray_contract import DashboardContract, submit, wait_for
 from tests.support.waiting import eventually
 
 pytestmark = pytest.mark.skipif(not find_spec("ray"), reason="the ray extra is not installed")
 
 SECONDS = 240
+MANUAL = Path(__file__).parents[2] / "docs" / "ray.md"
+QUERY_AS_A_WORKER = """
+import sys
+from shared.kube.client import Kube
+from shared.store.keys import Key
+from workers.controllers.ray_cluster.dns import own_domain
+from workers.controllers.ray_job.dashboard_calls import query_dashboard
+from workers.controllers.ray_job.observation import Query
+
+query = Query(attempt=1, job_id=sys.argv[2], cluster="ray", head={"uid": ""}, head_pod="")
+reply = query_dashboard(Kube.connect(), Key("rayjobs", sys.argv[1], "any", ""), query, None, 0)
+print(reply["status"] or reply["error"], own_domain())
+"""
 EAGER_PROBE = {"httpGet": {"path": "/api/healthz", "port": 52365}, "periodSeconds": 1}
 SMALL_CLUSTER = cluster_spec(
     head={
@@ -75,6 +95,45 @@ class TestOnOneCluster(DashboardContract):
         assert run.code == 3
         assert "AppFailed" in run.out
         assert "ZeroDivisionError: division by zero" in run.out
+
+    def test_ray_job_submit_works_as_the_manual_shows_it(self, ns, cluster, tmp_path):
+        script = re.search(r"```sh\n([^`]*ray job submit[^`]*)```", MANUAL.read_text())[1]
+        folders = (Path(sys.executable).parent, cluster.kubectl.parent, os.defpath)
+        path = os.pathsep.join(map(str, folders))
+        env = {"PATH": path, "HOME": str(tmp_path), "KUBECONFIG": str(cluster.kubeconfig)}
+        command = [cluster.kubectl, "proxy", "--port=0"]
+        with subprocess.Popen(command, env=env, stdout=subprocess.PIPE, text=True) as proxy:
+            try:
+                address = proxy.stdout.readline().split()[-1]
+                script = script.replace("127.0.0.1:8001", address).replace("default", ns.name)
+                run = subprocess.run(
+                    ["bash", "-ec", script], env=env, capture_output=True, text=True
+                )
+            finally:
+                proxy.terminate()
+
+        assert run.returncode == 0, run.stdout + run.stderr
+        assert "hello" in run.stdout.splitlines()
+
+    def test_a_worker_in_a_pod_needs_no_proxy(self, ns, dashboard, pods):
+        """Its account has no right to the API server's proxy."""
+        job_id = submit(dashboard, "true")
+        wait_for(dashboard, job_id, "SUCCEEDED")
+        rule = {
+            "apiGroups": ["", "ray.io"],
+            "resources": ["secrets", "rayclusters"],
+            "verbs": ["get"],
+        }
+        role = {"apiGroup": ROLE.group, "kind": "Role", "name": "worker"}
+        account = {"kind": "ServiceAccount", "name": "default", "namespace": "default"}
+        ns.create(ROLE, {"metadata": {"name": "worker"}, "rules": [rule]})
+        ns.create(
+            ROLE_BINDING, {"metadata": {"name": "worker"}, "roleRef": role, "subjects": [account]}
+        )
+
+        lines = pods.output(python(QUERY_AS_A_WORKER, args=[ns.name, job_id]))
+
+        assert lines == ["SUCCEEDED cluster.local"]
 
     def test_deleting_a_job_stops_it_in_ray(self, ns, dashboard):
         created = ns.create(RAY_JOB, ray_job("sleep 600", name="long", **on_cluster()))

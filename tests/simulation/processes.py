@@ -50,6 +50,8 @@ class _Scripts(Scripts):
 
 
 class _Transport:
+    in_cluster = False
+
     def __init__(self, world):
         self._world = world
 

@@ -113,7 +113,7 @@ class RayStandIn:
     def __enter__(self):
         folder = os.open(self._run, os.O_RDONLY)  # The whole path may not fit in an address.
         self._server = socketserver.ThreadingUnixStreamServer(
-            f"/proc/self/fd/{folder}/{EGRESS_SOCKET}", _Dashboard
+            f"/proc/self/fd/{folder}/{EGRESS_SOCKET}", DashboardHandler
         )
         os.close(folder)
         self._server.daemon_threads, self._server.stand_in = True, self
@@ -191,7 +191,7 @@ class RayStandIn:
         return base64.b64decode(secret["data"][source["key"]]).decode()
 
 
-class _Dashboard(BaseHTTPRequestHandler):
+class DashboardHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_CONNECT(self):

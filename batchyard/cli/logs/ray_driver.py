@@ -7,8 +7,12 @@ from batchyard.cli.logs.container import terminal_lines
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import Job
 from batchyard.client.text import note, show
-from shared.api.ray.cluster import RAY_CLUSTER
+from shared.api.conditions import is_true
+from shared.api.objects import is_being_deleted
+from shared.api.ray.cluster import RAY_CLUSTER, RayCluster
+from shared.api.ray.cluster_status import HEAD_READY
 from shared.api.ray.job import RAY_JOB, RayJob, SubmissionMode, submission_id_of_run
+from shared.api.ray.job_status import FINAL_STATES
 from shared.dashboard import Dashboard
 from shared.errors import Problem
 
@@ -27,7 +31,30 @@ def show_driver_log(connection: Connection, job: Job, *, following: bool) -> Non
         show(line)
         shown = True
     if not shown:
-        note(f"{job.title} has no log in Ray: it has not started, or its cluster is gone")
+        for line in _explain_no_log(connection, job):
+            note(line)
+
+
+def _explain_no_log(connection: Connection, job: Job) -> Iterator[str]:
+    ray_job = RayJob.read(connection.kube.get(RAY_JOB, job.namespace, job.name) or job.obj)
+    status, no_log = ray_job.status, f"{job.title} has no log in Ray"
+    runs = [run for run in status.batchyard.runs if run.has_ended]
+    if status.job_deployment_status in FINAL_STATES:
+        outcome, message = str(status.job_deployment_status), status.message
+    elif runs and not status.job_id:
+        outcome, message = f"run {runs[-1].name} {runs[-1].outcome}", runs[-1].message
+    else:
+        yield f"{no_log}: it has not started"
+        yield from _lines(status.message)
+        return
+    cluster = status.ray_cluster_name or ray_job.spec.selected_cluster
+    if cluster and _has_head(connection, job, cluster):
+        yield f"{no_log}: the head of the RayCluster {cluster} does not know the job"
+    else:
+        yield f"{no_log}: its cluster is gone, and the driver's log with it"
+        yield "to keep a log, set ttlSecondsAfterFinished, or use submissionMode K8sJobMode"
+    yield f"what is left is its status: {outcome}"
+    yield from _lines(message)
 
 
 def follow_driver_log(connection: Connection, job: Job) -> Iterator[str]:
@@ -57,9 +84,20 @@ def _fetch(connection: Connection, job: Job) -> str:
     if (source := _source(job)) is None:
         return ""
     cluster, submission_id = source
-    if connection.kube.get(RAY_CLUSTER, job.namespace, cluster) is None:
+    try:
+        return Dashboard.of(connection.kube, job.namespace, cluster).logs(submission_id) or ""
+    except Problem:
+        # A cluster that is starting or being deleted may lack its Secret, Service or head.
+        if _has_head(connection, job, cluster):
+            raise
         return ""
-    return Dashboard.of(connection.kube, job.namespace, cluster).logs(submission_id) or ""
+
+
+def _has_head(connection: Connection, job: Job, name: str) -> bool:
+    found = connection.kube.get(RAY_CLUSTER, job.namespace, name)
+    if found is None or is_being_deleted(found):
+        return False
+    return is_true(RayCluster.read(found).status.conditions, HEAD_READY)
 
 
 def _source(job: Job) -> tuple[str, str] | None:

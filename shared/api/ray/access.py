@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from shared.api.ray.cluster import RayCluster, RayClusterSpec
-from shared.api.resources import Json
+from shared.api.resources import SECRET, Json
 
 MODE_VARIABLE = "RAY_AUTH_MODE"
 TOKEN_VARIABLE = "RAY_AUTH_TOKEN"
@@ -12,6 +12,7 @@ TOKEN_KEY = "auth_token"
 _DEFAULT_PORTS = {"client": 10001, "gcs-server": 6379, "dashboard": 8265, "serve": 8000}
 _PORT_PARAMS = {"gcs-server": "port", "dashboard": "dashboard-port"}
 METRICS_PORT = 8080
+DEFAULT_DOMAIN = "cluster.local"
 
 
 class Auth(NamedTuple):
@@ -42,24 +43,27 @@ def auth_of(cluster: RayCluster, default_mode: str) -> Auth:
     if mode.get("value", "token").lower() != "token" or f"{TOKEN_VARIABLE}_PATH" in given:
         return Auth([mode])
     named = options.secret_name if options else ""
-    secret = named or short_name(cluster.metadata.name)
+    secret = named or owned_name(cluster, SECRET.kind)
     source = {"secretKeyRef": {"name": secret, "key": TOKEN_KEY}}
     return Auth([mode, {"name": TOKEN_VARIABLE, "valueFrom": source}], generates_token=not named)
 
 
-def short_name(cluster_name: str) -> str:
-    """For the cluster's Secret, ServiceAccount, Role and RoleBinding."""
-    name = cluster_name[-50:]
-    return name if name[0].isalpha() else f"r{name[1:]}"
+def owned_name(cluster: RayCluster, kind: str) -> str:
+    """For its Secret, ServiceAccount, Role or RoleBinding: KubeRay's name, if that was free."""
+    name = cluster.metadata.name[-50:]
+    return cluster.status.batchyard.names.get(kind) or (
+        name if name[0].isalpha() else f"r{name[1:]}"
+    )
 
 
 def head_service_name(cluster_name: str, spec: RayClusterSpec) -> str:
-    given = (spec.head_group_spec.head_service or {}).get("metadata", {}).get("name")
-    return given or f"{cluster_name}-head-svc"
+    metadata = (spec.head_group_spec.head_service or {}).get("metadata")
+    given = metadata.get("name") if isinstance(metadata, dict) else None
+    return given if given and isinstance(given, str) else f"{cluster_name}-head-svc"
 
 
-def service_host(service: str, namespace: str) -> str:
-    return f"{service}.{namespace}.svc.cluster.local"
+def service_host(service: str, namespace: str, domain: str) -> str:
+    return f"{service}.{namespace}.svc.{domain}"
 
 
 def head_ports(spec: RayClusterSpec) -> dict[str, int]:
@@ -90,3 +94,12 @@ def dashboard_service_port(spec: RayClusterSpec) -> int:
     given = ((spec.head_group_spec.head_service or {}).get("spec") or {}).get("ports") or []
     numbers = (port.get("port") for port in given if port.get("name") == "dashboard")
     return next(numbers, None) or dashboard_port(spec)
+
+
+def dashboard_address(cluster: RayCluster) -> tuple[str, int]:
+    """The head Service's address and port, or the pod's if the Service is headless."""
+    head = cluster.status.head
+    is_headless = head.service_ip == head.pod_ip
+    return head.service_ip, (dashboard_port if is_headless else dashboard_service_port)(
+        cluster.spec
+    )

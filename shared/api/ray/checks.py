@@ -1,10 +1,11 @@
-"""What is wrong with a Ray spec that the API server could not see, and what is not served."""
+"""What is wrong with a Ray spec that the API server could not see."""
 
 from collections import Counter
 from collections.abc import Iterator
 from itertools import combinations
 
-from shared.api.events import Event
+from pydantic import BaseModel, ValidationError
+
 from shared.api.quantities import parse_quantity
 from shared.api.ray.cluster import RayClusterSpec
 from shared.api.ray.deletion import DeletionPolicy, DeletionRule
@@ -19,32 +20,34 @@ _POD_LISTS = {"containers": "name", "initContainers": "name", "volumes": "name"}
 _CONTAINER_LISTS = {"env": "name", "volumeMounts": "mountPath", "ports": "containerPort"}
 
 
+class _Metadata(BaseModel):
+    name: str | None = None
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+
+
+class _Port(BaseModel):
+    name: str | None = None
+    port: int
+
+
+class _ServiceSpec(BaseModel):
+    ports: list[_Port] | None = None
+
+
+class _Service(BaseModel):
+    """The API server checks a Service in full. This covers only the parts that we read."""
+
+    metadata: _Metadata | None = None
+    spec: _ServiceSpec | None = None
+
+
 def cluster_problem(spec: RayClusterSpec) -> str:
     return next(_cluster_problems(spec), "")
 
 
 def job_problem(spec: RunSpec, *, repeats_in_place: bool = False) -> str:
     return next(_job_problems(spec, repeats_in_place), "")
-
-
-def unserved_warnings(spec: RayClusterSpec | None) -> list[Event]:
-    if spec is None:
-        return []
-    head = spec.head_group_spec
-    asked_for = {
-        "gcsFaultToleranceOptions": spec.gcs_fault_tolerance_options is not None,
-        "historyServerOptions": spec.history_server_options is not None,
-        "networkPolicy": spec.network_policy is not None,
-        "tlsOptions": (spec.tls_options or {}).get("enabled"),
-        "upgradeStrategy": (spec.upgrade_strategy or {}).get("type") == "Recreate",
-        "authOptions.enableK8sTokenAuth": spec.auth_options
-        and spec.auth_options.enable_k8s_token_auth,
-        "headGroupSpec.enableIngress": head.enable_ingress,
-        "headGroupSpec.ingressOptions": head.ingress_options,
-    }
-    fields = ", ".join(name for name, is_asked_for in asked_for.items() if is_asked_for)
-    message = f"batchyard does not serve {fields}, and runs the cluster without"
-    return [Event("UnsupportedField", message, warning=True)] if fields else []
 
 
 def _cluster_problems(spec: RayClusterSpec) -> Iterator[str]:
@@ -54,7 +57,7 @@ def _cluster_problems(spec: RayClusterSpec) -> Iterator[str]:
     titled = [("headGroupSpec", spec.head_group_spec)]
     for title, group in [*titled, *((f"group {each.group_name}", each) for each in workers)]:
         yield from (f"{title}: {problem}" for problem in _group_problems(group))
-        if is_v2 and not _never_restarts(group):
+        if is_v2 and not group.never_restarts:
             yield f"{title}: version v2 of the autoscaler needs restartPolicy Never"
     names = Counter(map(pod_set_name, [HEAD_GROUP, *(group.group_name for group in workers)]))
     for name in (name for name, count in names.items() if count > 1):
@@ -67,6 +70,12 @@ def _cluster_problems(spec: RayClusterSpec) -> Iterator[str]:
         yield "a group's idleTimeoutSeconds needs version v2 of the autoscaler"
     if not spec.head_group_spec.ray_start_params.get("port", "0").isdecimal():
         yield "headGroupSpec: rayStartParams.port must be a number"
+    try:
+        _Service.model_validate(spec.head_group_spec.head_service or {}, strict=True)
+    except ValidationError as error:
+        first = error.errors()[0]
+        why = "it must be a mapping" if first["type"] == "model_type" else first["msg"]
+        yield f"headGroupSpec.headService.{'.'.join(map(str, first['loc']))}: {why}"
 
 
 def _group_problems(group: Group) -> Iterator[str]:
@@ -121,7 +130,7 @@ def _job_problems(spec: RunSpec, repeats_in_place: bool) -> Iterator[str]:
         yield from (f"rayClusterSpec: {problem}" for problem in _cluster_problems(cluster))
         if cluster.suspend:
             yield "rayClusterSpec.suspend would keep the job from starting: use the job's suspend"
-        if mode == SubmissionMode.SIDECAR and not _never_restarts(cluster.head_group_spec):
+        if mode == SubmissionMode.SIDECAR and not cluster.head_group_spec.never_restarts:
             yield "in SidecarMode, the head's restartPolicy must be Never"
     if submitter and (problem := _template_problem(submitter.spec)):
         yield f"submitterPodTemplate: {problem}"
@@ -163,10 +172,6 @@ def _submits_entrypoint(spec: RunSpec) -> bool:
     submitter = spec.submitter_pod_template
     has_own_command = submitter and submitter.spec["containers"][0].get("command")
     return spec.submission_mode != SubmissionMode.INTERACTIVE and not has_own_command
-
-
-def _never_restarts(group: Group) -> bool:
-    return group.template.spec.get("restartPolicy") in (None, "", "Never")
 
 
 def _applies_to(rule: DeletionRule) -> str | None:

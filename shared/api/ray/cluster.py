@@ -15,6 +15,7 @@ CLUSTER_LABEL = "ray.io/cluster"
 NODE_TYPE_LABEL = "ray.io/node-type"
 GROUP_LABEL = "ray.io/group"
 KEEP_HEAD_ANNOTATION = "ray.io/disable-provisioned-head-restart"
+OVERWRITE_COMMAND_ANNOTATION = "ray.io/overwrite-container-cmd"
 SUBMITTER_CONTAINER = "ray-job-submitter"
 MULTI_KUEUE = "kueue.x-k8s.io/multikueue"
 
@@ -64,7 +65,7 @@ class RayClusterSpec(Model):
     head_group_spec: HeadGroup
     worker_group_specs: Annotated[list[WorkerGroup], Field(max_length=MAX_GROUPS)] = []
     ray_version: Annotated[str, Field(max_length=64)] = ""
-    """The version of Ray in the images. It decides which probes are used."""
+    """The version of Ray in the images. It decides the probes, and the autoscaler's version."""
     auth_options: AuthOptions | None = None
     enable_in_tree_autoscaling: bool | None = None
     """Adds Ray's autoscaler to the head pod. It then decides which workers are deleted."""

@@ -45,6 +45,12 @@ class ClusterRecords(Model):
     """BATCHYARD_RAY_AUTH_MODE when the cluster was first seen, so that all its pods agree."""
     token_secret: str = ""
     """The Secret that holds the cluster's token."""
+    names: dict[str, str] = {}
+    """By kind, the names of what it owns, where another object had the usual name."""
+    cluster_domain: str = ""
+    """The DNS domain in the addresses that its pods are given."""
+    ignored_fields: list[str] = []
+    """The fields, labels and annotations that have no effect here."""
     pod_series: Int32 = 0
     """New pods' names are made from it. It rises when a pod goes, so no name is used twice."""
     head: HeadProcess | None = None

@@ -27,6 +27,11 @@ class Group(Model):
         container: Json = self.template.spec["containers"][0]
         return container
 
+    @property
+    def never_restarts(self) -> bool:
+        """Whether its template allows restartPolicy Never."""
+        return self.template.spec.get("restartPolicy") in (None, "", "Never")
+
 
 class HeadGroup(Group):
     """The head pod. Its first container runs Ray."""

@@ -17,6 +17,7 @@ RAY_JOB = Resource("ray.io/v1", "RayJob", "rayjobs")
 FINALIZER = "ray.io/rayjob-finalizer"
 ORIGIN_NAME_LABEL = "ray.io/originated-from-cr-name"
 ORIGIN_KIND_LABEL = "ray.io/originated-from-crd"
+SUBMISSION_MODE_LABEL = "ray.io/job-submission-mode"
 QUOTA_LABEL = "batchyard.io/quota-of"
 """On every pod that runs on a RayJob's quota, with its uid. It outlasts the pod's owners."""
 JOB_UID_LABEL = "batchyard.io/rayjob-uid"

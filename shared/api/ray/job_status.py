@@ -64,6 +64,8 @@ class JobRecords(ScheduleRecords):
     """When batchyard saw the job end. The submitter then has a while to finish its log."""
     last_retry_cause: str = ""
     """Why the attempt before this one failed."""
+    ignored_fields: list[str] = []
+    """The fields, labels and annotations that have no effect here."""
     suspended_for_quota: bool = False
     """It was created suspended in a queue, so its first admission unsuspends it."""
     queue_labels: dict[str, str] = {}

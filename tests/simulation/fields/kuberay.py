@@ -74,7 +74,7 @@ SCENARIOS = [
         "that scales itself",
         ray_cluster(enableInTreeAutoscaling=True),
         {
-            "spec.autoscalerOptions.version": "v2",
+            "spec.autoscalerOptions.version": "v1",
             "spec.autoscalerOptions.image": "other",
             "spec.autoscalerOptions.imagePullPolicy": "Always",
             "spec.autoscalerOptions.command": ["other"],

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from shared.api.events import Event, shorten
 from shared.api.ray import cron_job as ray_cron
 from shared.api.ray import job as ray_job
-from shared.api.ray.checks import job_problem, unserved_warnings
+from shared.api.ray.checks import job_problem
+from shared.api.ray.ignored import ignored_events, ignored_fields
 from shared.api.ray.job_status import FINAL_STATES, RayStatus
 from shared.api.resources import Json, Resource
 from shared.api.schedule import SCHEDULED_TIME_VARIABLE, Outcome, Run
@@ -67,7 +68,9 @@ def _check_ray_template(cron: Cron) -> TemplateCheck:
     assert isinstance(cron, ray_cron.RayCronJob)
     template = cron.spec.job_template
     problem = job_problem(template)
-    warnings = tuple(unserved_warnings(template.ray_cluster_spec))
+    ignored = ignored_fields(cron.metadata, template.ray_cluster_spec, in_volcano_queue=False)
+    # Volcano's keys are inherited or named by `decide`, for both kinds of schedule.
+    warnings = tuple(ignored_events([], [each for each in ignored if "volcano.sh/" not in each]))
     return TemplateCheck(problem and f"jobTemplate: {problem}", warnings)
 
 

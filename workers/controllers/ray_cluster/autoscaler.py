@@ -1,8 +1,12 @@
 """Ray's autoscaler: a container in the head pod, and the permissions that it needs."""
 
+from collections.abc import Callable
+
 from shared.api.objects import pick
-from shared.api.ray.access import short_name
-from shared.api.ray.cluster import RayCluster
+from shared.api.ray.access import owned_name
+from shared.api.ray.cluster import RayCluster, RayClusterSpec
+from shared.api.ray.groups import Group, WorkerGroup
+from shared.api.ray.versions import AUTOSCALER_V2_VARIABLE, autoscaler_version, ray_version
 from shared.api.resources import ROLE, ROLE_BINDING, SERVICE_ACCOUNT, Json, Resource
 from workers.controllers.ray_cluster.containers import (
     add_env,
@@ -50,19 +54,33 @@ def add_autoscaler(cluster: RayCluster, pod: Json, auth_env: list[Json]) -> None
     }
     add_env(container, auth_env)
     pod["containers"].append(container)
-    pod["serviceAccountName"] = _own_account(cluster) or short_name(cluster.metadata.name)
-    if options.version == "v2":
-        add_env(ray, variables(RAY_enable_autoscaler_v2="true"))
+    pod["serviceAccountName"] = _own_account(cluster) or owned_name(cluster, SERVICE_ACCOUNT.kind)
+    is_v2 = autoscaler_version(cluster.spec) == "v2"
+    # A rayVersion that is missing, or older than the image, is no reason to overrule Ray.
+    if options.version or (is_v2 and ray_version(cluster.spec)):
+        add_env(ray, [{"name": AUTOSCALER_V2_VARIABLE, "value": str(is_v2).lower()}])
 
 
-def autoscaler_permissions(cluster: RayCluster, metadata: Json) -> list[tuple[Resource, Json]]:
-    own, name = _own_account(cluster), metadata["name"]
-    account = {"kind": "ServiceAccount", "name": own or name, "namespace": metadata["namespace"]}
-    role = {"apiGroup": ROLE.group, "kind": ROLE.kind, "name": name}
+def set_restart_policy(spec: RayClusterSpec, group: Group, pod: Json) -> None:
+    """The autoscaler stops Ray in an idle worker, and the kubelet must not start it again."""
+    if autoscaler_version(spec) == "v2" or (
+        isinstance(group, WorkerGroup) and group.never_restarts
+    ):
+        pod["restartPolicy"] = "Never"
+
+
+def autoscaler_permissions(
+    cluster: RayCluster, named: Callable[[Resource], Json]
+) -> list[tuple[Resource, Json]]:
+    """`named` gives an object of that kind with only its metadata."""
+    own = _own_account(cluster)
+    name = own or owned_name(cluster, SERVICE_ACCOUNT.kind)
+    account = {"kind": "ServiceAccount", "name": name, "namespace": cluster.metadata.namespace}
+    role = {"apiGroup": ROLE.group, "kind": ROLE.kind, "name": owned_name(cluster, ROLE.kind)}
     return [
-        *([] if own else [(SERVICE_ACCOUNT, {"metadata": metadata})]),
-        (ROLE, {"metadata": metadata, "rules": _RULES}),
-        (ROLE_BINDING, {"metadata": metadata, "subjects": [account], "roleRef": role}),
+        *([] if own else [(SERVICE_ACCOUNT, named(SERVICE_ACCOUNT))]),
+        (ROLE, named(ROLE) | {"rules": _RULES}),
+        (ROLE_BINDING, named(ROLE_BINDING) | {"subjects": [account], "roleRef": role}),
     ]
 
 

@@ -1,8 +1,25 @@
-"""Adds to a container without overriding what its author wrote."""
+"""Finds the container that runs Ray, and adds to one without overriding what its author wrote."""
 
 from collections.abc import Iterable
 
 from shared.api.resources import Json
+
+RAY_CONTAINER_ANNOTATION = "batchyard.io/ray-container"
+START_COMMAND_VARIABLE = "KUBERAY_GEN_RAY_START_CMD"
+
+
+def ray_container_name(pod: Json) -> str:
+    """It is first in the template, but a webhook may have put a sidecar before it in the pod.
+
+    The pods of KubeRay and of batchyard 0.1 lack the annotation, and have only the variable.
+    """
+    annotated = pod["metadata"].get("annotations", {}).get(RAY_CONTAINER_ANNOTATION)
+
+    def likelihood(container: Json) -> tuple[bool, bool]:
+        names = (variable["name"] for variable in container.get("env") or [])
+        return container["name"] == annotated, START_COMMAND_VARIABLE in names
+
+    return str(max(pod["spec"]["containers"], key=likelihood)["name"])
 
 
 def variables(**values: str) -> list[Json]:

@@ -1,21 +1,23 @@
 """One turn of a RayCluster: observe, decide, record, act."""
 
-import secrets
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
 from shared.api.objects import controller_of, owner_of
-from shared.api.ray.access import TOKEN_KEY
+from shared.api.ray.access import DEFAULT_DOMAIN
 from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RayCluster
 from shared.api.ray.job import QUOTA_LABEL, RAY_JOB
-from shared.api.resources import POD, SECRET, Json
+from shared.api.resources import POD, Json
 from shared.kube.errors import Conflict, NotFound
 from shared.settings import settings
 from workers.controllers.ray_cluster.decide import Plan, decide
+from workers.controllers.ray_cluster.dns import own_domain
 from workers.controllers.ray_cluster.job_quota import read_job_quota
 from workers.controllers.ray_cluster.numbering import number_pods
 from workers.controllers.ray_cluster.observation import Observation
+from workers.controllers.ray_cluster.owned_resources import create_owned, update_service
+from workers.controllers.ray_cluster.pod_specs import PodSettings
 from workers.controllers.ray_cluster.queues import queue_of
 from workers.controllers.ray_cluster.watches import NAME, PODS, SERVICE_WATCH, WATCHES
 from workers.jobframework.pods import PodExpectations
@@ -32,6 +34,7 @@ _COUNTERS = {"available_worker_replicas", "ready_worker_replicas", "last_update_
 
 class _Saved(PodExpectations):
     status_written_at: float = 0
+    taken_names: dict[str, str] = {}
 
 
 def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
@@ -42,36 +45,38 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
     if any(pod.unnumbered for pod in seen.pods):
         _number_pods(owner, cluster)
         raise Outdated
-    plan = _decide(owner, seen)
+    plan, saved.taken_names = _decide(owner, seen), {}
 
-    creates = owner.should_create(bool(plan.owned_resources or plan.create))
+    creates = owner.should_create(bool(plan.owned_resources or plan.create or plan.update_services))
     if not (write_at := _record(owner, cluster, plan, saved, acts=creates or bool(plan.delete))):
         owner.send_events(*plan.events)
         PODS.delete(owner, saved, plan.delete)
         if creates:
-            _create(owner, plan, saved)
+            _create(owner, seen, plan, saved)
     if plan.unsuspend and plan.status == cluster.status:
         owner.patch({"spec": {"suspend": False}})
     result = Result(
         saved.summary(owner.ctx.now),
         memo=saved.model_dump(exclude_defaults=True),
         timer=min(filter(None, (write_at, saved.expire_at, plan.create_at)), default=None),
-        again=len(plan.delete) == MAX_PODS_PER_TURN,
+        again=len(plan.delete) == MAX_PODS_PER_TURN or bool(saved.taken_names),
     )
     return result, None if write_at else plan.quota.request
 
 
-def _observe(owner: JobContext, cluster: RayCluster, expected: PodExpectations) -> Observation:
+def _observe(owner: JobContext, cluster: RayCluster, saved: _Saved) -> Observation:
     # The loss of a head fails its jobs, so the cache alone must not prove it.
-    pods, gone = PODS.observe(owner, expected, {cluster.status.head.pod_name} - {""})
+    pods, gone = PODS.observe(owner, saved, {cluster.status.head.pod_name} - {""})
     services = owner.ctx.members(SERVICE_WATCH).present
     return Observation(
         cluster,
         pods=sorted(pods, key=lambda pod: pod.name),
         gone=gone,
-        services={service["metadata"]["name"]: service["spec"] for service in services},
-        being_created=expected.created,
-        being_deleted=expected.deleted,
+        services={service["metadata"]["name"]: service for service in services},
+        taken_names=saved.taken_names,
+        pod_settings=_pod_settings(owner),
+        being_created=saved.created,
+        being_deleted=saved.deleted,
         create_error=owner.backoff.message,
         default_auth_mode=settings().ray_auth_mode,
         workloads=owner.workloads.all,
@@ -81,6 +86,12 @@ def _observe(owner: JobContext, cluster: RayCluster, expected: PodExpectations) 
         quota_is_served=quota_is_served(),
         belongs_to_job=controller_of(owner.obj, RAY_JOB) is not None,
     )
+
+
+def _pod_settings(owner: JobContext) -> PodSettings:
+    in_cluster = owner.ctx.kube.transport.in_cluster
+    domain = settings().cluster_domain or (own_domain() if in_cluster else DEFAULT_DOMAIN)
+    return PodSettings(domain, settings().ray_wait_for_head)
 
 
 def _decide(owner: JobContext, seen: Observation) -> Plan:
@@ -125,12 +136,17 @@ def _record(
     return None
 
 
-def _create(owner: JobContext, plan: Plan, expected: PodExpectations) -> None:
+def _create(owner: JobContext, seen: Observation, plan: Plan, saved: _Saved) -> None:
+    """Services are updated last, so that an edit which one refuses keeps no pod from starting."""
     with owner.backing_off_on_error():
         for resource, manifest in plan.owned_resources:
-            token = {"stringData": {TOKEN_KEY: secrets.token_hex(32)}} if resource == SECRET else {}
-            owner.create(resource, manifest | token)
-        PODS.create(owner, expected, plan.create, plan.quota.admitted)
+            if not create_owned(owner, resource, manifest):
+                # What follows may refer to this object, and must not be given another's.
+                saved.taken_names = {resource.kind: manifest["metadata"]["name"]}
+                return
+        PODS.create(owner, saved, plan.create, plan.quota.admitted)
+        for manifest in plan.update_services:
+            update_service(owner, seen.services[manifest["metadata"]["name"]], manifest)
 
 
 def _states(status: Json) -> list[State]:

@@ -6,8 +6,8 @@ from itertools import chain, islice, zip_longest
 
 from shared.api.conditions import is_true
 from shared.api.events import Event, shorten
-from shared.api.ray.access import Auth, auth_of
-from shared.api.ray.checks import cluster_problem, unserved_warnings
+from shared.api.ray.access import Auth, auth_of, owned_name
+from shared.api.ray.checks import cluster_problem
 from shared.api.ray.cluster import KEEP_HEAD_ANNOTATION, RayCluster
 from shared.api.ray.cluster_status import (
     PROVISIONED,
@@ -18,16 +18,18 @@ from shared.api.ray.cluster_status import (
     RayClusterStatus,
 )
 from shared.api.ray.groups import HEAD_GROUP, MAX_WORKERS
+from shared.api.ray.ignored import ignored_events, ignored_fields
 from shared.api.resources import SERVICE, Json, Resource
 from shared.api.times import format_time, parse_time
 from shared.backoff import backoff_seconds
 from workers.controllers.ray_cluster.manifests import (
     PodPosition,
-    missing_services,
     pod_manifests,
     pod_name,
     resources_of_head,
+    service_manifests,
 )
+from workers.controllers.ray_cluster.names import suffix
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.quota import (
@@ -37,7 +39,7 @@ from workers.controllers.ray_cluster.quota import (
     pods_of_job,
 )
 from workers.controllers.ray_cluster.scaling import missing_positions, replicas_to_keep
-from workers.controllers.ray_cluster.services import has_submitter
+from workers.controllers.ray_cluster.services import has_submitter, service_patch
 from workers.controllers.ray_cluster.status import Decision, summarise
 from workers.jobframework.pod_status import unfinished_ids
 from workers.jobframework.request import MAX_PODS_PER_TURN, PodId
@@ -55,12 +57,13 @@ class Plan:
     """When failed pods may be replaced."""
     quota: QuotaDecision = field(default_factory=QuotaDecision)
     unsuspend: bool = False
+    update_services: list[Json] = field(default_factory=list)
 
 
 def decide(seen: Observation, now: float) -> Plan:
     cluster, problem = seen.cluster, cluster_problem(seen.cluster.spec)
     living = [pod for pod in seen.pods if not (pod.deleting or pod.uid in seen.being_deleted)]
-    records = _record_head(cluster, _first_records(seen), living)
+    records = _record_head(cluster, _refresh_records(seen, _first_records(seen)), living)
     is_wanted = not cluster.spec.suspend or records.suspended_for_quota
     kept, missing = (living, []) if problem else _kept_and_missing(seen, records, living)
 
@@ -83,17 +86,20 @@ def decide(seen: Observation, now: float) -> Plan:
         # The next turn sees which replicas that leaves incomplete, and only then creates.
         records, missing = records.model_copy(update={"pod_series": records.pod_series + 1}), []
     create_at = _replacement_time(records, now) if missing else None
-    if seen.being_created or create_at or records.head_lost:
+    # Manifests take their names from the stored status, so a new name is recorded first.
+    is_renamed = records.names != cluster.status.batchyard.names
+    if seen.being_created or create_at or records.head_lost or is_renamed:
         missing = []
 
     owned_resources: list[tuple[Resource, Json]] = []
     create: dict[PodId, Json] = {}
+    outdated: list[Json] = []
     if not problem:
         auth = auth_of(cluster, records.default_auth_mode)
         records = records.model_copy(update={"token_secret": auth.secret.get("name", "")})
-        owned_resources = _owned_resources(seen, auth, missing)
-        create = pod_manifests(cluster, missing, records.pod_series, auth)
-    create_error = seen.create_error if owned_resources or create else ""
+        owned_resources, outdated = _owned_resources(seen, auth, missing)
+        create = pod_manifests(cluster, missing, records.pod_series, auth, seen.pod_settings)
+    create_error = seen.create_error if owned_resources or create or outdated else ""
     waiting = (seen.queue_error or quota.admitted.waiting) if lacks_quota else ""
     status = summarise(seen, Decision(records, kept, halted, problem, create_error, waiting), now)
     return Plan(
@@ -105,6 +111,7 @@ def decide(seen: Observation, now: float) -> Plan:
         create_at,
         quota,
         unsuspend=records.suspended_for_quota and is_admitted,
+        update_services=outdated,
     )
 
 
@@ -125,6 +132,24 @@ def _first_records(seen: Observation) -> ClusterRecords:
     return records.model_copy(update=changes)
 
 
+def _refresh_records(seen: Observation, records: ClusterRecords) -> ClusterRecords:
+    cluster = seen.cluster
+    renamed = {
+        kind: f"{cluster.metadata.name}-{suffix(cluster.metadata.uid, taken)}"
+        for kind, taken in seen.taken_names.items()
+        if taken == owned_name(cluster, kind)
+    }
+    in_volcano_queue = seen.queue.is_volcanos
+    ignored = ignored_fields(cluster.metadata, cluster.spec, in_volcano_queue=in_volcano_queue)
+    return records.model_copy(
+        update={
+            "names": records.names | renamed,
+            "cluster_domain": seen.pod_settings.cluster_domain,
+            "ignored_fields": ignored,
+        }
+    )
+
+
 def _within_quota(
     seen: Observation, quota: QuotaDecision, kept: list[Pod], missing: list[PodPosition]
 ) -> tuple[list[Pod], list[PodPosition]]:
@@ -138,12 +163,17 @@ def _within_quota(
 
 def _owned_resources(
     seen: Observation, auth: Auth, missing: list[PodPosition]
-) -> list[tuple[Resource, Json]]:
-    cluster = seen.cluster
-    owned_resources = [(SERVICE, each) for each in missing_services(cluster, list(seen.services))]
+) -> tuple[list[tuple[Resource, Json]], list[Json]]:
+    """What is to be created, and the Services that are to be updated."""
+    absent, outdated = [], []
+    for service in service_manifests(seen.cluster):
+        if (live := seen.services.get(service["metadata"]["name"])) is None:
+            absent.append((SERVICE, service))
+        elif service_patch(live, service):
+            outdated.append(service)
     if any(position.pod_id == HEAD_ID for position in missing):
-        owned_resources += resources_of_head(cluster, auth)
-    return owned_resources
+        absent += resources_of_head(seen.cluster, auth)
+    return absent, outdated
 
 
 def _head_among(living: Sequence[Pod], records: ClusterRecords) -> Pod | None:
@@ -227,11 +257,11 @@ def _replacement_time(records: ClusterRecords, now: float) -> float | None:
 
 
 def _events(cluster: RayCluster, status: RayClusterStatus, problem: str) -> list[Event]:
-    events = []
-    if cluster.status.observed_generation != cluster.metadata.generation:
-        events += unserved_warnings(cluster.spec)
-        if problem:
-            events.append(Event("InvalidRayClusterSpec", problem, warning=True))
+    events = ignored_events(
+        cluster.status.batchyard.ignored_fields, status.batchyard.ignored_fields
+    )
+    if problem and cluster.status.observed_generation != cluster.metadata.generation:
+        events.append(Event("InvalidRayClusterSpec", problem, warning=True))
     failure = status.batchyard.last_failure
     if failure and failure != cluster.status.batchyard.last_failure:
         events.append(Event("PodFailed", failure.message, warning=True))

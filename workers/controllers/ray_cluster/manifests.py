@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from shared.api.objects import controller_reference
-from shared.api.ray.access import Auth, head_service_name, short_name
+from shared.api.ray.access import Auth, head_service_name, owned_name
 from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER, RayCluster
 from shared.api.ray.groups import Group, WorkerGroup, pod_set_name
 from shared.api.resources import SECRET, Json, Resource
 from workers.controllers.ray_cluster.autoscaler import autoscaler_permissions
+from workers.controllers.ray_cluster.containers import RAY_CONTAINER_ANNOTATION
 from workers.controllers.ray_cluster.names import MADE_BY, group_name, pod_labels, suffix
-from workers.controllers.ray_cluster.pod_specs import pod_spec
+from workers.controllers.ray_cluster.pod_specs import PodSettings, pod_spec
 from workers.controllers.ray_cluster.pod_states import (
     HOST_LABEL,
     INDEX_ANNOTATION,
@@ -43,10 +44,14 @@ def pod_name(cluster: RayCluster, position: PodPosition, series: int) -> str:
 
 
 def pod_manifests(
-    cluster: RayCluster, positions: Sequence[PodPosition], series: int, auth: Auth
+    cluster: RayCluster,
+    positions: Sequence[PodPosition],
+    series: int,
+    auth: Auth,
+    settings: PodSettings,
 ) -> dict[PodId, Json]:
     groups = {group_name(position.group): position.group for position in positions}
-    specs = {name: pod_spec(cluster, group, auth.env) for name, group in groups.items()}
+    specs = {name: pod_spec(cluster, group, auth.env, settings) for name, group in groups.items()}
     return {
         position.pod_id: {
             "apiVersion": "v1",
@@ -55,7 +60,11 @@ def pod_manifests(
             | {
                 "labels": _labels(cluster, position, series),
                 "annotations": position.group.template.metadata.annotations
-                | {SERIES_ANNOTATION: str(series), INDEX_ANNOTATION: str(position.pod_id[1])},
+                | {
+                    SERIES_ANNOTATION: str(series),
+                    INDEX_ANNOTATION: str(position.pod_id[1]),
+                    RAY_CONTAINER_ANNOTATION: position.group.ray_container["name"],
+                },
             },
             "spec": specs[group_name(position.group)],
         }
@@ -63,24 +72,26 @@ def pod_manifests(
     }
 
 
-def missing_services(cluster: RayCluster, existing: Sequence[str]) -> list[Json]:
+def service_manifests(cluster: RayCluster) -> list[Json]:
     name, spec = cluster.metadata.name, cluster.spec
-    services = []
-    if (head := head_service_name(name, spec)) not in existing:
-        services.append(head_service(_metadata(cluster, head), name, spec))
-    is_multi_host = any(group.num_of_hosts > 1 for group in spec.worker_group_specs)
-    if is_multi_host and (workers := f"{name}-headless") not in existing:
-        services.append(workers_service(_metadata(cluster, workers), name))
+    services = [head_service(_metadata(cluster, head_service_name(name, spec)), name, spec)]
+    if any(group.num_of_hosts > 1 for group in spec.worker_group_specs):
+        services.append(workers_service(_metadata(cluster, f"{name}-headless"), name))
     return services
 
 
 def resources_of_head(cluster: RayCluster, auth: Auth) -> list[tuple[Resource, Json]]:
     """The Secret comes without its token, which is drawn only when it is created."""
-    name = cluster.metadata.name
-    metadata = _metadata(cluster, short_name(name)) | {"labels": MADE_BY | {CLUSTER_LABEL: name}}
-    needs = [(SECRET, {"metadata": metadata})] if auth.generates_token else []
+
+    def named(resource: Resource) -> Json:
+        labels = MADE_BY | {CLUSTER_LABEL: cluster.metadata.name}
+        return {
+            "metadata": _metadata(cluster, owned_name(cluster, resource.kind)) | {"labels": labels}
+        }
+
+    needs = [(SECRET, named(SECRET))] if auth.generates_token else []
     if cluster.spec.enable_in_tree_autoscaling:
-        needs += autoscaler_permissions(cluster, metadata)
+        needs += autoscaler_permissions(cluster, named)
     return needs
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from shared.api.ray.cluster import RayCluster
 from shared.api.resources import Json
+from workers.controllers.ray_cluster.pod_specs import PodSettings
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
 from workers.jobframework.job_workload import JobWorkload
@@ -29,7 +30,10 @@ class Observation:
     gone: Sequence[Pod] = ()
     """The last states of deleted pods."""
     services: Mapping[str, Json] = field(default_factory=dict)
-    """Their specs, by name."""
+    """By name."""
+    taken_names: Mapping[str, str] = field(default_factory=dict)
+    """By kind, the names that the last turn found in use by other objects."""
+    pod_settings: PodSettings = field(default_factory=PodSettings)
     being_created: Collection[str] = ()
     """The names of pods that we created, and that the cache does not show yet."""
     being_deleted: Collection[str] = ()

@@ -1,16 +1,28 @@
 """Turns a group's template into the spec of a pod that runs Ray."""
 
-import re
 import shlex
 from copy import deepcopy
+from typing import NamedTuple
 
 from shared.api.objects import pick
-from shared.api.ray.access import METRICS_PORT, dashboard_port, head_service_name, service_host
-from shared.api.ray.cluster import SUBMITTER_CONTAINER, RayCluster
+from shared.api.ray.access import (
+    DEFAULT_DOMAIN,
+    METRICS_PORT,
+    dashboard_port,
+    head_service_name,
+    service_host,
+)
+from shared.api.ray.cluster import OVERWRITE_COMMAND_ANNOTATION, SUBMITTER_CONTAINER, RayCluster
 from shared.api.ray.groups import Group, HeadGroup
+from shared.api.ray.versions import ray_version
 from shared.api.resources import Json
-from workers.controllers.ray_cluster.autoscaler import CLUSTER_VARIABLES, add_autoscaler
+from workers.controllers.ray_cluster.autoscaler import (
+    CLUSTER_VARIABLES,
+    add_autoscaler,
+    set_restart_policy,
+)
 from workers.controllers.ray_cluster.containers import (
+    START_COMMAND_VARIABLE,
     add_env,
     add_volume,
     from_pod,
@@ -20,19 +32,27 @@ from workers.controllers.ray_cluster.containers import (
 )
 from workers.controllers.ray_cluster.ray_start import gcs_port, start_command, start_params
 
-_OVERWRITE_ANNOTATION = "ray.io/overwrite-container-cmd"
-
+_WAIT_CONTAINER = "wait-gcs-ready"
 _SHELL = ["/bin/bash", "-c", "--"]
 _RAISE_FILE_LIMIT = "ulimit -n ${RAY_START_ULIMIT_OPEN_FILES:-65536}"
 _FIRST_WITH_HEALTHZ = (2, 53)
 
 
-def pod_spec(cluster: RayCluster, group: Group, auth_env: list[Json]) -> Json:
+class PodSettings(NamedTuple):
+    """What the installation decides for every cluster."""
+
+    cluster_domain: str = DEFAULT_DOMAIN
+    wait_for_head: bool = True
+
+
+def pod_spec(
+    cluster: RayCluster, group: Group, auth_env: list[Json], settings: PodSettings
+) -> Json:
     spec, is_head = cluster.spec, isinstance(group, HeadGroup)
     pod = deepcopy(group.template.spec)
     ray = pod["containers"][0]
     service = head_service_name(cluster.metadata.name, spec)
-    host = service_host(service, cluster.metadata.namespace)
+    host = service_host(service, cluster.metadata.namespace, settings.cluster_domain)
     params = start_params(spec, group, host)
     command = start_command(group, params)
 
@@ -41,13 +61,14 @@ def pod_spec(cluster: RayCluster, group: Group, auth_env: list[Json]) -> Json:
         add_env(ray, variables(RAY_USAGE_STATS_EXTRA_TAGS="kuberay_crd=RayCluster"))
         _add_to_head(cluster, pod, auth_env)
     else:
-        _wait_for_head(pod, f"{host}:{gcs_port(spec)}")
-        for container in (ray, *pod["initContainers"]):
+        if settings.wait_for_head:
+            _wait_for_head(pod, f"{host}:{gcs_port(spec)}")
+        for container in (ray, *(pod.get("initContainers") or [])):
             add_env(container, variables(FQ_RAY_IP=host, RAY_IP=service))
     add_env(ray, _ray_variables("127.0.0.1" if is_head else host, gcs_port(spec), command))
 
     annotations = cluster.metadata.annotations | group.template.metadata.annotations
-    if annotations.get(_OVERWRITE_ANNOTATION, "").lower() != "true":
+    if annotations.get(OVERWRITE_COMMAND_ANNOTATION, "").lower() != "true":
         _run_ray_start(ray, command)
     if "plasma-directory" not in params:
         _add_shared_memory(pod, ray)
@@ -55,8 +76,8 @@ def pod_spec(cluster: RayCluster, group: Group, auth_env: list[Json]) -> Json:
     if not any(p.get("name") == "metrics" or p["containerPort"] == METRICS_PORT for p in ports):
         ports.append({"name": "metrics", "containerPort": METRICS_PORT})
     _add_probes(cluster, ray, params["dashboard-agent-listen-port"], is_head)
-    if spec.enable_in_tree_autoscaling and spec.autoscaler_options.version == "v2":
-        pod["restartPolicy"] = "Never"
+    if spec.enable_in_tree_autoscaling:
+        set_restart_policy(spec, group, pod)
     return pod
 
 
@@ -75,8 +96,8 @@ def _ray_variables(head: str, port: str, command: str) -> list[Json]:
             RAY_CLOUD_INSTANCE_ID="metadata.name",
             RAY_NODE_TYPE_NAME="metadata.labels['ray.io/group']",
         ),
+        {"name": START_COMMAND_VARIABLE, "value": command},
         *variables(
-            KUBERAY_GEN_RAY_START_CMD=command,
             RAY_PORT=port,
             RAY_ADDRESS=f"{head}:{port}",
             RAY_USAGE_STATS_KUBERAY_IN_USE="1",
@@ -86,6 +107,9 @@ def _ray_variables(head: str, port: str, command: str) -> list[Json]:
 
 
 def _wait_for_head(pod: Json, address: str) -> None:
+    own = pod.get("initContainers") or []
+    if any(container["name"] == _WAIT_CONTAINER for container in own):
+        return
     address = shlex.quote(address)
     script = (
         f"until ray health-check --address {address} >/dev/null 2>&1; do"
@@ -93,13 +117,13 @@ def _wait_for_head(pod: Json, address: str) -> None:
     )
     copied = ("image", "imagePullPolicy", "env", "envFrom", "volumeMounts", "securityContext")
     container = {
-        "name": "wait-gcs-ready",
+        "name": _WAIT_CONTAINER,
         "command": _SHELL,
         "args": [script],
         "resources": same_resources("200m", "256Mi"),
         **deepcopy(pick(pod["containers"][0], *copied)),
     }
-    pod["initContainers"] = [*(pod.get("initContainers") or []), container]
+    pod["initContainers"] = [*own, container]
 
 
 def _run_ray_start(ray: Json, command: str) -> None:
@@ -116,10 +140,9 @@ def _add_shared_memory(pod: Json, ray: Json) -> None:
 
 
 def _add_probes(cluster: RayCluster, ray: Json, agent_port: str, is_head: bool) -> None:
-    version = tuple(map(int, re.findall(r"\d+", cluster.spec.ray_version)[:2]))
     timeout = 5 if is_head else 2
     check: Json
-    if version >= _FIRST_WITH_HEALTHZ and agent_port.isdecimal():
+    if ray_version(cluster.spec) >= _FIRST_WITH_HEALTHZ and agent_port.isdecimal():
         check = {"httpGet": {"path": "/api/healthz", "port": int(agent_port)}}
     else:
         paths = [f"{agent_port}/api/local_raylet_healthz"]

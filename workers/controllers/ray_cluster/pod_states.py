@@ -6,6 +6,7 @@ from shared.api.indexes import number_in
 from shared.api.ray.cluster import GROUP_LABEL, RAY_CLUSTER, SUBMITTER_CONTAINER
 from shared.api.ray.groups import pod_set_name
 from shared.api.resources import Json
+from workers.controllers.ray_cluster.containers import ray_container_name
 from workers.jobframework.pod_status import (
     ENDED,
     CachedPod,
@@ -48,7 +49,7 @@ def trim_pod(pod: Json) -> Json:
     metadata, status = pod["metadata"], pod.get("status", {})
     labels, annotations = metadata.get("labels", {}), metadata.get("annotations", {})
     containers = {each["name"]: each for each in container_statuses(pod)}
-    name = pod["spec"]["containers"][0]["name"]
+    name = ray_container_name(pod)
     ray, phase = containers.get(name, {}), status.get("phase")
     never_restarts = pod["spec"].get("restartPolicy") == "Never"
     end = ray.get("state", {}).get("terminated", {})

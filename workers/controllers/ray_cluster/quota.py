@@ -14,7 +14,7 @@ from shared.api.ray.groups import HEAD_GROUP, pod_set_name
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.names import group_name
 from workers.controllers.ray_cluster.observation import Observation
-from workers.controllers.ray_cluster.pod_specs import pod_spec
+from workers.controllers.ray_cluster.pod_specs import PodSettings, pod_spec
 from workers.jobframework.decide import admitted_pods, has_admission_decided
 from workers.jobframework.job_workload import pods_of
 from workers.jobframework.pod_status import unfinished_ids
@@ -38,12 +38,15 @@ class QuotaDecision(NamedTuple):
 
 
 def templates_of(cluster: RayCluster) -> dict[str, Json]:
-    """With all that is added to the pods, since an autoscaler or a submitter has requests too."""
+    """With all that is added to the pods, since an autoscaler or a submitter has requests too.
+
+    The settings are left at their defaults, so that changing one evicts no cluster.
+    """
     groups = [cluster.spec.head_group_spec, *cluster.spec.worker_group_specs]
     return {
         pod_set_name(group_name(group)): {
             "metadata": group.template.metadata.to_json(),
-            "spec": pod_spec(cluster, group, []),
+            "spec": pod_spec(cluster, group, [], PodSettings()),
         }
         for group in groups
     }

@@ -55,7 +55,7 @@ def summarise(seen: Observation, decision: Decision, now: float) -> RayClusterSt
         state, records = "ready", records.model_copy(update={"failures": 0})
     entered = {state: format_time(now)} if state and state != old.state else {}
     service_name = head_service_name(cluster.metadata.name, cluster.spec)
-    service = seen.services.get(service_name, {})
+    service = seen.services.get(service_name, {}).get("spec", {})
     status = RayClusterStatus(
         state=state,
         reason=with_stuck_pods(shorten(_reason(decision, head)), seen.stuck_pods),

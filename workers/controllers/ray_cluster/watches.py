@@ -6,6 +6,7 @@ from shared.api.objects import owner_of, pick
 from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
 from shared.api.resources import POD, SERVICE, Json
 from workers.controllers.ray_cluster.pod_states import Pod, trim_pod
+from workers.controllers.ray_cluster.services import LAST_APPLIED_ANNOTATION
 from workers.jobframework.pods import PodControl
 from workers.runtime.controller import Watch
 from workers.runtime.objects import key_of_object, key_of_owner, trim_without_secrets
@@ -14,10 +15,12 @@ NAME = "rayclusters"
 
 
 def _trim_service(service: Json) -> Json:
+    metadata = service["metadata"]
+    annotations = pick(metadata.get("annotations", {}), LAST_APPLIED_ANNOTATION)
     return {
-        "metadata": pick(service["metadata"], "name", "namespace", "uid"),
+        "metadata": pick(metadata, "name", "namespace", "uid") | {"annotations": annotations},
         "owner": owner_of(service, RAY_CLUSTER),
-        "spec": pick(service["spec"], "clusterIP", "ports"),
+        "spec": pick(service["spec"], "type", "clusterIP", "ports", "selector"),
     }
 
 

@@ -4,7 +4,12 @@ from typing import NamedTuple, Self
 
 from shared.api.conditions import is_true
 from shared.api.objects import is_being_deleted, owner_of, pick
-from shared.api.ray.access import dashboard_service_port, head_service_name, service_host
+from shared.api.ray.access import (
+    DEFAULT_DOMAIN,
+    dashboard_service_port,
+    head_service_name,
+    service_host,
+)
 from shared.api.ray.checks import cluster_problem
 from shared.api.ray.cluster import SUBMITTER_CONTAINER, RayCluster
 from shared.api.ray.cluster_status import HEAD_READY, PROVISIONED, HeadProcess, RayClusterStatus
@@ -13,6 +18,7 @@ from shared.api.resources import Json
 from workers.jobframework.pod_status import container_statuses, describe_exit, problem_of
 
 ATTEMPT_ANNOTATION = "batchyard.io/attempt"
+SUBMITTER_ANNOTATION = "batchyard.io/submitter-container"
 
 
 class Cluster(NamedTuple):
@@ -69,6 +75,7 @@ class SubmitterPod(NamedTuple):
 
     attempt: str
     ended: bool = False
+    """Its submitter has ended, and another container keeps the pod running."""
     problem: str = ""
 
     @classmethod
@@ -80,7 +87,8 @@ def trim_cluster(obj: Json) -> Json:
     cluster = RayCluster.read(obj)
     name, spec, url = cluster.metadata.name, cluster.spec, ""
     if not cluster_problem(spec):
-        host = service_host(head_service_name(name, spec), cluster.metadata.namespace)
+        domain = cluster.status.batchyard.cluster_domain or DEFAULT_DOMAIN
+        host = service_host(head_service_name(name, spec), cluster.metadata.namespace, domain)
         url = f"{host}:{dashboard_service_port(spec)}"
     return _child(obj) | {
         "status": obj.get("status", {}),
@@ -102,15 +110,20 @@ def trim_submitter(job: Json) -> Json:
 
 
 def trim_submitter_pod(pod: Json) -> Json:
-    labels, name = pod["metadata"]["labels"], pod["metadata"]["name"]
-    states = {each["name"]: each.get("state", {}) for each in container_statuses(pod)}
-    end = states.get(SUBMITTER_CONTAINER, {}).get("terminated", {})
-    problem = describe_exit(SUBMITTER_CONTAINER, end) if end.get("exitCode") else problem_of(pod)
+    metadata = pod["metadata"]
+    labels, name = metadata["labels"], metadata["name"]
+    submitter = metadata.get("annotations", {}).get(SUBMITTER_ANNOTATION, SUBMITTER_CONTAINER)
+    ends = {c["name"]: c.get("state", {}).get("terminated") for c in container_statuses(pod)}
+    end = ends.get(submitter) or {}
+    stays_up = not all(ends.get(each["name"]) for each in pod["spec"]["containers"])
+    is_restarted = end.get("exitCode") and pod["spec"].get("restartPolicy") == "OnFailure"
+    runs_again = is_restarted or is_being_deleted(pod)
+    problem = describe_exit(submitter, end) if end.get("exitCode") else problem_of(pod)
     return {
-        "metadata": pick(pod["metadata"], "name", "namespace", "uid"),
+        "metadata": pick(metadata, "name", "namespace", "uid"),
         "owner": _labelled_owner(labels),
         "attempt": _attempt(pod),
-        "ended": bool(end),
+        "ended": bool(end and stays_up and not runs_again),
         "problem": problem and f"pod {name}: {problem}",
     }
 

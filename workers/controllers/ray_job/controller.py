@@ -20,6 +20,7 @@ from shared.api.ray.job_status import UNDER_WAY
 from shared.api.resources import POD, SERVICE, Json
 from shared.api.times import parse_time
 from shared.cron.overdue import overdue_at
+from workers.controllers.ray_cluster.owned_resources import update_service
 from workers.controllers.ray_job.children import Cluster
 from workers.controllers.ray_job.dashboard_calls import head_is_there, query_dashboard
 from workers.controllers.ray_job.decide import Plan, decide
@@ -127,13 +128,9 @@ def _create(owner: JobContext, plan: Plan) -> None:
 def _point_service(owner: JobContext, manifest: Json) -> None:
     """The job does not need this Service itself, so it runs even if the name is taken."""
     try:
-        service = owner.create(SERVICE, manifest)
+        update_service(owner, owner.create(SERVICE, manifest), manifest)
     except CreateError as error:
         owner.warn(error.reason, str(error))
-        return
-    if service["spec"]["selector"] != manifest["spec"]["selector"]:
-        labels = {"labels": manifest["metadata"]["labels"]}
-        owner.ctx.kube.patch(SERVICE, service, {"metadata": labels, "spec": manifest["spec"]})
 
 
 def _result(owner: JobContext, job: RayJob, plan: Plan) -> Result:

@@ -12,7 +12,9 @@ from shared.dashboard import Dashboard, JobInfo, SubmissionRefused, TokenRefused
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.logs import log_retry
+from shared.settings import settings
 from shared.store.keys import Key
+from workers.controllers.ray_cluster.containers import ray_container_name
 from workers.controllers.ray_job.observation import Query, Reply
 
 _YEAR_3000 = 32_503_680_000_000
@@ -46,7 +48,7 @@ def query_dashboard(
 
 
 def _query(kube: Kube, key: Key, query: Query, request: Json | None) -> JobInfo | None:
-    dashboard = _dashboard(kube, key.namespace, query.cluster, query.head.uid)
+    dashboard = _dashboard(kube, key.namespace, query.cluster, query.head.uid, query.addresses)
     info = dashboard.job(query.job_id)
     if info and query.stop and info.status not in FINAL_IN_RAY:
         dashboard.stop(query.job_id)
@@ -60,9 +62,10 @@ def _query(kube: Kube, key: Key, query: Query, request: Json | None) -> JobInfo 
 
 
 @lru_cache(maxsize=1024)
-def _dashboard(kube: Kube, namespace: str, cluster: str, head_uid: str) -> Dashboard:
-    """A head keeps the token that it started with."""
-    return Dashboard.of(kube, namespace, cluster)
+def _dashboard(kube: Kube, namespace: str, cluster: str, *cache_key: object) -> Dashboard:
+    """It is read again for a new head, which may have another token, or a new address."""
+    direct = kube.transport.in_cluster and not settings().ray_use_kubernetes_proxy
+    return Dashboard.of(kube, namespace, cluster, direct=direct)
 
 
 def _may_submit(kube: Kube, key: Key, query: Query) -> bool:
@@ -74,10 +77,7 @@ def head_is_there(kube: Kube, key: Key, query: Query) -> bool:
     pod = kube.get(POD, key.namespace, query.head_pod)
     if pod is None or pod["metadata"]["uid"] != query.head.uid or is_being_deleted(pod):
         return False
-    name, statuses = (
-        pod["spec"]["containers"][0]["name"],
-        pod["status"].get("containerStatuses", []),
-    )
+    name, statuses = ray_container_name(pod), pod["status"].get("containerStatuses", [])
     restarts = sum(status["restartCount"] for status in statuses if status["name"] == name)
     return bool(restarts == query.head.restarts)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from shared.api.events import Event
-from shared.api.ray.checks import unserved_warnings
 from shared.api.ray.cluster import RayCluster
 from shared.api.ray.deletion import DeletionPolicy
+from shared.api.ray.ignored import ignored_events, ignored_fields
 from shared.api.ray.job import SubmissionMode
 from shared.api.ray.job_status import UNDER_WAY, RayJobStatus, State
 from shared.api.resources import Json
@@ -63,8 +63,7 @@ def decide(seen: Observation, now: float) -> Plan:
     adoption.adopt(progress)
     if seen.deleted_at is not None:
         return _decide_deletion(progress, seen.deleted_at)
-    if seen.job.status.observed_generation != seen.job.metadata.generation:
-        progress.events += unserved_warnings(seen.job.spec.ray_cluster_spec)
+    _report_ignored_fields(progress)
     states.advance(progress)
 
     kept = progress.own_cluster if states.keeps_cluster(progress) else None
@@ -94,6 +93,15 @@ def decide(seen: Observation, now: float) -> Plan:
         timer=min(filter(None, [cleanup.next_at, *_deadlines(progress)]), default=None),
         tick=progress.history.next_tick if progress.history else None,
     )
+
+
+def _report_ignored_fields(progress: Progress) -> None:
+    job, queue = progress.job, progress.seen.queue
+    ignored = ignored_fields(
+        job.metadata, job.spec.ray_cluster_spec, in_volcano_queue=queue.is_volcanos
+    )
+    progress.events += ignored_events(progress.records.ignored_fields, ignored)
+    progress.record(ignored_fields=ignored)
 
 
 def _decide_deletion(progress: Progress, deleted_at: float) -> Plan:

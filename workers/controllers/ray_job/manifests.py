@@ -23,6 +23,7 @@ from shared.api.ray.job import (
     ORIGIN_KIND_LABEL,
     ORIGIN_NAME_LABEL,
     RAY_JOB,
+    SUBMISSION_MODE_LABEL,
     SubmissionMode,
     SubmitterConfig,
 )
@@ -31,8 +32,8 @@ from shared.api.resources import Json
 from shared.api.schedule import SCHEDULED_TIME_VARIABLE
 from workers.controllers.ray_cluster import quota as cluster_quota
 from workers.controllers.ray_cluster.containers import add_env, literally, variables
-from workers.controllers.ray_cluster.services import head_service
-from workers.controllers.ray_job.children import ATTEMPT_ANNOTATION
+from workers.controllers.ray_cluster.services import second_head_service
+from workers.controllers.ray_job.children import ATTEMPT_ANNOTATION, SUBMITTER_ANNOTATION
 from workers.controllers.ray_job.progress import Progress
 
 Placer = Callable[[Json, str], Json]
@@ -56,7 +57,7 @@ def cluster_spec(progress: Progress) -> Json:
         _make_submit(progress, container, f"127.0.0.1:{dashboard_port(written)}")
         head["spec"]["containers"].append(container)
         head["spec"]["restartPolicy"] = "Never"
-        _mark_submitter_pods(progress, head)
+        _mark_submitter_pods(progress, head, SUBMITTER_CONTAINER)
     return spec
 
 
@@ -68,7 +69,7 @@ def pod_counts(progress: Progress) -> dict[str, int]:
 def cluster_manifest(progress: Progress, place: Placer) -> Json:
     own, mode = progress.job.metadata, progress.spec.submission_mode
     metadata = _metadata(progress, progress.status.ray_cluster_name)
-    metadata["labels"] = own.labels | metadata["labels"] | {"ray.io/job-submission-mode": mode}
+    metadata["labels"] = own.labels | metadata["labels"] | {SUBMISSION_MODE_LABEL: mode}
     metadata["annotations"] = dict(own.annotations)
     if mode == SubmissionMode.SIDECAR:
         metadata["annotations"][KEEP_HEAD_ANNOTATION] = "true"
@@ -87,10 +88,7 @@ def stable_service(progress: Progress) -> Json | None:
     spec = _cluster_spec(progress)
     if name == head_service_name(cluster, spec):
         return None
-    # What headService fixes, such as a node port or an address, only one Service can have.
-    plain = spec.head_group_spec.model_copy(update={"head_service": None, "service_type": ""})
-    spec = spec.model_copy(update={"head_group_spec": plain, "head_service_annotations": {}})
-    return head_service(_metadata(progress, name), cluster, spec)
+    return second_head_service(_metadata(progress, name), cluster, spec)
 
 
 def submitter_template(progress: Progress, cluster: RayClusterSpec) -> Json:
@@ -108,7 +106,7 @@ def submitter_manifest(progress: Progress, place: Placer, cluster: RayCluster) -
     container = template["spec"]["containers"][0]
     _make_submit(progress, container, progress.status.dashboard_url)
     add_env(container, auth_of(cluster, cluster.status.batchyard.default_auth_mode).env)
-    _mark_submitter_pods(progress, template)
+    _mark_submitter_pods(progress, template, container["name"])
     metadata = _metadata(progress, progress.job.metadata.name)
     config = progress.spec.submitter_config or SubmitterConfig()
     return {
@@ -141,10 +139,11 @@ def _attempt(progress: Progress) -> Json:
     return {ATTEMPT_ANNOTATION: str(progress.records.attempts)}
 
 
-def _mark_submitter_pods(progress: Progress, template: Json) -> None:
+def _mark_submitter_pods(progress: Progress, template: Json, container: str) -> None:
     own, metadata = progress.job.metadata, template.setdefault("metadata", {})
     metadata.setdefault("labels", {}).update({ORIGIN_NAME_LABEL: own.name, JOB_UID_LABEL: own.uid})
-    metadata.setdefault("annotations", {}).update(_attempt(progress))
+    annotations = _attempt(progress) | {SUBMITTER_ANNOTATION: container}
+    metadata.setdefault("annotations", {}).update(annotations)
 
 
 def _default_submitter(cluster: RayClusterSpec) -> Json:

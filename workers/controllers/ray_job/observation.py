@@ -22,6 +22,8 @@ class Query(BaseModel):
     cluster: str
     head: HeadProcess
     head_pod: str
+    addresses: tuple[str, ...] = ()
+    """The dashboard's, which change when its Service does."""
     stop: bool = False
     known: RayStatus = RayStatus.UNKNOWN
     """The status that is on record. A reply that only repeats it is not delivered."""

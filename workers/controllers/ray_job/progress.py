@@ -124,9 +124,9 @@ class Progress:
 
     @property
     def submitter_has_ended(self) -> bool:
-        if self.spec.submission_mode == SubmissionMode.SIDECAR:
-            return any(pod.ended for pod in self.submitter_pods)
-        return bool(self.submitter and self.submitter.ended)
+        """A Job whose pod has a sidecar never ends, so its pod is looked at too."""
+        job_has_ended = self.submitter is not None and self.submitter.ended
+        return job_has_ended or any(pod.ended for pod in self.submitter_pods)
 
     @property
     def submitter_is_running(self) -> bool:

@@ -68,6 +68,7 @@ def query(progress: Progress, *, stop: bool) -> Query | None:
         cluster=cluster.name,
         head=head,
         head_pod=cluster.status.head.pod_name,
+        addresses=(cluster.status.head.service_ip, cluster.dashboard_url),
         stop=stop,
         known=status.job_status,
         unsubmitted_is_final=(

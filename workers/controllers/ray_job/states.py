@@ -100,9 +100,14 @@ def _initializing(progress: Progress) -> None:
     cluster, mode = progress.cluster, progress.spec.submission_mode
     if cluster and mode == SubmissionMode.SIDECAR and not progress.records.head:
         progress.record(head=cluster.head)  # A sidecar submits as soon as the head is up.
-    if _suspends(progress) or _is_too_late_to_run(progress):
+    # The sidecar's job may need no worker, and end before they are ready, or without them.
+    has_run = mode == SubmissionMode.SIDECAR and progress.submitter_has_ended
+    if has_run and cluster and cluster.head:
+        progress.set(dashboard_url=cluster.dashboard_url)
+        _run(progress)
+    elif _suspends(progress) or _is_too_late_to_run(progress):
         return
-    if cluster and cluster.status.batchyard.head_lost:
+    elif cluster and cluster.status.batchyard.head_lost:
         attempts.fail(progress, "AppFailed", "the cluster did not start")
     elif cluster and cluster.takes_jobs:
         progress.set(dashboard_url=cluster.dashboard_url)

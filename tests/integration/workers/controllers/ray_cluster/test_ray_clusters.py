@@ -62,14 +62,15 @@ def test_a_cluster_scales_replaces_and_suspends(ns):
     wait_for_cluster(ns, readyWorkerReplicas=1)
 
 
-def test_a_name_that_another_has_is_reported_and_waited_for(ns):
-    occupant = ns.create(SECRET, {"metadata": {"name": "ray"}})
+def test_a_services_name_that_another_has_is_reported_and_waited_for(ns):
+    spec = {"ports": [{"port": 80}]}
+    occupant = ns.create(SERVICE, {"metadata": {"name": "ray-head-svc"}, "spec": spec})
     ns.create(RAY_CLUSTER, ray_cluster(enableInTreeAutoscaling=True))
-    reason = "cannot create Secret ray: another owner's Secret has that name"
+    reason = "cannot create Service ray-head-svc: another owner's Service has that name"
     wait_for_cluster(ns, None, reason=reason)
     assert not ns.pods()
 
-    ns.kube.delete(SECRET, occupant)
+    ns.kube.delete(SERVICE, occupant)
 
     wait_for_cluster(ns, reason=None)
     assert ns.get(ROLE_BINDING, "ray")["subjects"][0]["name"] == "ray"

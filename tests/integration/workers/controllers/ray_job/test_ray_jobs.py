@@ -10,7 +10,7 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, SECRET, SERVICE
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job
-from tests.support.kubelet import exited
+from tests.support.kubelet import exited, ready
 from tests.support.ray import (
     cluster_spec,
     dashboard_of,
@@ -197,6 +197,84 @@ def test_a_deleted_submitter_is_made_again_and_one_that_fails_says_why(ns):
     assert (
         "exited with code 127" in wait_for_job(ns, "Failed", reason="SubmissionFailed")["message"]
     )
+
+
+def end_container(ns, pod, name, code):
+    """The pod's other containers go on running."""
+    [ended] = exited(code)["containerStatuses"]
+    status = ready(pod, pod["status"].get("podIP", "192.0.2.1"))
+    statuses = [
+        ended | {"name": name} if c["name"] == name else c for c in status["containerStatuses"]
+    ]
+    ns.set_pod_status(pod, status | {"containerStatuses": statuses})
+
+
+@pytest.mark.parametrize(
+    ("entrypoint", "state", "reason"),
+    [
+        ("true", "Complete", None),
+        ("false", "Failed", "AppFailed"),
+        ("", "Failed", "SubmissionFailed"),
+    ],
+)
+def test_a_sidecar_that_ends_before_the_workers_are_ready(ns, entrypoint, state, reason):
+    spec = cluster_spec(group(container={"image": "never-starts"}))
+    ns.create(RAY_JOB, ray_job(submissionMode="SidecarMode", rayClusterSpec=spec))
+    status = wait_for_job(ns, "Initializing")
+    cluster = status["rayClusterName"]
+    head = eventually(lambda: wait_for_cluster(ns, None, cluster).get("head", {}).get("podIP"))
+    if entrypoint:
+        dashboard_of(ns, cluster).submit(
+            {"entrypoint": entrypoint, "submission_id": status["jobId"]}
+        )
+
+    [pod] = [pod for pod in ns.pods().values() if pod["status"].get("podIP") == head]
+    end_container(ns, pod, "ray-job-submitter", 0 if entrypoint else 1)
+
+    wait_for_job(ns, state, reason=reason)
+
+
+def test_a_submitter_that_fails_beside_a_sidecar_fails_the_job(ns):
+    containers = [{"name": name, "image": "none"} for name in ("submit", "proxy")]
+    submitter = {"spec": {"containers": containers}}
+    ns.create(RAY_JOB, ray_job(submissionMode="K8sJobMode", submitterPodTemplate=submitter))
+    [pod] = eventually(lambda: ns.kube.list(POD, ns.name, labels="batch.kubernetes.io/job-name"))
+
+    end_container(ns, pod, "submit", 127)
+
+    message = wait_for_job(ns, "Failed", reason="SubmissionFailed")["message"]
+    assert "container submit exited with code 127" in message
+
+
+def test_an_annotation_that_is_added_later_and_not_served_is_named(ns):
+    created = ns.create(RAY_JOB, ray_job(FOREVER))
+    wait_for_job(ns, "Running")
+
+    ns.kube.patch(RAY_JOB, created, {"metadata": {"annotations": {"ray.io/ft-enabled": "true"}}})
+
+    assert "ray.io/ft-enabled" in eventually(lambda: ns.events("UnsupportedField"))[0]
+    records = ns.get(RAY_JOB, "train")["status"]["batchyard"]
+    assert records["ignoredFields"] == ["annotation ray.io/ft-enabled"]
+
+
+def test_logs_says_what_is_left_while_the_cluster_is_deleted_and_after(ns, cli):
+    ns.create(RAY_JOB, ray_job("echo no data; exit 7"))
+    name = wait_for_job(ns, "Failed")["rayClusterName"]
+    held = ns.kube.patch(
+        RAY_CLUSTER, ns.get(RAY_CLUSTER, name), {"metadata": {"finalizers": ["a.io/b"]}}
+    )
+    ns.kube.delete(RAY_CLUSTER, held, propagation="Foreground")
+    eventually(lambda: ns.get(SECRET, name) is None)
+
+    during = cli("logs", "train")
+    ns.kube.patch(RAY_CLUSTER, held, {"metadata": {"finalizers": None}})
+    eventually(lambda: not clusters(ns))
+
+    for run in (during, cli("logs", "train")):
+        assert (run.code, run.out) == (0, "")
+        assert "its cluster is gone" in run.err
+        assert "what is left is its status: Failed" in run.err
+        assert run.err.endswith("no data\n")
 
 
 def test_deletion_rules_act_in_turn(ns):

@@ -6,37 +6,19 @@ import pytest
 import yaml
 
 from shared.api.ray.checks import cluster_problem
-from shared.api.ray.cluster import RayCluster
 from tests.support.ray import group, ray_cluster, template
+from tests.support.ray_plans import NOW, container, env, first_plan, read
 from tests.support.upstream import upstream_file
 from workers.controllers.ray_cluster.decide import decide
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_states import Pod, trim_pod
 
-NOW = 1_800_000_000
 HEAD_HOST = "ray-head-svc.default.svc.cluster.local"
-
-
-def read(manifest, status=None):
-    metadata = manifest["metadata"] | {"name": "ray", "namespace": "default", "uid": "u"}
-    return RayCluster.read(manifest | {"metadata": metadata, "status": status or {}})
-
-
-def first_plan(manifest, **seen):
-    return decide(Observation(read(manifest), **seen), NOW)
 
 
 def upstream(name):
     path = upstream_file(f"manifests/kuberay/{name}.yaml")
     return next(yaml.safe_load_all(path.read_text()))
-
-
-def container(pod, position=0):
-    return pod["spec"]["containers"][position]
-
-
-def env(container):
-    return {each["name"]: each.get("value", each.get("valueFrom")) for each in container["env"]}
 
 
 def flags(pod):
