@@ -1,5 +1,5 @@
 # One image for every process. Each is started with its own command: see docs/install.md.
-ARG BASE=python:3.11-slim
+ARG BASE=docker.io/library/python:3.11-slim
 
 FROM ${BASE} AS build
 WORKDIR /src

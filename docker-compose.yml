@@ -52,7 +52,7 @@ x-client: &client
 services:
   redis:
     <<: *confined
-    image: valkey/valkey:8.1-alpine
+    image: docker.io/valkey/valkey:8.1-alpine
     user: "999"
     restart: unless-stopped
     command: [valkey-server, --requirepass, "${REDIS_PASSWORD}", --save, "", --maxmemory-policy, noeviction]
@@ -123,7 +123,7 @@ services:
 
   k3s:
     profiles: [k3s]
-    image: rancher/k3s:v1.34.6-k3s1
+    image: docker.io/rancher/k3s:v1.34.6-k3s1
     privileged: true
     hostname: k3s
     restart: unless-stopped

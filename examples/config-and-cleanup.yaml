@@ -21,7 +21,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, 'for epoch in $(seq "$EPOCHS"); do echo "epoch $epoch"; done']
               envFrom:
                 - configMapRef: {name: settings}

@@ -13,5 +13,5 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [echo, Hello from batchyard]

@@ -16,7 +16,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, "echo leading; sleep 2; echo done"]
     - name: worker
       replicas: 2
@@ -25,5 +25,5 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, "trap exit TERM; echo serving; while sleep 1; do :; done"]

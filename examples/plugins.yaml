@@ -17,7 +17,7 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: main
-              image: python:3.13-slim
+              image: docker.io/library/python:3.13-slim
               command: [python, -m, http.server, --directory, /etc/volcano, "8000"]
               readinessProbe: {tcpSocket: {port: 8000}, periodSeconds: 1}
     - name: client
@@ -31,7 +31,7 @@ spec:
           restartPolicy: OnFailure
           containers:
             - name: main
-              image: python:3.13-slim
+              image: docker.io/library/python:3.13-slim
               command:
                 - python
                 - -c

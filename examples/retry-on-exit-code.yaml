@@ -17,7 +17,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, 'echo "attempt $ATTEMPT"; [ "$ATTEMPT" -gt 0 ] || exit 75']
               env:
                 - name: ATTEMPT

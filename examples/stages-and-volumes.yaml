@@ -20,7 +20,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, "echo part $VC_TASK_INDEX > /data/part-$VC_TASK_INDEX"]
     - name: combine
       replicas: 1
@@ -32,5 +32,5 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [cat, /data/part-0, /data/part-1]

@@ -37,7 +37,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c, 'until [ -e "finish-$JOB" ]; do sleep 0.2; done']
               resources:
                 requests: {cpu: 100m}

@@ -14,7 +14,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c]
               args:
                 - |
@@ -34,7 +34,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sh, -c]
               args:
                 - |

@@ -63,7 +63,7 @@ flower:
 # One Valkey with no disk. After a restart, batchyard rebuilds it from Kubernetes.
 redis:
   enabled: true
-  image: valkey/valkey:8.1-alpine
+  image: docker.io/valkey/valkey:8.1-alpine
   # Set it to null where the cluster assigns user ids.
   runAsUser: 999
   # A Secret with the key `password`, of letters and digits. By default, one is generated once.
@@ -91,6 +91,9 @@ networkPolicy:
 userRoles:
   # Whoever may view or edit a namespace may then view or edit its jobs.
   aggregate: true
+
+# Labels for every object of the chart, such as one that a policy requires of the install Job.
+commonLabels: {}
 
 # For all of the chart's pods.
 pods:

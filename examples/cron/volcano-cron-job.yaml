@@ -17,5 +17,5 @@ spec:
               restartPolicy: Never
               containers:
                 - name: main
-                  image: busybox
+                  image: docker.io/library/busybox
                   command: [sh, -c, 'echo "the run for $BATCHYARD_SCHEDULED_TIME"']

@@ -18,7 +18,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: pytorch/pytorch
+              image: docker.io/pytorch/pytorch
               env:
                 - name: RETRIES
                   valueFrom:

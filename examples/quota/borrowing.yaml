@@ -57,7 +57,7 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sleep, "600"]
               resources: {requests: {cpu: 100m}}
 ---
@@ -78,6 +78,6 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sleep, "600"]
               resources: {requests: {cpu: 100m}}

@@ -43,7 +43,7 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sleep, "600"]
               resources: {requests: {cpu: 100m}}
 ---
@@ -65,6 +65,6 @@ spec:
           terminationGracePeriodSeconds: 1
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sleep, "600"]
               resources: {requests: {cpu: 100m}}

@@ -36,7 +36,7 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [sleep, "2"]
               resources: {requests: {cpu: 100m}}
 ---
@@ -53,6 +53,6 @@ spec:
       restartPolicy: Never
       containers:
         - name: main
-          image: busybox
+          image: docker.io/library/busybox
           command: [sleep, "2"]
           resources: {requests: {cpu: 100m}}

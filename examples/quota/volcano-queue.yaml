@@ -20,6 +20,6 @@ spec:
           restartPolicy: Never
           containers:
             - name: main
-              image: busybox
+              image: docker.io/library/busybox
               command: [echo, admitted]
               resources: {requests: {cpu: 100m}}

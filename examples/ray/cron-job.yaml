@@ -13,7 +13,7 @@ spec:
       spec:
         containers:
           - name: ray
-            image: rayproject/ray:2.61.0
+            image: docker.io/rayproject/ray:2.61.0
             env:
               - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
             resources:

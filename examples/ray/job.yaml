@@ -27,7 +27,7 @@ spec:
           containers:
             - &ray
               name: ray
-              image: rayproject/ray:2.61.0
+              image: docker.io/rayproject/ray:2.61.0
               env:
                 - {name: RAY_USAGE_STATS_ENABLED, value: "0"}
               resources:

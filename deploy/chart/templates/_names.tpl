@@ -30,7 +30,7 @@ metadata:
     {{- include "batchyard.componentSelector" . | nindent 4 }}
     app.kubernetes.io/version: {{ .root.Chart.AppVersion | quote }}
     app.kubernetes.io/managed-by: {{ .root.Release.Service }}
-    {{- with .labels }}
+    {{- with merge (dict) (.labels | default dict) (.root.Values.commonLabels | default dict) }}
     {{- toYaml . | nindent 4 }}
     {{- end }}
   {{- with .hookWeight }}

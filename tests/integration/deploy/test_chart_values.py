@@ -151,3 +151,11 @@ def test_values_that_cannot_work_are_refused(values, advice):
 
     assert result.returncode == 1
     assert advice in result.stderr
+
+
+def test_common_labels_reach_every_object_and_replace_none_of_the_charts():
+    objects = chart.render({"commonLabels": {"team": "platform"}})
+
+    assert "Job" in {obj["kind"] for obj in objects}
+    assert {obj["metadata"]["labels"]["team"] for obj in objects} == {"platform"}
+    assert chart.template({"commonLabels": {"app.kubernetes.io/name": "other"}}).returncode != 0

@@ -38,7 +38,7 @@ class PyTorch(_Ranked):
     port: Port = 23456
     wait_master_enabled: bool = False
     wait_master_timeout: Annotated[int, Field(ge=1)] = 300
-    wait_master_image: str = "busybox:1.36.1"
+    wait_master_image: str = "docker.io/library/busybox:1.36.1"
 
     def check(self, job: Job) -> str | None:
         if find_task(job, self.master):
