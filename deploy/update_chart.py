@@ -17,6 +17,7 @@ from shared.api.kueue.annotations import QUEUED_KINDS
 from shared.api.rbac import Rule, split_resource
 from shared.api.registrations import QUOTA, REGISTRATIONS
 from shared.api.resources import Json, Resource
+from shared.api.volcano.pod_group import POD_GROUP
 
 _CHART = Path(__file__).parent / "chart"
 _HEADER = "# Written by `python -m deploy.update_chart` from shared/api/registrations.py.\n"
@@ -60,7 +61,7 @@ def policy_rule(rule: Rule) -> Json:
 
 def _kinds_for_user_roles() -> Json:
     ours = [each.resource for each in DEFINITIONS]
-    of_quota = [each.resource for each in definitions_of(QUOTA)]
+    of_quota = [*(each.resource for each in definitions_of(QUOTA)), POD_GROUP]
     jobs = [each for each in (*ours, *QUEUED_KINDS) if each.namespaced and each not in of_quota]
     return {
         "jobs": _by_group(jobs),

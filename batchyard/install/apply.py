@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from batchyard.install.other_operators import operator_of
+from batchyard.install.other_operators import is_ours, operator_of
 from batchyard.install.policies import install_policies, policies
 from batchyard.install.polling import wait_until_clear
 from batchyard.install.take_over import foreign_crds, take_over
@@ -37,7 +37,8 @@ def install(
         take_over(kube, scope, save_to, report)
     _refuse_foreign_crds(kube, scope)
     for resource, obj in _namespace_and_crds(scope):
-        kube.apply(resource, obj)
+        if resource != CRD or not _is_anothers(kube, obj):
+            kube.apply(resource, obj)
     for definition in definitions_in(scope):
         wait_until_clear(partial(_not_served, kube, definition.resource), _READY_SECONDS)
         report(f"{definition.resource.name} is installed")
@@ -76,6 +77,11 @@ def _refuse_foreign_crds(kube: Kube, scope: Scope) -> None:
             f" --take-over`, or leave it the kind by adding {controller} to"
             " BATCHYARD_DISABLED_CONTROLLERS"
         )
+
+
+def _is_anothers(kube: Kube, crd: Json) -> bool:
+    installed = kube.get(CRD, None, crd["metadata"]["name"])
+    return installed is not None and not is_ours(installed)
 
 
 def _not_served(kube: Kube, resource: Resource) -> str:

@@ -1,10 +1,12 @@
 """Installs and removes the controllers' admission policies."""
 
-from collections.abc import Sequence
+import time
 from contextlib import suppress
+from functools import partial
 
 from batchyard.install.polling import wait_until_clear
-from shared.api import batch
+from batchyard.install.trials import try_job
+from shared.api.admission_policy import MUTATING_POLICY_VERSIONS, policy_resources
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import title
 from shared.api.registrations import REGISTRATIONS, Registration, enabled_in, load
@@ -15,14 +17,8 @@ from shared.kube.errors import ApiError, NotFound
 
 _READY_SECONDS = 60
 
-_TRIAL_JOB = {
-    "metadata": {"generateName": "batchyard-probe-", "labels": {QUEUE_LABEL: "probe"}},
-    "spec": {
-        "template": {
-            "spec": {"restartPolicy": "Never", "containers": [{"name": "none", "image": "none"}]}
-        }
-    },
-}
+_RELOAD_SECONDS = 3
+"""The API server reloads its policies every second."""
 
 
 def policies(version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
@@ -48,9 +44,9 @@ def unwanted_policies(kube: Kube, version: str | None, scope: Scope) -> list[tup
 
 
 def mutating_policy_version(kube: Kube) -> str | None:
-    for version in batch.MUTATING_POLICY_VERSIONS:
+    for version in MUTATING_POLICY_VERSIONS:
         with suppress(NotFound):
-            next(kube.pages(batch.policy_resources(version, "Mutating")[0]))
+            next(kube.pages(policy_resources(version, "Mutating")[0]))
             return version
     return None
 
@@ -65,13 +61,11 @@ def install_policies(kube: Kube, scope: Scope) -> str:
     if not scope.runs("batch"):
         return "batch/v1 Jobs are left alone, as their controller is disabled"
 
-    def not_in_effect() -> str:
-        outcome = _try_a_job(kube, sorted(scope.namespaces) or ["default"])
-        if outcome in (None, "suspended" if version else "refused"):
-            return ""
-        return f"the admission policies have not taken effect: a trial Job was {outcome}"
-
-    wait_until_clear(not_in_effect, _READY_SECONDS)
+    try:
+        wait_until_clear(partial(_not_in_effect, kube, scope, bool(version)), _READY_SECONDS)
+    except _Inconclusive as refusal:
+        time.sleep(_RELOAD_SECONDS)
+        return f"the admission policies are installed, but could not be tried: {refusal}"
     if version:
         return "a batch/v1 Job with a queue label is suspended at birth"
     return (
@@ -87,14 +81,27 @@ def remove_policies(kube: Kube) -> list[str]:
     return [title(resource, obj) for resource, obj in found if kube.delete(resource, obj)]
 
 
-def _try_a_job(kube: Kube, namespaces: Sequence[str]) -> str | None:
-    """Makes a dry run in the first namespace that exists. Returns None if none does yet."""
-    for path in map(batch.BATCH_JOB.path, namespaces):
+class _Inconclusive(Exception):
+    """Something else, such as another's policy or a ResourceQuota, refuses every trial Job."""
+
+
+def _not_in_effect(kube: Kube, scope: Scope, suspends: bool) -> str:
+    """Tries a Job in the first namespace that lets one reach our policies, if any exists yet."""
+    refusal = None
+    for namespace in sorted(scope.namespaces) or ["default"]:
         try:
-            job = kube.transport.request("POST", path, _TRIAL_JOB, query={"dryRun": "All"})
+            job = try_job(kube, namespace, {QUEUE_LABEL: "trial"})
+            outcome = "suspended" if job["spec"].get("suspend") else "let through"
         except NotFound:
             continue
         except ApiError as error:
-            return "refused" if "spec.suspend: true" in str(error) else f"answered with: {error}"
-        return "suspended" if job["spec"].get("suspend") else "let through"
-    return None
+            if "spec.suspend: true" not in str(error):
+                refusal = refusal or error
+                continue
+            outcome = "refused"
+        if outcome == ("suspended" if suspends else "refused"):
+            return ""
+        return f"the admission policies have not taken effect: a trial Job was {outcome}"
+    if refusal:
+        raise _Inconclusive(refusal)
+    return ""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from batchyard.install.policies import policies_of
-from shared.api.batch import MUTATING_POLICY_VERSIONS
+from shared.api.admission_policy import MUTATING_POLICY_VERSIONS
 from shared.api.catalog import definitions_of
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.rbac import CLUSTER, SERVED, Rule

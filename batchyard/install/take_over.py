@@ -30,7 +30,8 @@ _LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 def foreign_crds(kube: Kube, scope: Scope) -> list[tuple[Definition, Json]]:
     """The installed CRDs that batchyard needs, and did not install."""
-    found = ((each, kube.get(CRD, None, each.resource.name)) for each in definitions_in(scope))
+    needed = (each for each in definitions_in(scope) if not each.only_if_absent)
+    found = ((each, kube.get(CRD, None, each.resource.name)) for each in needed)
     return [(definition, crd) for definition, crd in found if crd and not is_ours(crd)]
 
 

@@ -8,6 +8,7 @@ kinds:
     ray.io: [rayclusters, raycronjobs, rayjobs]
   namespacedQuota:
     kueue.x-k8s.io: [localqueues, workloads]
+    scheduling.volcano.sh: [podgroups]
   clusterQuota:
     kueue.x-k8s.io: [admissionchecks, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
     scheduling.volcano.sh: [queues]
@@ -69,6 +70,7 @@ rules:
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [localqueues/status], verbs: [update]}
     - {controller: quota, why: asks for and returns quota, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, create, patch, delete]}
     - {controller: volcano-queues, why: 'finds `default`, and makes them for Queues', apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [get, create]}
+    - {controller: volcano-queues, why: shows queued jobs to vcctl, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch]}
     '@cluster':
     - {controller: jobs, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
     - {controller: batch, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
@@ -139,6 +141,7 @@ rules:
     - {controller: volcano-queues, why: the stream volcano-queues/queues, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/clusterqueues, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
     - {controller: volcano-queues, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [queues.scheduling.volcano.sh]}
+    - {controller: volcano-queues, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [podgroups.scheduling.volcano.sh]}
   install:
     '@cluster':
     - {why: holds our records, apiGroups: [''], resources: [namespaces], verbs: [create, patch], resourceNames: [batchyard-system]}
@@ -147,6 +150,10 @@ rules:
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
     - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [jobs.batch.volcano.sh]}
     - {controller: jobs, why: waits until it is served, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
     - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [commands.bus.volcano.sh]}
@@ -177,7 +184,13 @@ rules:
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [workloads.kueue.x-k8s.io]}
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-queues]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-queues]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-workloads]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-workloads]}
     - {controller: volcano-queues, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [queues.scheduling.volcano.sh]}
     - {controller: volcano-queues, why: waits until it is served, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list]}
+    - {controller: volcano-queues, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [podgroups.scheduling.volcano.sh]}
+    - {controller: volcano-queues, why: waits until it is served, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [list]}
     '@served':
     - {controller: batch, why: tries the policies in a dry run, apiGroups: [batch], resources: [jobs], verbs: [create]}

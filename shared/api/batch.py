@@ -2,16 +2,13 @@
 
 from collections.abc import Set
 
-from shared.api.crd import MANAGED_BY
+from shared.api.admission_policy import POLICY_API, in_namespaces, with_binding
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.resources import Json, Resource
 
 BATCH_JOB = Resource("batch/v1", "Job", "jobs")
 BEFORE_START_ANNOTATION = "batchyard.io/before-start"
 
-_GROUP = "admissionregistration.k8s.io"
-MUTATING_POLICY_VERSIONS = (f"{_GROUP}/v1", f"{_GROUP}/v1beta1")
-_NAMESPACE_NAME = "kubernetes.io/metadata.name"
 _SUSPENDED = "spec.?suspend.orValue(false)"
 _QUEUE = f"metadata.?labels[?'{QUEUE_LABEL}'].orValue('')"
 _GROWS = (
@@ -31,16 +28,6 @@ _IS_A_START = (
 )
 
 
-def policy_resources(api_version: str, verb: str) -> tuple[Resource, Resource]:
-    """The policy's and the binding's resource. `verb` is Mutating or Validating."""
-    kind = f"{verb}AdmissionPolicy"
-    stem = kind.lower().removesuffix("y")
-    return (
-        Resource(api_version, kind, f"{stem}ies", namespaced=False),
-        Resource(api_version, f"{kind}Binding", f"{stem}ybindings", namespaced=False),
-    )
-
-
 def policies(mutating_version: str | None, namespaces: Set[str]) -> list[tuple[Resource, Json]]:
     suspending = suspending_policy(mutating_version, namespaces) if mutating_version else []
     return [*suspending, *guarding_policy(namespaces)]
@@ -53,7 +40,7 @@ def suspending_policy(api_version: str, namespaces: Set[str]) -> list[tuple[Reso
     }
     spec = _matching(namespaces, "CREATE")
     spec |= {"reinvocationPolicy": "IfNeeded", "mutations": [mutation]}
-    return _with_binding(api_version, "Mutating", "batchyard-suspend-queued-jobs", spec, {})
+    return with_binding(api_version, "Mutating", "batchyard-suspend-queued-jobs", spec, {})
 
 
 def guarding_policy(namespaces: Set[str]) -> list[tuple[Resource, Json]]:
@@ -81,11 +68,10 @@ def guarding_policy(namespaces: Set[str]) -> list[tuple[Resource, Json]]:
     )
     spec = _matching(namespaces, "CREATE", "UPDATE") | {"validations": validations}
     binding = {"validationActions": ["Deny"]}
-    return _with_binding(f"{_GROUP}/v1", "Validating", "batchyard-guard-queued-jobs", spec, binding)
+    return with_binding(POLICY_API, "Validating", "batchyard-guard-queued-jobs", spec, binding)
 
 
 def _matching(namespaces: Set[str], *operations: str) -> Json:
-    """No namespaces means all."""
     rule = {
         "apiGroups": [BATCH_JOB.group],
         "apiVersions": [BATCH_JOB.version],
@@ -93,19 +79,5 @@ def _matching(namespaces: Set[str], *operations: str) -> Json:
         "operations": list(operations),
     }
     selector = {"matchExpressions": [{"key": QUEUE_LABEL, "operator": "Exists"}]}
-    constraints: Json = {"resourceRules": [rule], "objectSelector": selector}
-    if namespaces:
-        named = {"key": _NAMESPACE_NAME, "operator": "In", "values": sorted(namespaces)}
-        constraints["namespaceSelector"] = {"matchExpressions": [named]}
+    constraints = {"resourceRules": [rule], "objectSelector": selector} | in_namespaces(namespaces)
     return {"failurePolicy": "Fail", "matchConstraints": constraints}
-
-
-def _with_binding(
-    api_version: str, verb: str, name: str, policy: Json, binding: Json
-) -> list[tuple[Resource, Json]]:
-    metadata = {"name": name, "labels": {MANAGED_BY: "batchyard"}}
-    specs = (policy, binding | {"policyName": name})
-    return [
-        (each, {"apiVersion": api_version, "kind": each.kind, "metadata": metadata, "spec": spec})
-        for each, spec in zip(policy_resources(api_version, verb), specs, strict=True)
-    ]

@@ -33,15 +33,19 @@ class Definition:
     """Served with the same schema, as there is no webhook to convert them."""
     holds_template: bool = False
     """A field that is immutable in a job can be edited in a job template."""
+    status_subresource: bool = True
+    only_if_absent: bool = False
+    """It holds no record of ours, so another operator's CRD serves as well and is left alone."""
 
     def manifest(self) -> Json:
         resource, schema = self.resource, self.schema()
+        has_status = self.status_subresource and "status" in schema["properties"]
         version = {
             "name": resource.version,
             "served": True,
             "storage": True,
             "schema": {"openAPIV3Schema": schema},
-            "subresources": {"status": {}} if "status" in schema["properties"] else {},
+            "subresources": {"status": {}} if has_status else {},
             "additionalPrinterColumns": [
                 {"name": c.name, "jsonPath": c.path, "type": c.type, "priority": int(c.wide)}
                 for c in self.columns

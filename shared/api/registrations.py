@@ -97,6 +97,7 @@ QUOTA = Registration(
         *("kueue.resource_flavor", "kueue.cohort", "kueue.cluster_queue", "kueue.local_queue"),
         *("kueue.priority_class", "kueue.admission_check", "kueue.workload"),
     ],
+    policies="kueue.policies:policies",
     finalizer=f"{_KUEUE}/resource-in-use",
     rules=[
         Rule("update patch", f"workloads.{_KUEUE}/status", "admits, evicts and finishes them"),
@@ -138,12 +139,13 @@ _VOLCANO_QUEUES = Registration(
     name="volcano-queues",
     controller="volcano_queue.controller:VOLCANO_QUEUES",
     needs="quota",
-    crds=["volcano.queue"],
+    crds=["volcano.queue", "volcano.pod_group"],
     rules=[
         *_to_reconcile("queues.scheduling.volcano.sh", CLUSTER),
         Rule("get create", f"clusterqueues.{_KUEUE}", "makes one for each Queue", CLUSTER),
         Rule("create", f"resourceflavors.{_KUEUE}", "makes one for all Queues", CLUSTER),
         Rule("get create", f"localqueues.{_KUEUE}", "finds `default`, and makes them for Queues"),
+        Rule("get create patch", "podgroups.scheduling.volcano.sh", "shows queued jobs to vcctl"),
     ],
 )
 _RAY_CLUSTERS = Registration(

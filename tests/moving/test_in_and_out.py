@@ -309,5 +309,6 @@ def test_the_yaml_needs_no_cluster_and_keeps_to_the_scope(tmp_path):
     assert "- '1e3'\n" in run.out
     assert "- 'y'\n" in run.out
     printed = [each["metadata"]["name"] for each in yaml.load_all(run.out, yaml.BaseLoader)]
-    assert printed[-2:] == ["batchyard-guard-queued-jobs"] * 2
+    policies = ("guard-queued-jobs", "validate-queues", "validate-workloads")
+    assert printed[-6:] == [f"batchyard-{name}" for name in policies for _ in range(2)]
     assert {d.resource.name for d in DEFINITIONS} - set(printed) == {"raycronjobs.ray.io"}

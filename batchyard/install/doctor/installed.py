@@ -43,7 +43,7 @@ def _fault_of(definition: Definition, installed: Json | None) -> str | None:
     if installed is None:
         return "not installed"
     if not is_ours(installed):
-        return "installed by something else"
+        return None if definition.only_if_absent else "installed by something else"
     if is_being_deleted(installed):
         return "being deleted"
     if _schemas(installed) != _schemas(definition.manifest()):
@@ -62,7 +62,7 @@ def check_policies(kube: Kube, scope: Scope) -> list[Finding]:
         faulty["left over, though their controller is disabled"].append(title(resource, obj))
     for resource, obj in policies(version, scope):
         if (found := kube.get(resource, None, obj["metadata"]["name"])) is None:
-            fault = "missing, so a queued batch/v1 Job can start without quota"
+            fault = "missing, so a queued Job may start without quota, or a bad object be stored"
             faulty[fault].append(title(resource, obj))
         elif not _equal_but_for_defaults(found["spec"], obj["spec"]):
             faulty["made by another release, or for other namespaces"].append(title(resource, obj))
@@ -72,7 +72,7 @@ def check_policies(kube: Kube, scope: Scope) -> list[Finding]:
             for fault, names in faulty.items()
         ]
     if not scope.runs("batch"):
-        return [Finding(Status.OK, "none is needed, as the controller batch is disabled")]
+        return [Finding(Status.OK, "none is needed for batch/v1 Jobs, as batch is disabled")]
     effect = "is suspended at birth" if version else "is refused unless it is created suspended"
     return [Finding(Status.OK, f"a queued batch/v1 Job {effect}")]
 

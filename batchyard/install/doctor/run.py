@@ -12,6 +12,7 @@ from batchyard.install.doctor import inside, outside
 from batchyard.install.doctor.access import check_permissions
 from batchyard.install.doctor.findings import Finding, Report, Status
 from batchyard.install.doctor.installed import check_crds, check_other_operators, check_policies
+from batchyard.install.doctor.surroundings import check_surroundings
 from batchyard.local.state import settings_of_cluster
 from shared.api.scope import Scope
 from shared.errors import Problem
@@ -26,7 +27,7 @@ _SCOPE_SETTINGS = (
     "BATCHYARD_NAMESPACES",
     "BATCHYARD_VOLCANO_SCHEDULER",
 )
-_OF_CLUSTER = ("crds", "policies", "rivals", "rights")
+_OF_CLUSTER = ("crds", "policies", "rivals", "rights", "cluster")
 _OF_PROCESSES = ("watch", "workers", "beat")
 
 _Task = tuple[Sequence[str], Callable[[], Report]]
@@ -135,6 +136,7 @@ def _of_cluster(
         task("crds", check_crds),
         task("policies", check_policies),
         task("rivals", check_other_operators),
+        task("cluster", check_surroundings),
         *(task("rights", check_permissions, *each) for each in {**identities, **accounts}.items()),
     ]
 

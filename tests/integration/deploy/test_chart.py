@@ -137,6 +137,8 @@ ACCOUNTS = {
     },
     "worker": {
         "create pods": True,
+        "create events": True,
+        "patch admissionchecks.kueue.x-k8s.io": True,
         "list secrets": False,
         "create pods/exec": False,
         "create serviceaccounts/token": False,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from shared.api.objects import controller_reference, is_being_deleted
 from shared.api.resources import VOLUME_CLAIM, Json
+from shared.api.volcano.pod_group import POD_GROUP
 from shared.kube.errors import ApiError
-from workers.controllers.volcano_job.owned_resources import POD_GROUP, OwnedResource
+from workers.controllers.volcano_job.owned_resources import OwnedResource
 from workers.runtime.owner import CreateError, Owner
 
 _REASONS = {VOLUME_CLAIM: "PVCError", POD_GROUP: "PodGroupError"}

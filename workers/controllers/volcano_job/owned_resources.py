@@ -7,8 +7,7 @@ from dataclasses import dataclass, field
 from shared.api.resources import VOLUME_CLAIM, Json, Resource
 from shared.api.unserved_metadata import VOLCANO_PREFIXES
 from shared.api.volcano.job import Job, Volume
-
-POD_GROUP = Resource("scheduling.volcano.sh/v1beta1", "PodGroup", "podgroups")
+from shared.api.volcano.pod_group import POD_GROUP
 
 _LONGEST_VOLUME_NAME = 63
 

@@ -16,6 +16,7 @@ from shared.kube.errors import AlreadyExists, ApiError
 from shared.settings import settings
 from workers.controllers.volcano_queue import decide
 from workers.controllers.volcano_queue.commands import event_for, should_close
+from workers.controllers.volcano_queue.pod_groups import write_pod_group
 from workers.controllers.volcano_queue.watches import (
     CLUSTER_QUEUES,
     COMMANDS,
@@ -31,6 +32,10 @@ _RETRY_SECONDS = 10
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
+    if ctx.key.namespace:
+        for workload in ctx.members(WORKLOADS).present:
+            write_pod_group(ctx, workload)
+        return Result()
     obj = next(iter(ctx.members(QUEUES).present), None)
     if obj is None or is_being_deleted(obj):
         return Result(ctx.deletion_summary(QUEUES))

@@ -1,5 +1,7 @@
 """The objects of a Queue's key. The key has no uid, since jobs may name a Queue not yet created."""
 
+import re
+
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.workload import WORKLOAD
@@ -9,11 +11,16 @@ from shared.api.unserved_metadata import VOLCANO_PREFIXES
 from shared.api.volcano.command import COMMAND, trim_command
 from shared.api.volcano.queue import QUEUE, VOLCANO_QUEUE_LABEL
 from shared.store.keys import Key
+from workers.controllers.volcano_queue.pod_groups import pod_group_fields
 from workers.runtime.controller import Watch
 from workers.runtime.objects import trim_object
 
 NAME = "volcano-queues"
 
+_RESOURCE_NAME = re.compile(
+    r"((?=[^/]{1,253}/)[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?"
+    r"[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"
+)
 _IDENTITY = ("name", "namespace", "uid", "deletionTimestamp")
 
 
@@ -39,11 +46,17 @@ def _trim_workload(workload: Json) -> Json:
     )
     if "admission" in status:
         trimmed["queue"] = ""
-    return trimmed | {"requests": sorted(set(requests))}
+    # A ClusterQueue that listed a malformed name would be refused, which would affect every job.
+    names = sorted(filter(_RESOURCE_NAME.fullmatch, set(requests)))
+    return trimmed | {"requests": names, "podGroup": pod_group_fields(workload)}
 
 
 def _keys(obj: Json) -> list[Key]:
-    return [Key(NAME, name=obj["queue"])] if obj["queue"] else []
+    """A Workload also has a key of its own, for its PodGroup. Only such a key has a namespace."""
+    keys = [Key(NAME, name=obj["queue"])] if obj["queue"] else []
+    if "podGroup" in obj:
+        keys.append(Key(NAME, obj["metadata"]["namespace"], obj["metadata"]["name"]))
+    return keys
 
 
 def _keys_of_command(command: Json) -> list[Key]:

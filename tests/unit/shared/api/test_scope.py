@@ -4,6 +4,7 @@ from shared.api.catalog import definitions_in
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.registrations import REGISTRATIONS
 from shared.api.scope import Scope
+from shared.api.volcano.pod_group import POD_GROUP
 from shared.errors import Problem
 from shared.settings import Settings, settings
 from tests.support.queues import cluster_queue
@@ -40,7 +41,7 @@ def test_only_kinds_that_are_installed_are_watched(disabled):
     watched = {w.resource for each in controllers_in(scope).values() for w in each.watches}
     everything, installed = ({d.resource for d in definitions_in(s)} for s in (Scope(), scope))
 
-    assert watched & everything == installed
+    assert watched & everything == installed - {POD_GROUP}  # PodGroups are only written.
     assert (WORKLOAD in watched) == ("quota" not in disabled)
 
 

@@ -1,33 +1,26 @@
 """With BATCHYARD_VOLCANO_SCHEDULER. Of the scheduler, only the PodGroup kind is here."""
 
+from functools import partial
+
 import pytest
 
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import CRD
 from shared.api.volcano.job import JOB
+from shared.api.volcano.pod_group import DEFINITION, POD_GROUP
 from tests.support.jobs import job, task
 from tests.support.kubelet import exited
 from tests.support.waiting import eventually
-from workers.controllers.volcano_job.owned_resources import POD_GROUP
-
-_ANYTHING = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}
-_VERSION = {"name": POD_GROUP.version, "served": True, "storage": True}
-POD_GROUP_CRD = {
-    "metadata": {"name": POD_GROUP.name},
-    "spec": {
-        "group": POD_GROUP.group,
-        "scope": "Namespaced",
-        "names": {"kind": POD_GROUP.kind, "plural": POD_GROUP.plural},
-        "versions": [_VERSION | {"schema": {"openAPIV3Schema": _ANYTHING}}],
-    },
-}
 
 
 @pytest.fixture
 def install_pod_groups(kube):
-    yield lambda: kube.create(CRD, POD_GROUP_CRD)
-    if crd := kube.get(CRD, None, POD_GROUP.name):
-        kube.delete(CRD, crd)
+    """The CRD is absent until this is called."""
+    kube.delete(CRD, kube.get(CRD, None, POD_GROUP.name))
+    eventually(lambda: not kube.get(CRD, None, POD_GROUP.name))
+    install = partial(kube.apply, CRD, DEFINITION.manifest())
+    yield install
+    install()
 
 
 def test_the_gang_and_its_queue_are_left_to_volcanos_scheduler(ns, deployment, install_pod_groups):

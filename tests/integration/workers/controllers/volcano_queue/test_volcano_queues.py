@@ -8,10 +8,11 @@ from shared.api.objects import controller_reference
 from shared.api.resources import EVENT, POD
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
+from shared.api.volcano.pod_group import POD_GROUP
 from shared.api.volcano.queue import DEFINITION, QUEUE
 from tests.support import queues
 from tests.support.jobs import cpus, job, task
-from tests.support.kubelet import exited
+from tests.support.kubelet import exited, ready
 from tests.support.namespace import Namespace
 from tests.support.upstream import fields_missing_from
 from tests.support.waiting import eventually
@@ -174,3 +175,33 @@ def test_an_administrators_own_stop_policy_stays_and_annotations_are_named(ns, o
 
 def test_the_schema_has_every_field_of_upstreams():
     assert fields_missing_from(DEFINITION, "volcano") == []
+
+
+def test_vcctl_finds_each_job_as_a_pod_group_of_its_queue(ns, open_queue):
+    def counted(*expected):
+        """As `vcctl queue list` and `queue get` count."""
+        ours = (each for each in ns.kube.list(POD_GROUP) if each["spec"]["queue"] == ns.name)
+        assert sorted(each["status"]["phase"] for each in ours) == list(expected)
+        return True
+
+    open_queue(capability={"cpu": 1})
+    ns.create(JOB, job(task(pod=cpus(1)), queue=ns.name))
+    pod = ns.wait_for_pod("train-main-0")
+    second = ns.create(JOB, job(task(pod=cpus(1)), name="second", queue=ns.name))
+    eventually(lambda: counted("Inqueue", "Pending"))
+    ns.set_pod_status(pod, ready(pod, "10.244.0.2"))
+    eventually(lambda: counted("Pending", "Running"))
+    ns.set_pod_status(pod, exited(0))
+    eventually(lambda: counted("Completed", "Inqueue"))
+    ns.kube.delete(JOB, second)
+    eventually(lambda: counted("Completed"))
+
+
+def test_a_malformed_resource_name_holds_up_no_other_job(ns, open_queue):
+    open_queue()
+    ns.create(JOB, job(task(pod=cpus(1, **{"no such": 1})), name="bad", queue=ns.name))
+    status_of(ns, pending=1)
+
+    ns.create(JOB, job(task(pod=cpus(1, **{"example.com/gpu": 1})), queue=ns.name))
+
+    status_of(ns, state="Open", running=1, pending=1)

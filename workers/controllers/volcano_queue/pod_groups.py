@@ -1,0 +1,42 @@
+"""Keeps a PodGroup for each Workload of a Queue, because those are what `vcctl queue` counts.
+
+The Workload owns its PodGroup, so the garbage collector removes it.
+"""
+
+from shared.api.kueue.workload import WORKLOAD
+from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY
+from shared.api.objects import controller_reference, is_being_deleted
+from shared.api.resources import Json
+from shared.api.volcano.pod_group import POD_GROUP
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
+from workers.runtime.controller import ReconcileContext
+
+
+def pod_group_fields(workload: Json) -> Json:
+    size = sum(each["count"] for each in workload["spec"]["podSets"])
+    queue = workload["metadata"]["labels"][VOLCANO_QUEUE_LABEL]
+    return {"spec": {"queue": queue, "minMember": size}, "status": {"phase": _phase(workload)}}
+
+
+def write_pod_group(ctx: ReconcileContext, workload: Json) -> None:
+    if is_being_deleted(workload):
+        return
+    namespace, name, uid = (workload["metadata"][each] for each in ("namespace", "name", "uid"))
+    owner = controller_reference(WORKLOAD, name, uid) | {"blockOwnerDeletion": False}
+    metadata = {"name": name, "namespace": namespace, "ownerReferences": [owner]}
+    fields = {"metadata": metadata} | workload["podGroup"]
+    if found := ctx.kube.get(POD_GROUP, namespace, name):
+        ctx.kube.patch(POD_GROUP, found, fields)
+    else:
+        identity = {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.kind}
+        ctx.kube.create(POD_GROUP, identity | fields)
+
+
+def _phase(workload: Json) -> str:
+    conditions = workload.get("status", {}).get("conditions", ())
+    true = {each["type"] for each in conditions if each["status"] == "True"}
+    if FINISHED in true:
+        return "Completed"
+    if ADMITTED in true:
+        return "Running" if PODS_READY in true else "Inqueue"
+    return "Pending"
