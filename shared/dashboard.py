@@ -4,6 +4,7 @@ import base64
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Self
 from urllib.parse import quote
 
@@ -23,8 +24,9 @@ from shared.api.ray.job_status import RayStatus
 from shared.api.resources import SECRET, SERVICE, Json
 from shared.errors import Problem, Unreachable
 from shared.kube.client import Kube
-from shared.kube.errors import RelayError
+from shared.kube.errors import ApiError, RelayError
 
+_CONNECT_SECONDS = 3
 _REPLY_SECONDS = 10
 _LONGEST_REPLY = 4 << 20
 _LONGEST_LOG = 256 << 20
@@ -39,6 +41,10 @@ class SubmissionRefused(Problem):
     """Ray will never accept this request."""
 
 
+class _NotConnected(Unreachable):
+    """No connection was made, so the request may be sent another way."""
+
+
 class JobInfo(Model):
     status: RayStatus
     message: str | None = None
@@ -47,7 +53,7 @@ class JobInfo(Model):
     end_time: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass
 class Dashboard:
     """No error or message from here contains the token."""
 
@@ -137,10 +143,20 @@ class Dashboard:
     def _send(
         self, method: str, path: str, body: Json | None, headers: dict[str, str]
     ) -> Iterator[bytes]:
-        if self.address:
-            return _send_directly(self.address, method, path, body, headers)
+        """A NetworkPolicy may admit only the API server. Its proxy is then used from there on."""
         url = f"{SERVICE.path(self.namespace, self.service)}:{self.port}/proxy{path}"
-        return self.kube.transport.relay(method, url, body, headers, _REPLY_SECONDS)
+        proxied = partial(self.kube.transport.relay, method, url, body, headers, _REPLY_SECONDS)
+        if self.address is None:
+            yield from proxied()
+            return
+        try:
+            yield from _send_directly(self.address, method, path, body, headers)
+        except _NotConnected as not_connected:
+            try:
+                yield from proxied()
+            except (ApiError, Unreachable):
+                raise not_connected from None
+            self.address = None
 
     @property
     def _title(self) -> str:
@@ -160,9 +176,10 @@ def _send_directly(
 ) -> Iterator[bytes]:
     """Follows no redirect, and repeats no request. A reply that is an error raises RelayError."""
     payload = None if body is None else orjson.dumps(body)
+    timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=_REPLY_SECONDS)
     try:
         with (
-            urllib3.HTTPConnectionPool(*address, timeout=_REPLY_SECONDS, retries=False) as pool,
+            urllib3.HTTPConnectionPool(*address, timeout=timeout, retries=False) as pool,
             pool.urlopen(
                 method, path, payload, headers, preload_content=False, decode_content=False
             ) as reply,
@@ -174,10 +191,10 @@ def _send_directly(
     except (urllib3.exceptions.HTTPError, OSError) as error:
         cause = error.__cause__ or error
         reason = getattr(cause, "strerror", None) or type(cause).__name__
-        raise Unreachable(
-            f"cannot reach {address[0]}: {reason}. If a NetworkPolicy is in the way, admit"
-            " batchyard's workers, or set BATCHYARD_RAY_USE_KUBERNETES_PROXY"
-        ) from None
+        if isinstance(error, urllib3.exceptions.ConnectTimeoutError):  # Also if it was refused.
+            fix = "If a NetworkPolicy is in the way, admit batchyard's workers"
+            raise _NotConnected(f"cannot reach {address[0]}: {reason}. {fix}") from None
+        raise Unreachable(f"cannot reach {address[0]}: {reason}") from None
 
 
 def _token(kube: Kube, cluster: RayCluster) -> str:

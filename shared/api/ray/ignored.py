@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from shared.api.events import Event
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.model import Metadata
 from shared.api.ray.checks import cluster_problem
 from shared.api.ray.cluster import (
@@ -27,8 +28,8 @@ _ANNOTATIONS = {
     KEEP_HEAD_ANNOTATION,
     OVERWRITE_COMMAND_ANNOTATION,
     SCHEDULED_ANNOTATION,
-    "ray.io/ippr",  # Ray's autoscaler reads it.
 }
+_RESIZE_ANNOTATION = "ray.io/ippr"
 _MOST_NAMED = 32
 
 
@@ -37,12 +38,18 @@ def ignored_fields(
 ) -> list[str]:
     """Whatever is not known to be served is named, so a misspelt or a newer key is named too."""
     labels = _LABELS | ({VOLCANO_QUEUE_LABEL} if in_volcano_queue else set())
+    annotations = _ANNOTATIONS | (set() if names_a_queue(metadata) else {_RESIZE_ANNOTATION})
     return [
         *(_unserved_fields(spec) if spec else ()),
         *(_overridden_fields(spec) if spec and spec.enable_in_tree_autoscaling else ()),
         *_unserved_keys("label", metadata.labels, labels),
-        *_unserved_keys("annotation", metadata.annotations, _ANNOTATIONS),
+        *_unserved_keys("annotation", metadata.annotations, annotations),
     ][:_MOST_NAMED]
+
+
+def names_a_queue(metadata: Metadata) -> bool:
+    """Ray's autoscaler may then not resize pods in place, because quota would not follow."""
+    return any(metadata.labels.get(label) for label in (QUEUE_LABEL, VOLCANO_QUEUE_LABEL))
 
 
 def ignored_events(before: list[str], now: list[str]) -> list[Event]:

@@ -14,19 +14,23 @@ from tests.support.ray_contract import DashboardContract
 from tests.support.ray_stand_in import DashboardHandler, Head
 
 
-def direct(head_status, **fields):
-    """Its client can only read the cluster, so nothing can go through the API server."""
+def no_proxy(*_):
+    raise Unreachable("no route from the control plane")
+
+
+def direct(head_status, relay=no_proxy, **fields):
     cluster = ray_cluster(**fields) | {"status": {"head": head_status}}
-    return Dashboard.of(SimpleNamespace(get=lambda *_: cluster), "default", "ray", direct=True)
+    kube = SimpleNamespace(get=lambda *_: cluster, transport=SimpleNamespace(relay=relay))
+    return Dashboard.of(kube, "default", "ray", direct=True)
 
 
-def on_loopback(port):
+def on_loopback(port, relay=no_proxy):
     token = {"name": "RAY_AUTH_TOKEN", "value": "secret"}
     head = {
         "rayStartParams": {"dashboard-port": str(port)},
         "template": {"spec": {"containers": [{"name": "ray", "env": [token]}]}},
     }
-    return direct({"podIP": "127.0.0.1", "serviceIP": "127.0.0.1"}, head=head)
+    return direct({"podIP": "127.0.0.1", "serviceIP": "127.0.0.1"}, relay, head=head)
 
 
 class TestDirectly(DashboardContract):
@@ -42,8 +46,17 @@ class TestDirectly(DashboardContract):
 def test_a_closed_port_is_named_with_the_way_around():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        with pytest.raises(Unreachable, match=r"Connection refused.*RAY_USE_KUBERNETES_PROXY"):
+        with pytest.raises(Unreachable, match=r"Connection refused.*NetworkPolicy"):
             on_loopback(closed.getsockname()[1]).job("any")
+
+
+def test_where_only_the_api_server_is_let_in_its_proxy_is_used_from_then_on():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        dashboard = on_loopback(closed.getsockname()[1], lambda *_: [b'{"status": "RUNNING"}'])
+
+        assert dashboard.job("any").status == "RUNNING"
+        assert dashboard.address is None
 
 
 @pytest.mark.parametrize(("service_ip", "port"), [("192.0.2.1", 8265), ("192.0.2.2", 80)])

@@ -6,6 +6,7 @@ from shared.api.objects import pick
 from shared.api.ray.access import owned_name
 from shared.api.ray.cluster import RayCluster, RayClusterSpec
 from shared.api.ray.groups import Group, WorkerGroup
+from shared.api.ray.ignored import names_a_queue
 from shared.api.ray.versions import AUTOSCALER_V2_VARIABLE, autoscaler_version, ray_version
 from shared.api.resources import ROLE, ROLE_BINDING, SERVICE_ACCOUNT, Json, Resource
 from workers.controllers.ray_cluster.containers import (
@@ -22,9 +23,9 @@ _COMMAND = (
 )
 _RULES = [
     {"apiGroups": [""], "resources": ["pods"], "verbs": ["get", "list", "watch", "patch"]},
-    {"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]},
     {"apiGroups": ["ray.io"], "resources": ["rayclusters"], "verbs": ["get", "patch"]},
 ]
+_RESIZE = {"apiGroups": [""], "resources": ["pods/resize"], "verbs": ["patch"]}
 CLUSTER_VARIABLES = from_pod(
     RAY_CLUSTER_NAME="metadata.labels['ray.io/cluster']",
     RAY_CLUSTER_NAMESPACE="metadata.namespace",
@@ -77,9 +78,10 @@ def autoscaler_permissions(
     name = own or owned_name(cluster, SERVICE_ACCOUNT.kind)
     account = {"kind": "ServiceAccount", "name": name, "namespace": cluster.metadata.namespace}
     role = {"apiGroup": ROLE.group, "kind": ROLE.kind, "name": owned_name(cluster, ROLE.kind)}
+    rules = _RULES if names_a_queue(cluster.metadata) else [*_RULES, _RESIZE]
     return [
         *([] if own else [(SERVICE_ACCOUNT, named(SERVICE_ACCOUNT))]),
-        (ROLE, named(ROLE) | {"rules": _RULES}),
+        (ROLE, named(ROLE) | {"rules": rules}),
         (ROLE_BINDING, named(ROLE_BINDING) | {"subjects": [account], "roleRef": role}),
     ]
 

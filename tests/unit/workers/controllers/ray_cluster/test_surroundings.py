@@ -151,3 +151,15 @@ def test_a_label_or_annotation_without_effect_is_named(place, key, value, is_nam
 
     assert plan.status.batchyard.ignored_fields == [f"{place} {key}"] * is_named
     assert [key in event.message for event in plan.events] == [True] * is_named
+
+
+@pytest.mark.parametrize("labels", [{}, {"kueue.x-k8s.io/queue-name": "main"}])
+def test_the_autoscaler_may_resize_pods_only_outside_a_queue(labels):
+    manifest = ray_cluster(enableInTreeAutoscaling=True)
+    manifest["metadata"] |= {"labels": labels, "annotations": {"ray.io/ippr": "{}"}}
+
+    plan = first_plan(manifest)
+
+    [role] = [each for resource, each in plan.owned_resources if resource.kind == "Role"]
+    assert any("pods/resize" in rule["resources"] for rule in role["rules"]) == (not labels)
+    assert plan.status.batchyard.ignored_fields == ["annotation ray.io/ippr"] * bool(labels)
