@@ -5,7 +5,8 @@ TORCH := .venv/torch
 TORCHX := .venv/torchx
 
 # `make test-slow` runs these folders, the longest first, and `make test` runs all the others.
-SLOW := tests/simulation tests/chaos tests/e2e tests/moving tests/integration/deploy
+SLOW := tests/simulation tests/chaos tests/e2e tests/moving tests/integration/workers/runtime \
+	tests/integration/deploy
 
 # Much of a test is waiting, so two run at once, each with a control plane of its own.
 PYTEST := $(BIN)/pytest --numprocesses=2 --dist=loadfile --no-loadscope-reorder

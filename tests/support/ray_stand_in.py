@@ -147,17 +147,18 @@ class RayStandIn:
     def _look_at_the_pods(self):
         pods = self.kube.list(POD, labels="ray.io/is-ray-node")
         published = {
-            address["ip"]
+            (endpoints["metadata"]["namespace"], address["ip"])
             for endpoints in self.kube.list(ENDPOINTS)
             for subset in endpoints.get("subsets", [])
             for address in subset.get("addresses", [])
         }
         for pod in pods:
             address, image = pod["status"].get("podIP"), pod["spec"]["containers"][0]["image"]
+            is_published = (pod["metadata"]["namespace"], address) in published
             with suppress(Problem):
                 if address is None and image != "never-starts":
                     self._start(pod)
-                elif address in self.heads.keys() - published:
+                elif address in self.heads and not is_published:
                     self._publish(pod["metadata"], address)
 
     def _start(self, pod):

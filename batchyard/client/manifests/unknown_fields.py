@@ -81,10 +81,11 @@ class Schemas:
 
 @cache
 def _our_spec(group: str, kind: str) -> Json:
-    """Returns the schema of the kind's spec, which is empty unless batchyard installs its CRD."""
+    """Returns the schema of the kind's spec, which is empty unless our CRD spells it out."""
     for definition in DEFINITIONS:
         if (definition.resource.group, definition.resource.kind) == (group, kind):
-            return dict(definition.schema()["properties"].get("spec", {}))
+            spec = definition.schema()["properties"].get("spec", {})
+            return {} if spec.get(_IS_OPEN) else dict(spec)
     return {}
 
 

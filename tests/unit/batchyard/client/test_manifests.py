@@ -9,8 +9,10 @@ from hypothesis import strategies as st
 from batchyard.client.manifests.documents import MAX_DEPTH, MAX_SIZE
 from batchyard.client.manifests.open_fields import OPEN_FIELDS
 from batchyard.client.manifests.reading import parse_manifests, read_manifests
+from batchyard.client.manifests.unknown_fields import Schemas
 from shared.api.catalog import DEFINITIONS
 from shared.api.crd import _walk
+from shared.api.volcano.pod_group import POD_GROUP
 from shared.errors import Problem
 
 HEAD = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"
@@ -137,9 +139,14 @@ def test_each_field_that_a_crd_leaves_open_has_a_schema():
         path.rpartition(".")[2].removesuffix("[]")
         for definition in DEFINITIONS
         for path, field in _walk(definition.schema()["properties"].get("spec", {}))
-        if field.get("x-kubernetes-preserve-unknown-fields")
+        if path and field.get("x-kubernetes-preserve-unknown-fields")
     }
     assert open_fields <= OPEN_FIELDS.keys()
+
+
+def test_a_spec_that_is_open_as_a_whole_is_not_taken_for_a_pods():
+    pod_group = {"spec": {"minMember": 2}}
+    assert Schemas(kube=None).unknown_in_open_fields(POD_GROUP, pod_group) == []
 
 
 def test_a_folder_is_its_manifests_by_name(tmp_path):
