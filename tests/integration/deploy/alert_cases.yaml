@@ -1,5 +1,5 @@
 # For `promtool test rules`. Each fault shows on two watchers, and must raise one alert.
-rule_files: [../../deploy/monitoring/alerts.yaml]
+rule_files: [../../../deploy/monitoring/alerts.yaml]
 evaluation_interval: 1m
 tests:
   - name: a busy installation with nothing wrong
