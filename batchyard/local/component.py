@@ -35,6 +35,12 @@ class Component:
     _guard: subprocess.Popen[bytes] | None = None
 
     @property
+    def pid(self) -> int:
+        """The id of the guard process, whose child the program is."""
+        assert self._guard
+        return self._guard.pid
+
+    @property
     def exit_code(self) -> int | None:
         """None unless it has ended by itself."""
         guard = self._guard
