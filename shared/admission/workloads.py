@@ -17,7 +17,7 @@ from shared.api.kueue.annotations import (
     QUEUED_KINDS,
     RUNNING_ANNOTATION,
 )
-from shared.api.kueue.common import GROUP, JOB_UID_LABEL
+from shared.api.kueue.common import GATED_BY_ANNOTATION, JOB_UID_LABEL
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
     ADMITTED,
@@ -45,7 +45,6 @@ _PREEMPTIONS_BEFORE_RESTRAINT = 3
 """Policies can form a cycle: A preempts B in their queue and borrows, C preempts A as a borrower,
 and B reclaims from C. To end it, a Workload preempted this often no longer preempts to borrow."""
 
-_GATE_ANNOTATION = f"{GROUP}/admission-gated-by"
 _METADATA = ("resourceVersion", "generation", "creationTimestamp", "deletionTimestamp")
 
 
@@ -91,7 +90,7 @@ def _from_annotations(obj: Json) -> Json:
         "hasPods": PODS_ANNOTATION in annotations and has_finalizer(obj),
         "awaitsAdoption": from_kueue,
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
-        "gatedBy": annotations.get(_GATE_ANNOTATION, "")[:MESSAGE_LIMIT],
+        "gatedBy": annotations.get(GATED_BY_ANNOTATION, "")[:MESSAGE_LIMIT],
     }
     return {name: value for name, value in marks.items() if value}
 

@@ -31,6 +31,6 @@ def with_binding(
     metadata = {"name": name, "labels": {MANAGED_BY: "batchyard"}}
     specs = (policy, binding | {"policyName": name})
     return [
-        (each, {"apiVersion": api_version, "kind": each.kind, "metadata": metadata, "spec": spec})
+        (each, each.manifest(metadata, spec=spec))
         for each, spec in zip(policy_resources(api_version, verb), specs, strict=True)
     ]

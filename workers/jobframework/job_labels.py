@@ -1,6 +1,6 @@
 """The parts of a Workload that come from the job's labels, annotations and priority class."""
 
-from shared.api.kueue.common import GROUP
+from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.model import INT32_MAX
 from shared.api.resources import Json, Resource
@@ -14,7 +14,6 @@ PRIORITY_CLASS = Resource(
 
 _PRIORITY_LABEL = f"{GROUP}/priority-class"
 _TIME_LIMIT_LABEL = f"{GROUP}/max-exec-time-seconds"
-_GATES = f"{GROUP}/admission-gated-by"
 _PREBUILT_LABEL = f"{GROUP}/prebuilt-workload-name"
 
 
@@ -39,9 +38,11 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
             changes["maximumExecutionTimeSeconds"] = limit
     patch: Json = {"spec": changes} if changes else {}
 
-    gates, its_gates = (o["metadata"].get("annotations", {}).get(_GATES) for o in (job, workload))
+    gates, its_gates = (
+        o["metadata"].get("annotations", {}).get(GATED_BY_ANNOTATION) for o in (job, workload)
+    )
     if gates != its_gates and (its_gates or not is_reserved):
-        patch["metadata"] = {"annotations": {_GATES: gates}}
+        patch["metadata"] = {"annotations": {GATED_BY_ANNOTATION: gates}}
     return patch
 
 

@@ -1,5 +1,6 @@
 """What every kind reads from a pod: its state, and what is wrong with it."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
@@ -15,7 +16,7 @@ _ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
 
 
 @dataclass(slots=True, kw_only=True)
-class CachedPod:
+class CachedPod(ABC):
     """All that the cache holds of a pod. Each kind adds the fields that it reads."""
 
     name: str
@@ -33,8 +34,9 @@ class CachedPod:
         return cls(name=name, uid=uid, deleting=is_being_deleted(trimmed), **trimmed["state"])
 
     @property
+    @abstractmethod
     def pod_id(self) -> PodId:
-        raise NotImplementedError
+        """Its group and its index there, which each kind finds in its own labels."""
 
 
 def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:

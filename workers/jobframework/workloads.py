@@ -170,9 +170,8 @@ class WorkloadManager:
         added = job_labels.workload_patch(self._ctx.kube, job, request, workload)
         workload["metadata"]["annotations"] |= added.get("metadata", {}).get("annotations", {})
         workload["spec"] |= {name: v for name, v in added["spec"].items() if v is not None}
-        identity = {"apiVersion": WORKLOAD.api_version, "kind": WORKLOAD.kind}
         try:
-            self._ctx.kube.create(WORKLOAD, identity | workload)
+            self._ctx.kube.create(WORKLOAD, WORKLOAD.manifest(**workload))
         except AlreadyExists:
             self._relabel(name)
 

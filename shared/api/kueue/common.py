@@ -16,6 +16,7 @@ API_VERSION = f"{GROUP}/v1beta2"
 
 IN_USE_FINALIZER = f"{GROUP}/resource-in-use"
 QUEUE_LABEL = f"{GROUP}/queue-name"
+GATED_BY_ANNOTATION = f"{GROUP}/admission-gated-by"
 JOB_UID_LABEL = f"{GROUP}/job-uid"
 
 Name = Annotated[

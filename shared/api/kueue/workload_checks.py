@@ -1,5 +1,6 @@
 """What Kueue refuses of a Workload, beyond what our CRD says."""
 
+from shared.api.kueue.common import GATED_BY_ANNOTATION
 from shared.api.kueue.validation import (
     Check,
     compare,
@@ -11,7 +12,6 @@ from shared.api.kueue.validation import (
 )
 
 _POD_SETS = "variables.new.spec.podSets"
-_GATED_BY = "kueue.x-k8s.io/admission-gated-by"
 _GATE = "^[a-z0-9]([-a-z0-9.]*[a-z0-9])?/[-A-Za-z0-9/._~%!$&()*+;=:]+$"
 
 
@@ -33,7 +33,7 @@ def _in_every_request(rule: str) -> str:
 
 
 def _gates(annotations: str) -> str:
-    text = f"{annotations}[?'{_GATED_BY}'].orValue('')"
+    text = f"{annotations}[?'{GATED_BY_ANNOTATION}'].orValue('')"
     return f"({text} == '' ? [] : {text}.split(',').map(gate, gate.trim()))"
 
 
@@ -103,12 +103,13 @@ _SPEC_CHECKS = [
         "metadata.annotations",
         f"""[{_gates("self")}].all(gates, gates.all(gate,
             size(gate) <= 63 && gate.matches('{_GATE}') && gates.exists_one(g, g == gate)))""",
-        f"{_GATED_BY} takes different names such as example.com/gate, separated by commas",
+        f"{GATED_BY_ANNOTATION} takes different names such as example.com/gate,"
+        " separated by commas",
     ),
     Check(
         "metadata.annotations",
         f"{_gates('self')}.all(gate, gate in {_gates('oldSelf')})",
-        f"after creation, a gate in {_GATED_BY} can only be removed",
+        f"after creation, a gate in {GATED_BY_ANNOTATION} can only be removed",
         of_change=True,
     ),
 ]

@@ -56,8 +56,7 @@ def _manifest(job: Owner, owned: OwnedResource) -> Json:
     owner = controller_reference(job.resource, key.name, key.uid)
     metadata = {"name": owned.name, "namespace": key.namespace, "ownerReferences": [owner]}
     body = _merged(owned.fixed | owned.updated, owned.generate())
-    body = _merged(body, {"metadata": metadata})
-    return {"apiVersion": resource.api_version, "kind": resource.kind} | body
+    return resource.manifest(**_merged(body, {"metadata": metadata}))
 
 
 def _merged(obj: Json, changes: Json) -> Json:

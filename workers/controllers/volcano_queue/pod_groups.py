@@ -5,7 +5,7 @@ The Workload owns its PodGroup, so the garbage collector removes it.
 
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY
-from shared.api.objects import controller_reference, is_being_deleted
+from shared.api.objects import controller_reference, has_condition, is_being_deleted
 from shared.api.resources import Json
 from shared.api.volcano.pod_group import POD_GROUP
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
@@ -28,15 +28,12 @@ def write_pod_group(ctx: ReconcileContext, workload: Json) -> None:
     if found := ctx.kube.get(POD_GROUP, namespace, name):
         ctx.kube.patch(POD_GROUP, found, fields)
     else:
-        identity = {"apiVersion": POD_GROUP.api_version, "kind": POD_GROUP.kind}
-        ctx.kube.create(POD_GROUP, identity | fields)
+        ctx.kube.create(POD_GROUP, POD_GROUP.manifest(**fields))
 
 
 def _phase(workload: Json) -> str:
-    conditions = workload.get("status", {}).get("conditions", ())
-    true = {each["type"] for each in conditions if each["status"] == "True"}
-    if FINISHED in true:
+    if has_condition(workload, FINISHED):
         return "Completed"
-    if ADMITTED in true:
-        return "Running" if PODS_READY in true else "Inqueue"
+    if has_condition(workload, ADMITTED):
+        return "Running" if has_condition(workload, PODS_READY) else "Inqueue"
     return "Pending"
