@@ -1,16 +1,19 @@
-"""Settings, read from `BATCHYARD_*` environment variables."""
+"""Settings, read from `BATCHYARD_*` environment variables and from Kueue's Configuration file."""
 
 import re
 from functools import cache, cached_property
+from pathlib import Path
 from typing import Literal
 
 from pydantic import Field, FilePath, SecretStr, ValidationError, ValidationInfo, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
+from shared.api.kueue.configuration import WITHOUT_A_FILE, ConfigurationFile, whole_seconds
 from shared.api.registrations import check_disabled
 from shared.api.scope import Scope, check_namespaces, names_in
 from shared.errors import Problem
+from shared.kueue_config import read_configuration
 
 _PREFIX = "BATCHYARD_"
 _SENTINEL = re.compile(r"\s*(?:([\w.-]+)|\[([0-9a-fA-F:]+)\]):([0-9]{1,5})\s*")
@@ -34,6 +37,7 @@ class Settings(BaseSettings):
     namespaces: str = ""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    kueue_config: Path | None = None
     fair_sharing: bool = False
     pods_ready_timeout_seconds: int = Field(default=1800, ge=0, lt=2**31)
     requeue_backoff_seconds: int = Field(default=60, ge=0, le=3600)
@@ -52,6 +56,11 @@ class Settings(BaseSettings):
     def scope(self) -> Scope:
         disabled = _disabled(self.disabled_controllers, self.volcano_scheduler)
         return Scope(disabled, names_in(self.namespaces))
+
+    @cached_property
+    def kueue(self) -> ConfigurationFile:
+        """Where a variable says the same as a field of this, read the variable."""
+        return read_configuration(self.kueue_config) if self.kueue_config else WITHOUT_A_FILE
 
     @field_validator("disabled_controllers")
     @classmethod
@@ -118,9 +127,22 @@ def _disabled(text: str, volcano_scheduler: bool) -> frozenset[str]:
 @cache
 def settings() -> Settings:
     try:
-        return Settings()
+        given = Settings()
     except ValidationError as error:
         first = error.errors()[0]
         variable = f"{_PREFIX}{first['loc'][0]}".upper()
         reason = first["msg"].removeprefix("Value error, ")
         raise Problem(f"{variable} is not valid: {reason}") from None
+    from_file = _variables_in(given.kueue) if given.kueue_config else {}
+    unset = from_file.keys() - given.model_fields_set
+    return given.model_copy(update={name: from_file[name] for name in unset})
+
+
+def _variables_in(file: ConfigurationFile) -> dict[str, object]:
+    pods_ready = file.wait_for_pods_ready
+    return {
+        "fair_sharing": file.fair_sharing is not None,
+        "pods_ready_timeout_seconds": whole_seconds(pods_ready.timeout),
+        "requeue_backoff_seconds": pods_ready.requeuing_strategy.backoff_base_seconds,
+        "requeue_limit": pods_ready.requeuing_strategy.backoff_limit_count,
+    }

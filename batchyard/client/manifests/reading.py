@@ -1,6 +1,5 @@
 """Reads Kubernetes objects from files, folders and standard input."""
 
-import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,16 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from batchyard.client.manifests.documents import MAX_MIB, MAX_SIZE, ParseError, documents
 from shared.api.resources import Json
 from shared.errors import Problem
+from shared.yaml_files.documents import MAX_SIZE
+from shared.yaml_files.reading import parsing
 
 _SUFFIXES = (".json", ".yaml", ".yml")
 _API_VERSION = re.compile(r"(\w[\w.-]*/)?\w+", re.ASCII)
-_PASTED = (
-    (r"(^ *|[:-])\xa0", "a no-break space: type a plain one"),
-    (r"^ *//", "a // comment, which neither JSON nor YAML allows"),
-)
 
 
 @dataclass(frozen=True)
@@ -46,30 +42,8 @@ def read_manifests(paths: Sequence[str]) -> list[Manifest]:
 
 
 def parse_manifests(data: bytes, name: str) -> list[Manifest]:
-    if len(data) > MAX_SIZE:
-        raise Problem(f"{name} is larger than {MAX_MIB} MiB: split it")
-    text = ""
-    try:
-        text = _decode(data)
-        return [
-            manifest
-            for line, document in documents(text)
-            if document is not None
-            for manifest in _objects(document, f"{name}:{line}")
-        ]
-    except ParseError as error:
-        raise Problem(f"{name}:{error.line}: {error}{_likely_cause(text)}") from None
-    except Problem as problem:
-        raise Problem(f"{problem}{_likely_cause(text)}") from None
-
-
-def _likely_cause(text: str) -> str:
-    """Text pasted from a web page can make YAML fail on another line than the faulty one."""
-    for sign, cause in _PASTED:
-        if found := re.search(sign, text, re.MULTILINE):
-            line = text.count("\n", 0, found.start()) + 1
-            return f" (line {line} has {cause})"
-    return ""
+    with parsing(data, name) as found:
+        return [each for line, document in found for each in _objects(document, f"{name}:{line}")]
 
 
 def _contents(path: str) -> Iterator[tuple[str, bytes]]:
@@ -84,18 +58,6 @@ def _contents(path: str) -> Iterator[tuple[str, bytes]]:
     for file in files:
         with file.open("rb") as stream:
             yield str(file), stream.read(MAX_SIZE + 1)
-
-
-def _decode(data: bytes) -> str:
-    encoding = json.detect_encoding(data)  # YAML and JSON tell their encodings apart alike.
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError as error:
-        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        name = encoding.removesuffix("-sig").upper()
-        raise ParseError(line, f"this is not {name}: save the file as UTF-8") from None
-    # Files that were joined end to end keep each one's byte order mark.
-    return re.sub(r"(?m)^\ufeff", "", text)
 
 
 def _objects(document: Any, place: str) -> Iterator[Manifest]:

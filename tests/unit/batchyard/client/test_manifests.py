@@ -6,7 +6,6 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from batchyard.client.manifests.documents import MAX_DEPTH, MAX_SIZE
 from batchyard.client.manifests.open_fields import OPEN_FIELDS
 from batchyard.client.manifests.reading import parse_manifests, read_manifests
 from batchyard.client.manifests.unknown_fields import Schemas
@@ -14,6 +13,7 @@ from shared.api.catalog import DEFINITIONS
 from shared.api.crd import _walk
 from shared.api.volcano.pod_group import POD_GROUP
 from shared.errors import Problem
+from shared.yaml_files.documents import MAX_DEPTH, MAX_SIZE
 
 HEAD = "apiVersion: v1\nkind: Thing\nmetadata: {name: a}\n"
 YAML = HEAD + "text: |\n  é 😀\n  two\n"

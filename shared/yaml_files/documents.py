@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from batchyard.client.manifests.scalars import key_text, scalar
+from shared.yaml_files.scalars import key_text, scalar
 
 MAX_MIB = 32
 MAX_SIZE = MAX_MIB << 20
