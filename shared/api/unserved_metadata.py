@@ -31,7 +31,7 @@ _POD_ANNOTATIONS = {
     *_keys(_KUEUE, "workload safe-to-forcefully-delete"),
     # These are copied to the Workload, which says what becomes of them.
     *_keys(_KUEUE, "podset-required-topology podset-preferred-topology podset-group-name"),
-    *_keys(_KUEUE, "podset-unconstrained-topology podset-slice-size"),
+    *_keys(_KUEUE, "podset-unconstrained-topology podset-slice-size pod-index-offset"),
     *_keys(_KUEUE, "podset-slice-required-topology podset-slice-required-topology-constraints"),
 }
 

@@ -2,11 +2,14 @@
 
 from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
+from shared.api.kueue.topology_annotations import JOB_PREFERRED, JOB_REQUIRED, TOPOLOGY_OPTIONAL
 from shared.api.model import INT32_MAX
+from shared.api.objects import pick
 from shared.api.resources import Json, Resource
 from shared.errors import Problem
 from shared.kube.client import Kube
 from workers.jobframework.request import QuotaRequest
+from workers.jobframework.topology_requests import job_problem
 
 PRIORITY_CLASS = Resource(
     "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False
@@ -38,12 +41,21 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
             changes["maximumExecutionTimeSeconds"] = limit
     patch: Json = {"spec": changes} if changes else {}
 
-    gates, its_gates = (
-        o["metadata"].get("annotations", {}).get(GATED_BY_ANNOTATION) for o in (job, workload)
-    )
-    if gates != its_gates and (its_gates or not is_reserved):
-        patch["metadata"] = {"annotations": {GATED_BY_ANNOTATION: gates}}
+    own, its = (o["metadata"].get("annotations", {}) for o in (job, workload))
+    followed = {} if is_reserved else _topology(own, request)
+    if its.get(GATED_BY_ANNOTATION) or not is_reserved:
+        followed[GATED_BY_ANNOTATION] = own.get(GATED_BY_ANNOTATION)
+    if annotations := {name: text for name, text in followed.items() if text != its.get(name)}:
+        patch["metadata"] = {"annotations": annotations}
     return patch
+
+
+def _topology(annotations: dict[str, str], request: QuotaRequest) -> dict[str, str | None]:
+    """The job's annotations come before what its kind makes of its fields."""
+    if problem := job_problem(annotations):
+        raise CannotQueue(problem)
+    asked = pick(annotations, JOB_REQUIRED, JOB_PREFERRED) or request.topology
+    return {name: asked.get(name) for name in (JOB_REQUIRED, JOB_PREFERRED, TOPOLOGY_OPTIONAL)}
 
 
 def _priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:

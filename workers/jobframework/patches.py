@@ -17,12 +17,16 @@ from shared.api.resources import Json
 from shared.api.times import format_time
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework.decide import Action, Change, reclaimable
+from workers.jobframework.job_labels import CannotQueue
 from workers.jobframework.job_workload import JobWorkload, format_pods
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
 from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.topology_requests import template_problem
 
 
 def workload_fields(request: QuotaRequest, wanted: Set[PodId]) -> Json:
+    if problem := template_problem(request):
+        raise CannotQueue(problem)
     pods_by_set = group_into_pod_sets(request, wanted)
     label = request.volcano_queue_label
     running = {RUNNING_ANNOTATION: "true"} if request.uncharged else {}

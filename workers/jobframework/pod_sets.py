@@ -2,14 +2,15 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Mapping, Set
 
 import orjson
 
-from shared.api.indexes import number_in
+from shared.api.kueue.workload_status import MAX_POD_SETS
 from shared.api.objects import objects_in, pick
 from shared.api.resources import Json
 from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.topology_requests import asked_by, topology_request
 
 _SCHEDULING = (
     "nodeSelector",
@@ -21,16 +22,6 @@ _SCHEDULING = (
     "resourceClaims",
 )
 _CONTAINERS = ("initContainers", "containers")
-_TOPOLOGY: dict[str, tuple[str, Callable[[str], object]]] = {
-    "required-topology": ("required", str),
-    "preferred-topology": ("preferred", str),
-    "unconstrained-topology": ("unconstrained", lambda text: text == "true"),
-    "group-name": ("podSetGroupName", str),
-    "slice-required-topology": ("podSetSliceRequiredTopology", str),
-    "slice-size": ("podSetSliceSize", number_in),
-    "slice-required-topology-constraints": ("podsetSliceRequiredTopologyConstraints", orjson.loads),
-}
-"""By annotation, after `kueue.x-k8s.io/podset-`: the field of a topologyRequest, and its parser."""
 
 
 def shape_of(template: Json) -> bytes:
@@ -43,7 +34,18 @@ def shape_digest(template: Json) -> str:
 
 
 def group_into_pod_sets(request: QuotaRequest, wanted: Set[PodId]) -> dict[str, set[PodId]]:
-    """The pods of each pod set, which takes the name of its first group. Topologies stay apart."""
+    """The pods of each pod set, which takes the name of its first group.
+
+    A group that has ranks, or asks for a domain, has a pod set to itself. If that makes too many,
+    those that only prefer a domain share one.
+    """
+    apart = _group(request, wanted, shareable={"unconstrained"})
+    if len(apart) <= MAX_POD_SETS:
+        return apart
+    return _group(request, wanted, shareable={"unconstrained", "preferred"})
+
+
+def _group(request: QuotaRequest, wanted: Set[PodId], shareable: Set[str]) -> dict[str, set[PodId]]:
     by_group = defaultdict(set)
     for pod_id in wanted:
         by_group[pod_id[0]].add(pod_id)
@@ -51,34 +53,35 @@ def group_into_pod_sets(request: QuotaRequest, wanted: Set[PodId]) -> dict[str, 
     pods_by_set: dict[str, set[PodId]] = defaultdict(set)
     for group, template in request.templates.items():
         if group in by_group:
-            alike = shape_of(template), str(_topology_request(template))
+            topology = topology_request(request, group)
+            alike = shape_of(template), str(topology) if topology.keys() <= shareable else group
             pods_by_set[names.setdefault(alike, group)] |= by_group[group]
     return dict(pods_by_set)
 
 
 def pod_sets(request: QuotaRequest, pods_by_set: Mapping[str, Set[PodId]]) -> list[Json]:
-    return [_pod_set(request, name, len(members)) for name, members in pods_by_set.items()]
+    return [_pod_set(request, name, pods_by_set) for name in pods_by_set]
 
 
-def _pod_set(request: QuotaRequest, name: str, count: int) -> Json:
-    template = request.templates[name]
+def _pod_set(request: QuotaRequest, name: str, pods_by_set: Mapping[str, Set[PodId]]) -> Json:
+    template, count = request.templates[name], len(pods_by_set[name])
     pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
     if request.min_count and request.min_count < count:
         pod_set["minCount"] = request.min_count
-    if topology := _topology_request(template):
-        pod_set["topologyRequest"] = topology
-    return pod_set
+    topology = topology_request(request, name)
+    if _has_lost_its_partner(request, topology.get("podSetGroupName"), pods_by_set.keys()):
+        del topology["podSetGroupName"]
+    return pod_set | ({"topologyRequest": topology} if topology else {})
 
 
-def _topology_request(template: Json) -> Json:
-    annotations, topology = template.get("metadata", {}).get("annotations", {}), {}
-    for name, (field, parse) in _TOPOLOGY.items():
-        if text := annotations.get(f"kueue.x-k8s.io/podset-{name}"):
-            try:
-                topology[field] = parse(text)
-            except ValueError:  # Constraints that are not JSON still require something.
-                topology[field] = [{"topology": text[:63], "size": 1}]
-    return topology
+def _has_lost_its_partner(request: QuotaRequest, group_name: str | None, asking: Set[str]) -> bool:
+    """A leader may have finished, and workers that are added later ask without theirs."""
+    if group_name is None:
+        return False
+    return any(
+        name not in asking and asked_by(template).get("podSetGroupName") == group_name
+        for name, template in request.templates.items()
+    )
 
 
 def reduce_template(template: Json, *labelling: str) -> Json:

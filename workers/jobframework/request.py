@@ -23,6 +23,15 @@ class Completion(NamedTuple):
     message: str
 
 
+class RankLabels(NamedTuple):
+    """The labels from which a pod's rank is read, if another controller makes the pods."""
+
+    pod_index: str
+    subgroup_index: str = ""
+    """For pods that are counted within equal parts, such as the Jobs of a JobSet."""
+    subgroup_count: int = 1
+
+
 @dataclass(frozen=True)
 class QuotaRequest:
     """The job as it is now. The default wants nothing, and so gives back what is not `held`."""
@@ -50,6 +59,10 @@ class QuotaRequest:
     """Whether added pods get a Workload of their own. If not, the whole job queues again."""
     uncharged: bool = False
     """The pods already run without a Workload, so the new one skips the queue."""
+    ranks: Mapping[str, RankLabels] = field(default_factory=dict)
+    """By group. Pods of consecutive ranks are placed next to each other."""
+    topology: Mapping[str, str] = field(default_factory=dict)
+    """The Workload's annotations for a topology that the job asks for in fields of its own."""
 
     @property
     def volcano_queue_label(self) -> str | None:

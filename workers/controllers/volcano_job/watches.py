@@ -23,7 +23,9 @@ def _keys_of_command(command: Json) -> list[Key]:
 
 
 COMMAND_WATCH = Watch("jobs/commands", COMMAND, trim_command, _keys_of_command)
-_trim_job = partial(trim_object, annotation_prefixes=KUEUE_PREFIXES + VOLCANO_PREFIXES)
+_trim_job = partial(
+    trim_object, annotation_prefixes=(*KUEUE_PREFIXES, *VOLCANO_PREFIXES, "batchyard.io/")
+)
 JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, partial(key_of_object, NAME))
 POD_WATCH = Watch(
     "jobs/pods", POD, trim_pod, partial(key_of_owner, NAME), JOB_NAME_LABEL, remember_interruption

@@ -19,7 +19,7 @@ from workers.jobframework.patches import workload_fields
 from workers.jobframework.placement import place
 from workers.jobframework.request import Completion, QuotaRequest, pod_ids
 
-SLICES = "kueue.x-k8s.io/podset-slice-required-topology"
+REQUIRED = "kueue.x-k8s.io/podset-required-topology"
 
 
 def template(cpu=1, name="app", **spec):
@@ -84,7 +84,7 @@ def test_a_task_that_requires_a_topology_shares_no_pod_set():
         {"queue": "other"},
         {"volcano_queue": True},
         {"templates": {"w": template(2)}},
-        {"templates": {"w": template() | {"metadata": {"annotations": {SLICES: "rack"}}}}},
+        {"templates": {"w": template() | {"metadata": {"annotations": {REQUIRED: "rack"}}}}},
     ],
 )
 def test_any_edit_reaches_a_waiting_workload(edit):
