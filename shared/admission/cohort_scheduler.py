@@ -2,12 +2,13 @@
 
 import heapq
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
 from shared.admission.config import ClusterQueueInfo
-from shared.admission.decisions import Budget, Decisions
+from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
 from shared.admission.evaluation import Evaluation, QuotaRequest
 from shared.admission.flavors import Assignment, assign
@@ -24,6 +25,8 @@ MOST_VICTIM_SEARCHES = 256
 class _Head(NamedTuple):
     """The first waiting Workload of an equivalence class."""
 
+    used: float
+    """Its LocalQueue's score where the queue admits by usage, and else 0."""
     rank: Rank
     entry: Entry
     evaluation: Evaluation
@@ -54,7 +57,7 @@ class CohortScheduler:
         self._now = now
         self._capacities = snapshot.capacities(queues)
         self._quota = self._capacities.quota
-        self._nominator = Nominator(snapshot, queues, self._capacities, decisions)
+        self._nominator = Nominator(snapshot, queues, self._capacities, decisions, now)
         self._heads: dict[ClusterQueueInfo, list[_Head]] = {}
         self._withheld: list[Allocation] = []
         self._unfinished = False
@@ -74,7 +77,7 @@ class CohortScheduler:
         return not self._unfinished
 
     def _find_heads(self, queue: ClusterQueueInfo) -> None:
-        snapshot, heads = self._snapshot, self._heads.setdefault(queue, [])
+        snapshot, self._heads[queue] = self._snapshot, []
         for class_id in snapshot.classes_in(queue):
             evaluation = self._decisions.waiting[class_id] = snapshot.evaluation(class_id)
             if not queue.has_finalizer:  # The queue could vanish under what it admits.
@@ -83,7 +86,15 @@ class CohortScheduler:
             if evaluation.request and evaluation.request.shape.is_running:
                 self._charge_running(waiting, evaluation.request)
             elif evaluation.is_in_line:
-                _push_next(heads, evaluation, waiting)
+                self._push_next(queue, evaluation, waiting)
+
+    def _push_next(
+        self, queue: ClusterQueueInfo, evaluation: Evaluation, waiting: Iterator[Entry]
+    ) -> None:
+        if entry := next(waiting, None):
+            consumptions = self._nominator.consumptions.get(queue)
+            used = consumptions.score(entry.local_queue) if consumptions else 0
+            heapq.heappush(self._heads[queue], _Head(used, entry.rank, entry, evaluation, waiting))
 
     def _waits(self, entry: Entry) -> bool:
         is_assumed = entry.assumed or entry.uid in self._decisions.admissions
@@ -117,6 +128,8 @@ class CohortScheduler:
                 if best.assignment.level and self._withheld:
                     while self._withheld:
                         self._quota.charge(self._withheld.pop())
+                elif any(each.candidate.protected_until for each in best.assignment.victims or ()):
+                    self._postpone(best)
                 else:
                     self._accept(best)
                 fresh.clear()
@@ -142,9 +155,19 @@ class CohortScheduler:
         return None
 
     def _assign(self, entry: Entry, request: QuotaRequest) -> Assignment | None:
+        """It counts on victims that a min-runtime protects only if nothing else will do."""
         queue, shape = request.queue, request.shape
         preemptor = Preemptor(queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow)
-        searches = count()
+        if assignment := self._assign_as(preemptor, request):
+            return assignment
+        if (ends := self._nominator.protection_ends(preemptor)) is None:
+            return None
+        if assignment := self._assign_as(replace(preemptor, may_wait=True), request):
+            self._decisions.recheck(queue.name, ends)
+        return assignment
+
+    def _assign_as(self, preemptor: Preemptor, request: QuotaRequest) -> Assignment | None:
+        queue, shape, searches = request.queue, request.shape, count()
 
         @cache
         def preempt_for(usage: frozenset[tuple[FlavorResource, int]]) -> Preemption | None:
@@ -198,6 +221,7 @@ class CohortScheduler:
 
     def _accept(self, offer: _Offer) -> None:
         head, request, assignment = offer
+        heapq.heappop(self._heads[request.queue])
         admission = request.admission(assignment.choice, assignment.counts)
         usage = dict(assignment.allocation.usage)
         reservation = Reservation(queue=request.queue.name, usage=usage, since=self._now)
@@ -211,8 +235,21 @@ class CohortScheduler:
             if not all(victim.candidate.running for victim in victims):
                 # Those who lost their nominations wait again, so the heads are out of date.
                 self._unfinished, self._budget.count = True, 0
-        heapq.heappop(self._heads[request.queue])
-        _push_next(self._heads[request.queue], head.evaluation, head.rest)
+        self._push_next(request.queue, head.evaluation, head.rest)
+
+    def _postpone(self, offer: _Offer) -> None:
+        """What is free of the quota that it needs is kept from those behind it. They would get a
+        min-runtime of their own, and so could keep it waiting for ever."""
+        queue, usage = offer.request.queue, offer.assignment.allocation.usage
+        victims = [each.candidate for each in offer.assignment.victims or ()]
+        self._decisions.postponed[offer.head.entry.uid] = Postponement(
+            [each.uid for each in victims], max(each.protected_until for each in victims)
+        )
+        free = {pair: min(n, self._quota.available(queue.node, pair)) for pair, n in usage.items()}
+        self._quota.charge(Allocation(queue.node, free))
+        heapq.heappop(self._heads[queue])
+        if queue.spec.queueing_strategy == "StrictFIFO":
+            self._heads[queue].clear()
 
     def _assume(self, entry: Entry, admission: Admission, reservation: Reservation) -> None:
         assumed = AssumedAdmission(
@@ -223,8 +260,9 @@ class CohortScheduler:
         self._budget.count -= 1
         self._budget.deduct(assumed)
         self._nominator.add_holder(entry, reservation)
-
-
-def _push_next(heads: list[_Head], evaluation: Evaluation, waiting: Iterator[Entry]) -> None:
-    if entry := next(waiting, None):
-        heapq.heappush(heads, _Head(entry.rank, entry, evaluation, waiting))
+        queue = self._snapshot.config.queues[reservation.queue]
+        if consumptions := self._nominator.consumptions.get(queue):
+            consumptions.charge(entry.local_queue, reservation.usage)
+            heads = self._heads.get(queue, [])
+            heads[:] = [h._replace(used=consumptions.score(h.entry.local_queue)) for h in heads]
+            heapq.heapify(heads)

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import orjson
 
+from shared.admission.min_runtime import read_min_runtime
 from shared.admission.quota import (
     FlavorResource,
     Quota,
@@ -19,6 +20,7 @@ from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec, LabelSelector
 from shared.api.kueue.cohort import COHORT, CohortSpec
 from shared.api.kueue.common import GROUP, IN_USE_FINALIZER, FairSharing, ResourceGroup
+from shared.api.kueue.configuration import AdmissionFairSharing
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavorSpec
@@ -46,6 +48,7 @@ class AdmissionSettings:
     """The deployment's settings."""
 
     fair_sharing: bool = False
+    admission_fair_sharing: AdmissionFairSharing | None = None
     pods_ready_timeout_seconds: int = 1800
     requeue_backoff_seconds: int = 60
     requeue_limit: int | None = None
@@ -74,6 +77,9 @@ class ClusterQueueInfo:
     is_deleted: bool
     has_finalizer: bool
     local_queues: list[str] = field(default_factory=list)
+    min_runtime: float = 0
+    invalid_annotations: list[str] = field(default_factory=list)
+    """A sentence for each that has no effect. The queue stays active, and its status says them."""
 
     @property
     def name(self) -> str:
@@ -93,6 +99,11 @@ class ClusterQueueInfo:
 
         rules = self.spec.check_rules
         return sorted({r.name for r in rules if not r.on_flavors or applies(set(r.on_flavors))})
+
+    @property
+    def asks_by_usage(self) -> bool:
+        scope = self.spec.admission_scope
+        return scope is not None and scope.admission_mode == "UsageBasedAdmissionFairSharing"
 
     @property
     def selects_by_label(self) -> bool:
@@ -184,7 +195,12 @@ class QueueConfig:
         if spec.parent_name:
             node.join(self._cohort(spec.parent_name))
         inactive = next(self._why_inactive(obj, spec, flaw), None)
-        return ClusterQueueInfo(spec, node, inactive, is_being_deleted(obj), has_finalizer(obj))
+        queue = ClusterQueueInfo(spec, node, inactive, is_being_deleted(obj), has_finalizer(obj))
+        try:
+            queue.min_runtime = read_min_runtime(obj["metadata"].get("annotations", {}))
+        except Problem as problem:
+            queue.invalid_annotations.append(str(problem))
+        return queue
 
     def _why_inactive(self, obj: Json, spec: ClusterQueueSpec, flaw: str | None) -> Iterator[Cause]:
         """In order of precedence. Each message is worded to follow the queue's name."""

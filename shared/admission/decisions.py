@@ -1,9 +1,17 @@
 """What one call of `schedule` decides, and how much it may decide."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from shared.admission.entries import AssumedAdmission, Nomination
 from shared.admission.evaluation import Evaluation
+
+
+class Postponement(NamedTuple):
+    """A preemption that waits for its victims to have run for their queues' min-runtime."""
+
+    victims: list[str]
+    until: float
 
 
 @dataclass
@@ -14,10 +22,17 @@ class Decisions:
     """The preemptors whose nominations are new or changed. None withdraws one."""
     waiting: dict[str, Evaluation] = field(default_factory=dict)
     """For each EquivalenceClass that was looked at, why the rest of its Workloads wait."""
+    postponed: dict[str, Postponement] = field(default_factory=dict)
+    """By the preemptor's uid. Nothing stores these: each call finds them anew."""
+    rechecks: dict[str, float] = field(default_factory=dict)
+    """By ClusterQueue, the next time at which a decision can change though nothing else does."""
     backlog: list[str] = field(default_factory=list)
     """A ClusterQueue of each cohort tree in which the scheduler had to stop before it was done."""
     interrupted: bool = False
     """Another call, with these decisions in the snapshot, could decide more at once."""
+
+    def recheck(self, queue: str, at: float) -> None:
+        self.rechecks[queue] = min(at, self.rechecks.get(queue, at))
 
 
 @dataclass

@@ -31,6 +31,7 @@ class Reservation(Record):
     usage: dict[str, int]
     since: float
     admitted: bool = False
+    admitted_at: float | None = None
     releasing: bool = False
     """The Workload is evicted or being deleted. The quota comes free when its pods are gone."""
     outside: bool = False
@@ -157,3 +158,12 @@ class QueueUsage(Record):
 
 
 NO_USAGE = QueueUsage()
+
+
+class Consumption(Record):
+    """A LocalQueue's moving average of use, by resource, in cores, bytes or units."""
+
+    consumed: dict[str, float] = {}
+    at: int
+    in_use: dict[str, float] = {}
+    """What its admitted Workloads have held since then."""

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
+from shared.admission.consumption import Consumptions
 from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry, Nomination, Rank, Reservation
 from shared.admission.preemption import Candidate, Preemption, Preemptor, Search, Victim
@@ -26,7 +27,12 @@ class Nominator:
         queues: Sequence[ClusterQueueInfo],
         capacities: Capacities,
         decisions: Decisions,
+        now: float,
     ) -> None:
+        self._now = now
+        self.consumptions = {
+            queue: found for queue in queues if (found := Consumptions.of(snapshot, queue, now))
+        }
         self._snapshot = snapshot
         self._queues = {queue.name: queue for queue in queues}
         self._capacities = capacities
@@ -73,7 +79,8 @@ class Nominator:
 
         def candidates(queue: ClusterQueueInfo) -> list[Candidate]:
             everyone = (*self._holders_in(queue), *self._nominees_in(queue))
-            return [c for c in everyone if c.uid not in self._stopping and preemptor.outranks(c)]
+            exposed = (c for c in everyone if preemptor.may_wait or not c.protected_until)
+            return [c for c in exposed if c.uid not in self._stopping and preemptor.outranks(c)]
 
         capacities, fair = self._capacities, self._snapshot.settings.fair_sharing
         with capacities.released(_allocations(self._stopping.values())):
@@ -84,6 +91,17 @@ class Nominator:
                 return None  # It has no more right to the room they leave than others who wait.
             with capacities.released(victim.candidate.allocation for victim in victims):
                 return Preemption(victims, capacities.quota.borrowing_level(allocation))
+
+    def protection_ends(self, preemptor: Preemptor) -> float | None:
+        """The next time at which a min-runtime ends for a Workload that it outranks."""
+        ends = (
+            holder.protected_until
+            for queue in self._queues.values()
+            if queue.min_runtime and self._in_reach(preemptor, queue)
+            for holder in self._holders_in(queue)
+            if holder.protected_until and preemptor.outranks(holder)
+        )
+        return min(ends, default=None)
 
     def nominate(
         self,
@@ -158,8 +176,12 @@ class Nominator:
     def _candidate(self, entry: Entry, held: Reservation, *, running: bool = True) -> Candidate:
         queue = self._queues[held.queue]
         allocation = Allocation(queue.node, held.usage)
+        ends = (held.admitted_at or held.since) + queue.min_runtime
+        consumptions = self.consumptions.get(queue)
         return Candidate(
-            entry.uid, queue, entry.priority, entry.queued_at, held.since, allocation, running
+            *(entry.uid, queue, entry.priority, entry.queued_at, held.since, allocation, running),
+            protected_until=ends if running and queue.min_runtime and ends > self._now else 0,
+            used=consumptions.score(entry.local_queue) if consumptions else 0,
         )
 
 

@@ -27,11 +27,16 @@ class Candidate:
     allocation: Allocation
     running: bool = True
     """False for a nominee, which loses no work if its quota is taken away."""
+    protected_until: float = 0
+    """When its queue's min-runtime ends for it, if that is still to come."""
+    used: float = 0
+    """Its LocalQueue's score, where its queue admits by usage."""
 
     @property
-    def cost(self) -> tuple[bool, int, float, int, str]:
+    def cost(self) -> tuple[float, bool, int, float, int, str]:
         """Of evicting it. Candidates are tried from the cheapest up."""
-        return self.running, self.priority, -self.since, -self.queued_at, self.uid
+        age = -self.since, -self.queued_at
+        return self.protected_until, self.running, self.priority, *age, self.uid
 
 
 class Victim(NamedTuple):
@@ -52,6 +57,8 @@ class Preemptor:
     priority: int
     queued_at: int
     may_borrow: bool
+    may_wait: bool = False
+    """It counts on victims that a min-runtime still protects, so it cannot preempt them yet."""
 
     def reach(self, queue: ClusterQueueInfo) -> float | None:
         """The highest priority that its policy lets it preempt in a queue."""
@@ -102,7 +109,7 @@ class Search:
             for candidate in outranked_in(queue)
             if self._at_stake(candidate)
         ]
-        candidates.sort(key=lambda candidate: candidate.cost)
+        candidates = _cheapest_first(candidates)
         for may_borrow in self._passes(candidates):
             left = candidates
             for _ in range(_SEARCHES):
@@ -246,6 +253,18 @@ class Search:
             and candidate.priority < self._preemptor.priority
             and (threshold is None or candidate.priority <= threshold)
         )
+
+
+def _cheapest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """In a queue that admits by usage, the LocalQueue that has used most goes first. Scores do not
+    compare between queues, so each queue keeps the places that its candidates have by cost."""
+    by_cost = sorted(candidates, key=lambda each: each.cost)
+    if not any(each.used for each in candidates):
+        return by_cost
+    by_queue: dict[ClusterQueueInfo, deque[Candidate]] = {}
+    for each in sorted(by_cost, key=lambda each: (each.protected_until, each.running, -each.used)):
+        by_queue.setdefault(each.queue, deque()).append(each)
+    return [by_queue[each.queue].popleft() for each in by_cost]
 
 
 def _below_fork(node: QuotaNode, other: QuotaNode) -> list[QuotaNode]:

@@ -30,8 +30,11 @@ def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Dec
 
     # 3. Hand out the quota of each cohort tree in which something has changed.
     cut_short: list[str] = []
-    for root in _dirty_trees(snapshot):
+    decisions.rechecks = {name: at for name, at in snapshot.rechecks.items() if at > now}
+    for root in _dirty_trees(snapshot, now):
         queues, had_no_turn = config.trees[root], budget.is_spent
+        for queue in queues:
+            decisions.rechecks.pop(queue.name, None)
         if not CohortScheduler(snapshot, queues, decisions, budget, now).run():
             (decisions.backlog if had_no_turn else cut_short).append(queues[0].name)
 
@@ -40,12 +43,13 @@ def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Dec
     return decisions
 
 
-def _dirty_trees(snapshot: Snapshot) -> list[QuotaNode]:
+def _dirty_trees(snapshot: Snapshot, now: float) -> list[QuotaNode]:
     """Those that have waited longest come first. The one that used up the last call's budget comes
     last, so that it starves no other."""
     config, backlog = snapshot.config, snapshot.backlog
     behind = filter(None, map(config.cluster_queue_of, snapshot.dirty_local_queues))
     dirty = snapshot.dirty_queues | {queue.name for queue in behind}
+    dirty |= {name for name, at in snapshot.rechecks.items() if at <= now}
     names = [*backlog, *sorted(config.queues if snapshot.all_dirty else dirty)]
     roots = dict.fromkeys(config.queues[name].node.root for name in names if name in config.queues)
     last = config.queues.get(backlog[-1]) if backlog else None

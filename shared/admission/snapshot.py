@@ -17,7 +17,7 @@ from shared.admission.config import (
     QueueConfig,
     configured_part,
 )
-from shared.admission.entries import NO_USAGE, Entry, EquivalenceClass, QueueUsage
+from shared.admission.entries import NO_USAGE, Consumption, Entry, EquivalenceClass, QueueUsage
 from shared.admission.evaluation import Evaluation, evaluate
 from shared.admission.index import Index
 from shared.admission.quota import Allocation, QuotaUsage
@@ -32,6 +32,7 @@ class Snapshot:
         }
         self.entries: dict[str, Entry] = {}
         self.classes: dict[str, EquivalenceClass] = {}
+        self.consumption: dict[str, Consumption] = {}
 
         # These follow from the above. All indexes but the first are grouped by ClusterQueue.
         self.members = Index(lambda entry: entry.class_id)
@@ -49,6 +50,8 @@ class Snapshot:
         self.dirty_queues: set[str] = set()
         self.dirty_local_queues: set[str] = set()
         self.backlog: list[str] = []
+        self.rechecks: dict[str, float] = {}
+        """As the last `Decisions` left them."""
 
     @cached_property
     def config(self) -> QueueConfig:
@@ -119,6 +122,12 @@ class Snapshot:
             for entry, sign in ((old, -1), (new, 1)):
                 if entry:
                     self._count(entry, sign)
+
+    def put_consumption(self, local_queue: str, new: Consumption | None) -> None:
+        self.consumption.pop(local_queue, None)
+        if new:
+            self.consumption[local_queue] = new
+        self.dirty_local_queues.add(local_queue)
 
     def mark_clean(self) -> None:
         self.all_dirty = False

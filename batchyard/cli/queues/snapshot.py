@@ -13,6 +13,7 @@ from shared.admission.workloads import (
     trim_workload,
 )
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
+from shared.api.kueue.configuration import AdmissionFairSharing
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
@@ -78,7 +79,9 @@ def _reported_settings(cluster_queues: Sequence[Json]) -> AdmissionSettings:
     """The settings that bear on scheduling, which the controller reports in each queue's status."""
     statuses = [obj.get("status", {}) for obj in cluster_queues]
     served = {name for each in statuses for name in each.get("batchyard", {}).get("namespaces", ())}
+    by_usage = (each.get("batchyard", {}).get("admissionFairSharing") for each in statuses)
     return AdmissionSettings(
+        admission_fair_sharing=next(map(AdmissionFairSharing.read, filter(None, by_usage)), None),
         fair_sharing=any("fairSharing" in each for each in statuses),
         namespaces=tuple(sorted(served)),
     )

@@ -7,9 +7,11 @@ from itertools import filterfalse
 
 from batchyard.client.text import format_age
 from shared.admission.config import ClusterQueueInfo
-from shared.admission.decisions import Decisions
+from shared.admission.consumption import Consumptions
+from shared.admission.decisions import Decisions, Postponement
 from shared.admission.entries import Entry
 from shared.admission.evaluation import QuotaRequest
+from shared.admission.min_runtime import MIN_RUNTIME_ANNOTATION
 from shared.admission.quota import FlavorResource, QuotaUsage, Usage, split_flavor_resource, total
 from shared.admission.scheduler import schedule
 from shared.admission.snapshot import Snapshot
@@ -17,6 +19,7 @@ from shared.admission.workloads import WorkloadInfo, entry_of, is_finished, trim
 from shared.api.events import name_some
 from shared.api.quantities import format_amount
 from shared.api.resources import Json
+from shared.api.times import format_time
 
 Fact = tuple[str, str]
 """A heading, and one line under it."""
@@ -32,10 +35,15 @@ def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
     quota = snapshot.quota_usage(tree)
     decisions = schedule(snapshot, time.time(), limit=len(snapshot.entries))
 
+    consumptions = Consumptions.of(snapshot, queue, time.time())
     waiting = _in_line(snapshot, queue)
+    if consumptions:
+        waiting.sort(key=lambda each: consumptions.score(each.local_queue))
     ahead = waiting[: waiting.index(entry)]
     place = f"{len(ahead) + 1} of {len(waiting)} in ClusterQueue {queue.name}"
     yield "Place", place + (f", behind {_titles(ahead)}" if ahead else "")
+    if consumptions:
+        yield from _used_less(consumptions, entry, ahead)
     if snapshot.settings.fair_sharing and len(tree) > 1:
         yield "Share", _shares(quota, queue, tree)
 
@@ -51,6 +59,22 @@ def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
     yield from _holders(snapshot, quota, queue, list(lacking))
     if (nomination := decisions.nominations.get(entry.uid)) and nomination.victims:
         yield "Preempts", _titles([snapshot.entries[uid] for uid in nomination.victims])
+    if postponed := decisions.postponed.get(entry.uid):
+        yield "Preempts", _once_they_have_run(snapshot, postponed)
+
+
+def _used_less(consumptions: Consumptions, entry: Entry, ahead: Sequence[Entry]) -> Iterator[Fact]:
+    ours = consumptions.score(entry.local_queue)
+    scores = {each.local_queue: consumptions.score(each.local_queue) for each in ahead}
+    if less := [f"{name} ({score:.3g})" for name, score in scores.items() if score < ours]:
+        named, own = name_some(less[:_NAMED], len(less)), f"{entry.local_queue} ({ours:.3g})"
+        yield "Usage", f"LocalQueues that have lately used less than {own} go first: {named}"
+
+
+def _once_they_have_run(snapshot: Snapshot, postponed: Postponement) -> str:
+    victims, until = _titles([snapshot.entries[uid] for uid in postponed.victims]), postponed.until
+    when = f"in {format_age(until - time.time())}, at {format_time(until)}"
+    return f"{victims}, once the {MIN_RUNTIME_ANNOTATION} of their ClusterQueue is over: {when}"
 
 
 def _in_line(snapshot: Snapshot, queue: ClusterQueueInfo) -> list[Entry]:
@@ -73,6 +97,10 @@ def _why_not_yet(
         return "and it is about to start"
     if not is_first and queue.spec.queueing_strategy == "StrictFIFO":
         return "but those ahead go first"
+    if waiting := [
+        snapshot.entries[uid] for uid in decisions.postponed if _shares_tree(snapshot, uid, queue)
+    ]:
+        return f"but it is kept for {_titles(waiting)}, until a min-runtime lets that preempt"
     winners = [
         snapshot.entries[uid]
         for uid, decided in (decisions.nominations | decisions.admissions).items()
@@ -80,6 +108,11 @@ def _why_not_yet(
         and snapshot.config.queues[decided.reservation.queue].node.root is queue.node.root
     ]
     return f"but it goes to {_titles(winners)}" if winners else "but that is kept for another"
+
+
+def _shares_tree(snapshot: Snapshot, entry: Entry, queue: ClusterQueueInfo) -> bool:
+    other = snapshot.config.cluster_queue_of(entry.local_queue)
+    return other is not None and other.node.root is queue.node.root
 
 
 def _lacking(request: QuotaRequest, quota: QuotaUsage) -> dict[FlavorResource, tuple[int, int]]:

@@ -103,7 +103,7 @@ class AdmissionChecksStrategy(Model):
 
 
 class AdmissionScope(Model):
-    """Usage-based fair sharing is not served, and the queue's status says so."""
+    """Usage-based fair sharing serves first the LocalQueue that has lately used least."""
 
     admission_mode: Literal["UsageBasedAdmissionFairSharing", "NoAdmissionFairSharing"]
 
@@ -155,6 +155,8 @@ class ClusterQueueSpec(Model):
 class ClusterQueueRecords(Model):
     namespaces: list[str] = []
     """The namespaces that batchyard serves, if it does not serve all."""
+    admission_fair_sharing: Json | None = None
+    """That part of the Configuration file, if the queue admits by usage."""
 
 
 class ClusterQueueStatus(QueueStatus):

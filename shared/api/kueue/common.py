@@ -55,7 +55,7 @@ class FairSharing(Model):
 
 
 class UsageHistory(Model):
-    """Not written, as usage-based fair sharing is not served."""
+    """A moving average of what a LocalQueue holds, where its ClusterQueue admits by usage."""
 
     consumed_resources: dict[str, Quantity]
     last_update: Time

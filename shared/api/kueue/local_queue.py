@@ -25,7 +25,7 @@ class LocalQueueSpec(Model):
     stop_policy: StopPolicy = "None"
     """Hold admits nothing more. HoldAndDrain also evicts what is admitted."""
     fair_sharing: FairSharing | None = None
-    """Has no effect, as usage-based fair sharing is not served."""
+    """Where its ClusterQueue admits by usage, what it has used is divided by the weight."""
 
     rules = immutable("clusterQueue")
 

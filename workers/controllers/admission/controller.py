@@ -64,7 +64,8 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     failed = any(w.resource != WORKLOAD and r is not WriteResult.WRITTEN for w, r in results)
     progress, due = ledger.progress, ledger.next_due()
     report_at = progress.reported_at + REPORT_SECONDS if progress.queue_status_stale else None
-    times = (due, report_at, record_at, ctx.now + _RETRY_SECONDS if failed else None)
+    retry_at = ctx.now + _RETRY_SECONDS if failed else None
+    times = (due, report_at, record_at, retry_at, progress.sample_at, *progress.rechecks.values())
     return Result(
         summarize(ledger, written),
         ledger=ledger.save(ctx.ledger, ctx.memory),
@@ -98,6 +99,7 @@ def _settings() -> AdmissionSettings:
     given = settings()
     return AdmissionSettings(
         fair_sharing=given.fair_sharing,
+        admission_fair_sharing=given.kueue.admission_fair_sharing,
         pods_ready_timeout_seconds=given.pods_ready_timeout_seconds,
         requeue_backoff_seconds=given.requeue_backoff_seconds,
         requeue_limit=given.requeue_limit,

@@ -13,6 +13,7 @@ from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
+from workers.controllers.admission.consumption import track_consumption
 from workers.controllers.admission.ledger import Ledger
 from workers.controllers.admission.watches import CONFIG_WATCHES, WORKLOADS
 from workers.runtime.controller import ReconcileContext
@@ -44,6 +45,7 @@ def ingest(ctx: ReconcileContext, ledger: Ledger) -> Ingested:
     names = {entry.uid: entry.name for entry in (*due, *ledger.stale(MOST_STALE))}
     names |= {change.uid: change.name for change in ctx.mail if change.stream == WORKLOADS.stream}
     found = look_up_workloads(ctx, names)
+    before = {uid: ledger.snapshot.entries.get(uid) for uid in names}
     for uid in names:
         if uid not in found:
             ledger.put_entry(uid, None)
@@ -55,6 +57,7 @@ def ingest(ctx: ReconcileContext, ledger: Ledger) -> Ingested:
             set_aside(ledger, ingested, found[uid], error)
     for entry in due:
         ledger.update(entry.uid, backing_off=False)
+    track_consumption(ledger, before, ctx.now)
     return ingested
 
 

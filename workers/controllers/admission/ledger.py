@@ -12,7 +12,7 @@ from typing import Any, Self
 import orjson
 
 from shared.admission.config import CONFIG_RESOURCES, AdmissionSettings
-from shared.admission.entries import Entry, EquivalenceClass, Record
+from shared.admission.entries import Consumption, Entry, EquivalenceClass, Record
 from shared.admission.index import Index
 from shared.admission.snapshot import Snapshot
 from shared.api.resources import NAMESPACE, Json, Resource
@@ -21,6 +21,7 @@ from shared.store.ledgers import LedgerReader, Row
 METRICS, USAGE = "metrics", "usage"
 """The tables that metrics are read from. `USAGE` follows from the entries, and is never loaded."""
 _PROGRESS, _CLASSES, _ENTRIES = "progress", "classes", "entries"
+_CONSUMPTION = "consumption"
 _RESOURCES = {resource.plural: resource for resource in (*CONFIG_RESOURCES, NAMESPACE)}
 
 
@@ -52,6 +53,8 @@ class Progress(Record):
     settings: str = ""
     """Those of the last turn. If they differ from this turn's, everything is looked at again."""
     backlog: list[str] = []
+    rechecks: dict[str, float] = {}
+    sample_at: float | None = None
     queue_status_stale: bool = False
     reported_at: float = 0
 
@@ -79,7 +82,7 @@ class Ledger:
         rows = reader.rows_changed_since(version) if is_current else None
         if ledger is None or rows is None:
             ledger = cls(settings)
-            rows = reader.rows([_PROGRESS, METRICS, _CLASSES, _ENTRIES, *_RESOURCES])
+            rows = reader.rows([_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, *_RESOURCES])
         ledger._apply(rows)
         return ledger
 
@@ -128,6 +131,11 @@ class Ledger:
         self._changed[resource.plural, name] = obj
         return self.snapshot.put_object(resource, name, obj)
 
+    def put_consumption(self, local_queue: str, new: Consumption | None) -> None:
+        if self.snapshot.consumption.get(local_queue) != new:
+            self.snapshot.put_consumption(local_queue, new)
+            self._changed[_CONSUMPTION, local_queue] = new
+
     def put_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
         if self.metrics.get(queue) != metrics:
             self.metrics[queue] = self._changed[METRICS, queue] = metrics
@@ -147,6 +155,8 @@ class Ledger:
                 self._set_entry(name, Entry.parse(text))
             elif table == _CLASSES:
                 snapshot.put_class(name, EquivalenceClass.parse(text))
+            elif table == _CONSUMPTION:
+                snapshot.put_consumption(name, Consumption.parse(text))
             elif table == METRICS:
                 self.metrics[name] = QueueMetrics.parse(text)
             elif table == _PROGRESS:
@@ -154,7 +164,7 @@ class Ledger:
             elif table in _RESOURCES:
                 snapshot.put_object(_RESOURCES[table], name, orjson.loads(text) if text else None)
         snapshot.mark_clean()  # The turns that made these changes have acted on them.
-        snapshot.backlog = self.progress.backlog
+        snapshot.backlog, snapshot.rechecks = self.progress.backlog, self.progress.rechecks
 
 
 def _dump(value: Record | Json | None) -> str | None:

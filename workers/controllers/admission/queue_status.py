@@ -16,12 +16,14 @@ from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import format_amount
 from shared.api.resources import Json, Resource
+from workers.controllers.admission.consumption import consumption_status
 from workers.controllers.admission.ledger import Ledger, QueueMetrics
 from workers.controllers.admission.writes import Write
 
 REPORT_SECONDS = 1
 """Queues' counters are written at most this often."""
 UNSERVED = "batchyard.io/UnservedFeatures"
+INVALID_SETTINGS = "batchyard.io/InvalidSettings"
 
 _NAMED_HOLDERS = 5
 _READY = Cause("Ready", "admits Workloads")
@@ -85,7 +87,8 @@ def _statuses(snapshot: Snapshot, now: float) -> Iterator[tuple[Resource, Json, 
         yield CLUSTER_QUEUE, obj, _queue_status(snapshot, obj, queue, now) | share(queue.node)
     for name, obj in sorted(objects[LOCAL_QUEUE].items()):
         usage = snapshot.local_usage.get(name, NO_USAGE)
-        yield LOCAL_QUEUE, obj, _local_status(config, obj, usage, now)
+        consumed = consumption_status(snapshot.consumption.get(name))
+        yield LOCAL_QUEUE, obj, _local_status(config, obj, usage, now) | consumed
     for name, obj in sorted(objects[COHORT].items()):
         conditions = _active(obj, config.broken_cohorts.get(name), now)
         yield COHORT, obj, {"conditions": conditions} | share(config.cohorts[name])
@@ -99,21 +102,41 @@ def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: f
         message = f"is being deleted, and waits for the Workloads {holders}"
         inactive = Cause(inactive.reason, message)
     conditions = _active(obj, inactive, now)
-    if unserved := list(_unserved(snapshot.config, queue)):
-        message = f"batchyard does not serve {'; '.join(unserved)}"
-        generation = obj["metadata"].get("generation")
-        conditions = set_condition(
-            conditions, UNSERVED, True, "NotServed", message, now, generation
-        )
-    else:
-        conditions = [each for each in conditions if each.type != UNSERVED]
-    served = snapshot.settings.namespaces
+    generation = obj["metadata"].get("generation")
+    for type, reason, opening, parts in (
+        (UNSERVED, "NotServed", "batchyard does not serve ", _unserved(snapshot.config, queue)),
+        (INVALID_SETTINGS, "NoEffect", "", _invalid_settings(snapshot, queue)),
+    ):
+        if text := "; ".join(parts):
+            message = opening + text
+            conditions = set_condition(conditions, type, True, reason, message, now, generation)
+        else:
+            conditions = [each for each in conditions if each.type != type]
+    records = _records(snapshot, queue)
     return {
         "conditions": conditions,
         **_counters(usage, _pending(snapshot, queue)),
         "flavorsReservation": _by_flavor(queue, usage.reserved, with_borrowed=True),
         "flavorsUsage": _by_flavor(queue, usage.in_use, with_borrowed=True),
-    } | ({"batchyard": {"namespaces": list(served)}} if served else {})
+    } | ({"batchyard": records} if records else {})
+
+
+def _records(snapshot: Snapshot, queue: ClusterQueueInfo) -> Json:
+    """The settings that the command line needs, to decide as the controller does."""
+    settings = snapshot.settings
+    records: Json = {"namespaces": list(settings.namespaces)} if settings.namespaces else {}
+    if queue.asks_by_usage and settings.admission_fair_sharing:
+        records["admissionFairSharing"] = settings.admission_fair_sharing.model_dump()
+    return records
+
+
+def _invalid_settings(snapshot: Snapshot, queue: ClusterQueueInfo) -> Iterator[str]:
+    yield from queue.invalid_annotations
+    if queue.asks_by_usage and snapshot.settings.admission_fair_sharing is None:
+        yield (
+            "admissionScope has no effect, so priority and age set the order: add"
+            " admissionFairSharing to the Configuration file (BATCHYARD_KUEUE_CONFIG)"
+        )
 
 
 def _pending(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
@@ -121,9 +144,6 @@ def _pending(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
 
 
 def _unserved(config: QueueConfig, queue: ClusterQueueInfo) -> Iterator[str]:
-    scope = queue.spec.admission_scope
-    if scope and scope.admission_mode == "UsageBasedAdmissionFairSharing":
-        yield "usage-based fair sharing (admissionScope), so priority and age set the order"
     if queue.spec.concurrent_admission_policy is not None:
         yield "concurrentAdmissionPolicy, so a Workload keeps the flavors that it gets"
     for name in queue.flavors:

@@ -19,6 +19,9 @@ _METADATA = ("name", "namespace", "uid", "generation", "deletionTimestamp", "fin
 
 def _trim_config(obj: Json) -> Json:
     metadata = pick(obj["metadata"], *_METADATA, "resourceVersion")
+    annotations = obj["metadata"].get("annotations", {})
+    if ours := {key: text for key, text in annotations.items() if key.startswith("batchyard.io/")}:
+        metadata["annotations"] = ours
     return {"metadata": metadata} | pick(obj, "spec", "status", "value", "overhead")
 
 

@@ -36,7 +36,7 @@ def assume(ledger: Ledger, decisions: Decisions) -> None:
             ledger.put_class(class_id, new)
             for entry in snapshot.members.get(class_id):
                 ledger.update(entry.uid, status_stale=not entry.assumed)
-    ledger.note(backlog=decisions.backlog)
+    ledger.note(backlog=decisions.backlog, rechecks=decisions.rechecks)
     snapshot.mark_clean()
 
 

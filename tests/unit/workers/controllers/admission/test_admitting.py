@@ -211,11 +211,10 @@ def test_a_bad_queue_says_why_and_affects_no_other(objects, reason):
 
 
 def test_what_is_not_served_is_named():
-    scope = {"admissionMode": "UsageBasedAdmissionFairSharing"}
-    queue = cluster_queue("q", group(racks={"cpu": 1}), admissionScope=scope)
+    queue = cluster_queue("q", group(racks={"cpu": 1}), concurrentAdmissionPolicy={})
     world = world_of(queue, flavor("racks", topologyName="racks")).submit("w", "q")
     _, message = world.condition("q", "batchyard.io/UnservedFeatures", "ClusterQueue")
-    assert "usage-based fair sharing" in message
+    assert "concurrentAdmissionPolicy" in message
     assert "topologyName of flavor racks" in message
     assert world.having("Admitted") == ["w"]
 
