@@ -97,9 +97,8 @@ def _why_not_yet(
         return "and it is about to start"
     if not is_first and queue.spec.queueing_strategy == "StrictFIFO":
         return "but those ahead go first"
-    if waiting := [
-        snapshot.entries[uid] for uid in decisions.postponed if _shares_tree(snapshot, uid, queue)
-    ]:
+    postponed = [snapshot.entries[uid] for uid in decisions.postponed]
+    if waiting := [each for each in postponed if _shares_tree(snapshot, each, queue)]:
         return f"but it is kept for {_titles(waiting)}, until a min-runtime lets that preempt"
     winners = [
         snapshot.entries[uid]
