@@ -1,4 +1,4 @@
-"""The whole embedded cluster: the control plane, the node, batchyard and Flower."""
+"""The whole embedded cluster: the control plane, the nodes, batchyard and Flower."""
 
 import json
 import os
@@ -6,14 +6,16 @@ import secrets
 import socket
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from batchyard.local.addresses import EGRESS_SOCKET, NODE, NODE_NAME, PLAIN_PROCESSES
 from batchyard.local.capacity import machine_capacity
 from batchyard.local.component import PYTHON_MODULE, Component, free_port
 from batchyard.local.control_plane import ControlPlane
+from batchyard.local.nodes import Node
 from batchyard.local.state import write_private
 from shared.errors import Problem
 
@@ -38,15 +40,16 @@ class Cluster(ControlPlane):
         state_dir: Path,
         *,
         capacity: Mapping[str, str] | None = None,
+        nodes: Sequence[Node] = (),
         report: Callable[[str], None] = lambda _: None,
     ) -> None:
         super().__init__(state_dir, report=report)
         self.flower_password_file = self.state.run / "flower-password"
-        self._capacity = capacity or {}
+        self._capacity, self._nodes = capacity or {}, nodes
 
     def _start_all(self, stack: ExitStack) -> None:
         super()._start_all(stack)
-        node = node_component(self, self._capacity)
+        node = node_component(self, self._capacity, self._nodes)
         services = [*map(self._service, _SERVICES, _SERVICES.values()), self._flower()]
         for component in (node, *services):
             self.components[component.name] = component
@@ -114,30 +117,38 @@ class Cluster(ControlPlane):
         stack.callback(stopping.set)
 
 
-def node_component(plane: ControlPlane, capacity: Mapping[str, str]) -> Component:
-    """The node. It is ready once the controller manager has lifted its not-ready taint."""
+def node_component(
+    plane: ControlPlane, capacity: Mapping[str, str], nodes: Sequence[Node] = ()
+) -> Component:
+    """It is ready once the controller manager has lifted every node's not-ready taint."""
     state = plane.state
+    usual = {**machine_capacity(state.path), **capacity}
+    nodes = [replace(node, capacity=usual | node.capacity) for node in nodes or [Node(NODE_NAME)]]
 
     def is_ready() -> bool:
         try:
-            node = (state.run / EGRESS_SOCKET).exists() and plane.kube.get(NODE, None, NODE_NAME)
+            registered = plane.kube.list(NODE) if (state.run / EGRESS_SOCKET).exists() else []
         except Problem:
             return False
         unready = {"node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"}
-        return bool(node and unready.isdisjoint(t["key"] for t in node["spec"].get("taints", [])))
+        return {node.name for node in nodes} <= {
+            obj["metadata"]["name"]
+            for obj in registered
+            if unready.isdisjoint(taint["key"] for taint in obj["spec"].get("taints", []))
+        }
 
-    amounts = json.dumps({**machine_capacity(state.path), **capacity})
-    command = [*PYTHON_MODULE, "batchyard.local.node", str(state.path), amounts]
+    write_private(state.nodes, json.dumps(list(map(asdict, nodes))))
+    command = [*PYTHON_MODULE, "batchyard.local.node", str(state.path)]
     environment = {"PATH": os.environ.get("PATH", os.defpath)}
     return Component("node", command, state, plane.lock, environment, is_ready, [EGRESS_SOCKET])
 
 
 def why_plain(plane: ControlPlane) -> str | None:
     """Why the node gives pods no namespaces, if it gives none."""
-    node = plane.kube.get(NODE, None, NODE_NAME) or {}
-    for condition in node.get("status", {}).get("conditions", []):
-        if condition["reason"] == PLAIN_PROCESSES:
-            return str(condition["message"])
+    for node in plane.kube.list(NODE):
+        for condition in node["status"].get("conditions", []):
+            if condition.get("reason") == PLAIN_PROCESSES:
+                return str(condition["message"])
     return None
 
 

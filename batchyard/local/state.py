@@ -38,6 +38,7 @@ class StateFolder:
         self.run = path / "run"
         self.kubeconfig = path / "kubeconfig"
         self.settings = self.run / "settings.json"
+        self.nodes = self.run / "nodes.json"
 
     def log(self, component: str) -> Path:
         return self.path / "logs" / f"{component}.log"

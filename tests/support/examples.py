@@ -9,5 +9,8 @@ NEEDS_PYTORCH = "pytorch/all-reduce.yaml"
 """tests/training runs this one."""
 ON_THE_RAY_STAND_IN = ["ray/cluster.yaml", "ray/scheduled-job.yaml", "ray/cron-job.yaml"]
 """The integration tests of schedules run these, because real Ray is slow to start."""
-ON_REAL_PODS = [name for name in ALL if name not in (NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN)]
+ON_SEVERAL_NODES = ["placement/nodes.yaml"]
+"""tests/e2e/test_several_nodes.py runs these."""
+_ELSEWHERE = (NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN, *ON_SEVERAL_NODES)
+ON_REAL_PODS = [name for name in ALL if name not in _ELSEWHERE]
 """tests/e2e/test_examples.py runs all the others, so a new example cannot go untested."""

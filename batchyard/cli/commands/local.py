@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
@@ -16,6 +16,9 @@ from batchyard.local.capacity import parse_capacity
 from batchyard.local.interrupts import STOP_SIGNALS, interrupt_once
 from batchyard.local.state import StateFolder, home, write_private
 from shared.errors import Problem
+
+if TYPE_CHECKING:
+    from batchyard.local.nodes import Node
 
 _STOP_SECONDS = 15
 _INSTRUCTIONS = "directions"  # A running cluster of an earlier release has it under this name.
@@ -40,13 +43,25 @@ def up(
             "with commas. The default is this machine's CPUs and memory.",
         ),
     ] = None,
+    nodes: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Node manifests, for several nodes with labels and make-believe GPUs. What "
+            "--capacity gives is their default.",
+        ),
+    ] = None,
 ) -> None:
     """Start an embedded Kubernetes cluster with batchyard in it."""
+    from batchyard.local.nodes import read_nodes
+
     state, amounts = home(), parse_capacity(capacity or [])
+    described = read_nodes(nodes) if nodes else []
     if state.in_use() and (state.run / _INSTRUCTIONS).exists():
-        if amounts:
+        if amounts or described:
+            what = "nodes" if described else "capacity"
             raise Problem(
-                "the cluster is already up: to change its capacity, `batchyard down` first"
+                f"the cluster is already up: to change its {what}, `batchyard down` first"
             )
         typer.echo(f"The cluster is already up.\n\n{(state.run / _INSTRUCTIONS).read_text()}")
         return
@@ -54,7 +69,7 @@ def up(
     _say("Images are ignored: each container's command runs on this machine, as you.")
     interrupt_once()
     with suppress(KeyboardInterrupt):
-        _serve(state, amounts, _fork_daemon(state) if detach else None)
+        _serve(state, amounts, described, _fork_daemon(state) if detach else None)
     _say("The cluster is down. Its state is kept.")
 
 
@@ -78,11 +93,14 @@ def down() -> None:
 
 
 def _serve(
-    state: StateFolder, capacity: dict[str, str], go_to_background: Callable[[], None] | None
+    state: StateFolder,
+    capacity: dict[str, str],
+    nodes: "list[Node]",
+    go_to_background: Callable[[], None] | None,
 ) -> NoReturn:
     from batchyard.local.cluster import FLOWER_USER, Cluster
 
-    with Cluster(state.path, capacity=capacity, report=_say) as cluster:
+    with Cluster(state.path, capacity=capacity, nodes=nodes, report=_say) as cluster:
         instructions = (
             f"  kubectl  export KUBECONFIG={shlex.quote(str(cluster.kubeconfig))}\n"
             f'           export PATH="$PATH":{shlex.quote(str(cluster.kubectl.parent))}\n'

@@ -1,4 +1,4 @@
-"""The node's process. Its arguments are the state folder and the capacity, as JSON."""
+"""The process that runs every node. Its argument is the state folder."""
 
 import asyncio
 import json
@@ -9,16 +9,16 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node import isolation
 from batchyard.local.node.discovery import Discovery
 from batchyard.local.node.informer import start_informer
 from batchyard.local.node.machine import Machine
 from batchyard.local.node.network import Network, PodNetwork
 from batchyard.local.node.pod import PodWorker
-from batchyard.local.node.registration import keep_node_alive, renew_node
+from batchyard.local.node.registration import keep_nodes_alive, register_nodes
 from batchyard.local.node.server import serve_egress, start_server
 from batchyard.local.node.storage import Storage
+from batchyard.local.nodes import Node
 from batchyard.local.state import StateFolder
 from shared.api.resources import POD
 from shared.kube.client import Kube
@@ -26,7 +26,7 @@ from shared.kube.mirror import Change
 from shared.logs import configure_logging
 
 
-def main(state: StateFolder, capacity: dict[str, str]) -> None:
+def main(state: StateFolder) -> None:
     configure_logging()
     os.chdir(state.run)
     os.umask(0o022)
@@ -42,14 +42,16 @@ def main(state: StateFolder, capacity: dict[str, str]) -> None:
     network = Network() if why_plain else PodNetwork()
     kube = Kube.connect(str(state.kubeconfig))
     storage = Storage(kube, state.volumes)
-    machine = Machine(kube, network, storage, capacity, state.pods, memory, why_plain)
-    asyncio.run(_run(state, machine))
+    machine = Machine(kube, network, storage, state.pods, memory, why_plain)
+    nodes = [Node(**each) for each in json.loads(state.nodes.read_text())]
+    asyncio.run(_run(state, machine, nodes))
 
 
-async def _run(state: StateFolder, machine: Machine) -> None:
-    """Runs one worker for each pod that is bound to the node, and the services around them."""
+async def _run(state: StateFolder, machine: Machine, nodes: list[Node]) -> None:
+    """Runs one worker for each pod that is bound to a node, and the services around them."""
     kube, network, tasks = machine.kube, machine.network, asyncio.TaskGroup()
     workers: dict[str, PodWorker] = {}
+    capacities: dict[str, dict[str, str]] = {}
 
     def pod_changed(change: Change) -> None:
         if change.gone:
@@ -57,8 +59,8 @@ async def _run(state: StateFolder, machine: Machine) -> None:
                 worker.forget()
         elif change.uid in workers:
             workers[change.uid].update(change.obj)
-        else:
-            workers[change.uid] = PodWorker(machine, change.obj)
+        elif capacity := capacities.get(change.obj["spec"]["nodeName"]):
+            workers[change.uid] = PodWorker(machine, capacity, change.obj)
             tasks.create_task(workers[change.uid].run())
 
     async with tasks:
@@ -66,11 +68,12 @@ async def _run(state: StateFolder, machine: Machine) -> None:
             api_port = urlsplit(kube.transport.credentials.server).port or 443
             await Discovery(network, api_port).start(kube, tasks)
         port = await start_server(state, network, workers.values())
-        await renew_node(machine, port, just_started=True)
-        tasks.create_task(keep_node_alive(machine, port))
+        nodes = await register_nodes(machine, port, nodes)
+        capacities |= {node.name: node.capacity for node in nodes}
+        tasks.create_task(keep_nodes_alive(machine, port, nodes))
         await machine.storage.start(tasks)
 
-        await start_informer(kube, POD, pod_changed, f"spec.nodeName={NODE_NAME}")
+        await start_informer(kube, POD, pod_changed, "spec.nodeName!=")
         for folder in machine.disk.iterdir():
             if folder.name not in workers:  # Its pod was deleted while the node was down.
                 shutil.rmtree(folder, ignore_errors=True)
@@ -78,4 +81,4 @@ async def _run(state: StateFolder, machine: Machine) -> None:
 
 
 if __name__ == "__main__":
-    main(StateFolder(Path(sys.argv[1])), json.loads(sys.argv[2]))
+    main(StateFolder(Path(sys.argv[1])))

@@ -1,4 +1,4 @@
-"""What every pod's worker knows of the node."""
+"""What every pod's worker knows of the machine, which all the nodes share."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +13,6 @@ class Machine:
     kube: Kube
     network: Network
     storage: Storage
-    capacity: dict[str, str]
     disk: Path
     """Holds a folder for each pod, which survives a restart of the node."""
     memory: Path

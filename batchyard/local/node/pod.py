@@ -9,7 +9,6 @@ import shutil
 import time
 from contextlib import suppress
 
-from batchyard.local.addresses import NODE_NAME
 from batchyard.local.node import hosts
 from batchyard.local.node.admission import Failure, refusal
 from batchyard.local.node.container import Container, PodContext
@@ -32,11 +31,11 @@ _PAST_DEADLINE = Failure(
 
 
 class PodWorker:
-    def __init__(self, machine: Machine, pod: Json) -> None:
+    def __init__(self, machine: Machine, node_capacity: dict[str, str], pod: Json) -> None:
         self.pod = pod
         self.folder = machine.disk / pod["metadata"]["uid"]
         self.records = restore_records(pod, time.time())
-        self._machine = machine
+        self._machine, self._node_capacity = machine, node_capacity
         self._log = log.bind(pod=full_name(pod))
         self._sandbox: Sandbox | None = None
         self._failure: Failure | None = None
@@ -97,7 +96,9 @@ class PodWorker:
 
     async def _run_in_sandbox(self) -> None:
         async with self._machine.network.attach(hosts.hostname(self.pod)) as attachment:
-            self._sandbox = sandbox = Sandbox(self._machine, self.pod, attachment)
+            self._sandbox = sandbox = Sandbox(
+                self._machine, self._node_capacity, self.pod, attachment
+            )
             context = PodContext(sandbox, self._grace_period_over, self._changed.set, self._warn)
             launched: list[Container] = []
             try:
@@ -187,7 +188,7 @@ class PodWorker:
     def _warn(self, reason: str, message: str) -> None:
         now = time.time()
         event = Event(reason, message, warning=True, occasion=str(now)).manifest(POD, self.pod, now)
-        event["source"] = {"component": "kubelet", "host": NODE_NAME}
+        event["source"] = {"component": "kubelet", "host": self.pod["spec"]["nodeName"]}
 
         def send() -> None:
             with suppress(Problem):  # A lost Event must not affect the pod.

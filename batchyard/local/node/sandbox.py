@@ -32,13 +32,15 @@ _API_VARIABLES = {
 
 
 class Sandbox:
-    def __init__(self, machine: Machine, pod: Json, attachment: Attachment) -> None:
+    def __init__(
+        self, machine: Machine, node_capacity: dict[str, str], pod: Json, attachment: Attachment
+    ) -> None:
         self.pod = pod
         self.network = machine.network
         self.address = attachment.address
         self.folder: Path = machine.disk / pod["metadata"]["uid"]
         self._memory: Path = machine.memory / pod["metadata"]["uid"]
-        self._machine = machine
+        self._machine, self._node_capacity = machine, node_capacity
         self._namespaces = attachment.namespaces
         self._sources = Sources(machine.kube, pod)
         self._volumes = {volume["name"]: volume for volume in pod["spec"].get("volumes", [])}
@@ -86,7 +88,7 @@ class Sandbox:
                 shutil.rmtree(folder, ignore_errors=True)
 
     def _downward(self) -> Downward:
-        return Downward(self.pod, self.address, self.network.node_address, self._machine.capacity)
+        return Downward(self.pod, self.address, self.network.node_address, self._node_capacity)
 
     def _fresh_scratch(self, container: str, path: str) -> Path:
         scratch = self.folder / "scratch" / container
