@@ -8,9 +8,10 @@ from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PODS_READY
 from shared.api.resources import Json
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
+from workers.jobframework import elastic
 from workers.jobframework.job_workload import JobWorkload, pods_of
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest, shape_of
-from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest
+from workers.jobframework.request import AdmittedPods, Ask, PodId, QuotaRequest
 
 Workloads = Sequence[JobWorkload]
 
@@ -20,6 +21,8 @@ class Action(Enum):
     """For one that Kueue made: record which pods it covers."""
     UPDATE_SPEC = auto()
     """While no quota is reserved: ask for the change's pods."""
+    COVER_ADMITTED = auto()
+    """After a partial admission: cover only the change's pods, which are those that fit."""
     SHRINK = auto()
     """While quota is reserved: cover only the change's pods."""
     UPDATE_STATUS = auto()
@@ -37,21 +40,20 @@ class Change:
     action: Action
     workload: JobWorkload
     pods: Set[PodId] = frozenset()
+    optional: Set[PodId] = frozenset()
+    """As in an `Ask`."""
 
     @property
     def frees(self) -> Set[PodId]:
         """The pods whose quota this gives back. A delete frees none, as our finalizer stays."""
-        keeps = self.action in (Action.ADOPT, Action.UPDATE_STATUS, Action.DELETE)
-        if keeps or not self.workload.reserved or self.workload.has(FINISHED):
+        keeps = (Action.ADOPT, Action.COVER_ADMITTED, Action.UPDATE_STATUS, Action.DELETE)
+        if self.action in keeps or not self.workload.reserved or self.workload.has(FINISHED):
             return frozenset()
         return self.workload.pods - self.pods
 
 
 def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
-    """The first Workload is the gang's. Without it, the later ones admit nothing."""
-    valid = [each for each in workloads if _admits(each, request)]
-    if not valid or valid[0] is not workloads[0]:
-        valid = []
+    valid = [w for w in _admitting(workloads, request) if not _is_undecided(w, request)]
     refs = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
     reasons = (each.why_not_admitted() for each in workloads if not each.is_admitted)
     waiting = next(filter(None, reasons), f"waiting to be admitted to queue {request.queue}")
@@ -73,27 +75,32 @@ def has_admission_decided(workloads: Workloads, request: QuotaRequest) -> bool:
 def changes(workloads: Workloads, request: QuotaRequest) -> Iterator[Change]:
     if not workloads:
         return
-    first, *later = workloads
-    if request.completion or _admits(first, request):
+    first, admitting = _first(workloads, request), _admitting(workloads, request)
+    if request.completion or admitting:
         pending = _pending_workload(workloads, request)
+        admitted = pods_of(each for each in admitting if not _is_undecided(each, request))
         for each in workloads:
             added = request.wanted - pods_of(workloads) if each is pending else frozenset()
-            yield from _next_change(each, request, each.pods & request.wanted | added)
-    elif later:
+            yield from _next_change(each, request, each.pods & request.wanted | added, admitted)
+    elif others := [each for each in workloads if each is not first]:
         # The gang queues again as a whole, under its first Workload.
-        for each in later:
+        for each in others:
             yield from _remove(each, request)
     else:
-        yield from _next_change(first, request, request.wanted)
+        yield from _next_change(first, request, request.wanted, frozenset())
 
 
-def pods_needing_a_workload(workloads: Workloads, request: QuotaRequest) -> Set[PodId]:
-    if any(each.awaits_adoption for each in workloads):
-        return frozenset()
-    if workloads and (not _admits(workloads[0], request) or _pending_workload(workloads, request)):
-        return frozenset()
-    uncovered = request.wanted - pods_of(workloads)
-    return uncovered if _fits_a_workload(request, uncovered) else frozenset()
+def next_workload(workloads: Workloads, request: QuotaRequest) -> Ask | None:
+    """What a new Workload should ask for, if the job needs one now."""
+    if not (uncovered := request.wanted - pods_of(workloads)):
+        return None
+    if any(each.awaits_adoption or _is_undecided(each, request) for each in workloads):
+        return None
+    admitting = _admitting(workloads, request)
+    if workloads and (not admitting or _pending_workload(workloads, request)):
+        return None
+    ask = _ask(request, uncovered, pods_of(admitting))
+    return ask if _fits_a_workload(request, ask.pods) else None
 
 
 def reclaimable(workload: JobWorkload) -> dict[str, int]:
@@ -103,8 +110,35 @@ def reclaimable(workload: JobWorkload) -> dict[str, int]:
     return {name: count for name, count in counts.items() if count > 0}
 
 
+def _first(workloads: Workloads, request: QuotaRequest) -> JobWorkload:
+    """The one that stands for the gang. When all its pods are done, the next takes its place."""
+    return next((w for w in workloads if not w.pods.isdisjoint(request.wanted)), workloads[0])
+
+
+def _admitting(workloads: Workloads, request: QuotaRequest) -> list[JobWorkload]:
+    """Without the first, the others admit nothing, unless they make up an elastic job's gang."""
+    valid = [each for each in workloads if _admits(each, request)]
+    if not valid or (first := _first(workloads, request)).name in {each.name for each in valid}:
+        return valid
+    # Deactivating the first Workload is how an administrator stops the whole job.
+    goes_on = request.gang and first.model.spec.active
+    admitted = pods_of(each for each in valid if not _is_undecided(each, request))
+    return valid if goes_on and not elastic.missing_from_gang(request, admitted) else []
+
+
+def _is_undecided(workload: JobWorkload, request: QuotaRequest) -> bool:
+    """It was admitted in part, and does not say yet which pods got in. No pod starts until it does,
+    since an edit of the job could change the choice while the pods chosen before still run."""
+    return request.grows and workload.is_admitted and workload.covers_more_than_admitted
+
+
+def _ask(request: QuotaRequest, pods: Set[PodId], admitted: Set[PodId]) -> Ask:
+    is_elastic = request.gang and not request.uncharged  # Pods that already run are all charged.
+    return elastic.next_ask(request, pods, admitted) if is_elastic else Ask(pods)
+
+
 def _next_change(
-    workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]
+    workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId], admitted: Set[PodId]
 ) -> Iterator[Change]:
     if request.completion and not workload.deleting:
         yield from _finish(workload, request)
@@ -113,34 +147,34 @@ def _next_change(
     elif workload.awaits_adoption:
         yield Change(Action.ADOPT, workload)
     elif not workload.reserved:
-        yield from _update_spec(workload, request, wanted)
+        yield from _update_spec(workload, request, _ask(request, wanted, admitted))
     elif workload.has(EVICTED):
         if not _in_use(workload, request):
             yield Change(Action.CLEAR_ADMISSION, workload)
+    elif _is_undecided(workload, request):
+        yield Change(Action.COVER_ADMITTED, workload, elastic.fitting(request, workload, admitted))
     elif (needed := workload.pods & (wanted | request.held)) != workload.pods:
         yield Change(Action.SHRINK, workload, needed)
     elif _status_is_stale(workload, request):
         yield Change(Action.UPDATE_STATUS, workload)
 
 
-def _update_spec(
-    workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]
-) -> Iterator[Change]:
-    if not _fits_a_workload(request, wanted):
+def _update_spec(workload: JobWorkload, request: QuotaRequest, ask: Ask) -> Iterator[Change]:
+    if not _fits_a_workload(request, ask.pods):
         yield from _remove(workload, request)
-    elif not _asks_for(workload, request, wanted):
-        yield Change(Action.UPDATE_SPEC, workload, wanted)
+    elif not _asks_for(workload, request, ask):
+        yield Change(Action.UPDATE_SPEC, workload, *ask)
 
 
-def _asks_for(workload: JobWorkload, request: QuotaRequest, wanted: Set[PodId]) -> bool:
+def _asks_for(workload: JobWorkload, request: QuotaRequest, ask: Ask) -> bool:
     """Compares it with the Workload that the job would get now, so that no edit is missed."""
 
     def essence(pod_set: PodSet) -> object:
         counts = pod_set.count, pod_set.min_count
         return pod_set.name, counts, pod_set.topology_request, shape_of(pod_set.template)
 
-    spec, groups = workload.model.spec, group_into_pod_sets(request, wanted)
-    fresh = map(PodSet.read, pod_sets(request, groups))
+    spec, groups = workload.model.spec, group_into_pod_sets(request, ask.pods)
+    fresh = map(PodSet.read, pod_sets(request, groups, ask.optional))
     return (
         not workload.adopted_shapes
         and workload.is_already_running == request.uncharged

@@ -1,6 +1,6 @@
 """A Workload, and which of its job's pods it covers.
 
-A job has one, and another for each time that it grew while admitted.
+A job has one, and another for each time that it grew while admitted, as an elastic job does.
 """
 
 import hashlib
@@ -89,6 +89,16 @@ class JobWorkload:
     def is_admitted(self) -> bool:
         ended = self.has(EVICTED) or self.has(FINISHED) or self.deleting
         return self.reserved and self.has(ADMITTED) and not ended
+
+    @property
+    def admitted_counts(self) -> dict[str, int]:
+        admission = self.model.status.admission
+        assignments = admission.pod_set_assignments if admission else ()
+        return {each.name: each.count for each in assignments if each.count is not None}
+
+    @property
+    def covers_more_than_admitted(self) -> bool:
+        return any(len(self.pods_by_set.get(s, ())) > n for s, n in self.admitted_counts.items())
 
     def admitted_pods(self) -> dict[PodId, PodSetRef]:
         """Under partial admission, only the lowest indexes are admitted."""

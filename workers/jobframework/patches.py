@@ -24,7 +24,9 @@ from workers.jobframework.request import PodId, QuotaRequest
 from workers.jobframework.topology_requests import template_problem
 
 
-def workload_fields(request: QuotaRequest, wanted: Set[PodId]) -> Json:
+def workload_fields(
+    request: QuotaRequest, wanted: Set[PodId], optional: Set[PodId] = frozenset()
+) -> Json:
     if problem := template_problem(request):
         raise CannotQueue(problem)
     pods_by_set = group_into_pod_sets(request, wanted)
@@ -35,7 +37,7 @@ def workload_fields(request: QuotaRequest, wanted: Set[PodId]) -> Json:
             "labels": {VOLCANO_QUEUE_LABEL: label} if label else {},
             "annotations": {PODS_ANNOTATION: format_pods(pods_by_set)} | running,
         },
-        "spec": {"queueName": request.queue, "podSets": pod_sets(request, pods_by_set)},
+        "spec": {"queueName": request.queue, "podSets": pod_sets(request, pods_by_set, optional)},
     }
 
 
@@ -45,12 +47,12 @@ def patch_for(change: Change, request: QuotaRequest, now: float) -> Json:
         case Action.ADOPT:
             return {"metadata": {"annotations": _adopted(workload, request, now)}}
         case Action.UPDATE_SPEC:
-            patch = workload_fields(request, change.pods)
+            patch = workload_fields(request, change.pods, change.optional)
             patch["metadata"]["labels"].setdefault(VOLCANO_QUEUE_LABEL, None)
             for name in (RUNNING_ANNOTATION, ADOPTED_SHAPES_ANNOTATION):
                 patch["metadata"]["annotations"].setdefault(name, None)
             return patch
-        case Action.SHRINK:
+        case Action.COVER_ADMITTED | Action.SHRINK:
             pods_by_set = {
                 name: members & change.pods for name, members in workload.pods_by_set.items()
             }

@@ -59,15 +59,19 @@ def _group(request: QuotaRequest, wanted: Set[PodId], shareable: Set[str]) -> di
     return dict(pods_by_set)
 
 
-def pod_sets(request: QuotaRequest, pods_by_set: Mapping[str, Set[PodId]]) -> list[Json]:
-    return [_pod_set(request, name, pods_by_set) for name in pods_by_set]
+def pod_sets(
+    request: QuotaRequest, pods_by_set: Mapping[str, Set[PodId]], optional: Set[PodId]
+) -> list[Json]:
+    return [_pod_set(request, name, pods_by_set, optional) for name in pods_by_set]
 
 
-def _pod_set(request: QuotaRequest, name: str, pods_by_set: Mapping[str, Set[PodId]]) -> Json:
+def _pod_set(
+    request: QuotaRequest, name: str, pods_by_set: Mapping[str, Set[PodId]], optional: Set[PodId]
+) -> Json:
     template, count = request.templates[name], len(pods_by_set[name])
     pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
-    if request.min_count and request.min_count < count:
-        pod_set["minCount"] = request.min_count
+    if (least := request.min_count or len(pods_by_set[name] - optional)) < count:
+        pod_set["minCount"] = least
     topology = topology_request(request, name)
     if _has_lost_its_partner(request, topology.get("podSetGroupName"), pods_by_set.keys()):
         del topology["podSetGroupName"]

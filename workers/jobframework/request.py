@@ -23,6 +23,30 @@ class Completion(NamedTuple):
     message: str
 
 
+class GangGroup(NamedTuple):
+    minimum: int = 0
+    partition_size: int = 1
+    """Each run of so many pods is admitted whole."""
+    stage: int = 0
+    """Its pods may have to wait for those of lower stages, so those are admitted first."""
+
+
+class Gang(NamedTuple):
+    """The least that an elastic job can start with."""
+
+    size: int
+    groups: Mapping[str, GangGroup]
+    """Every group, in the order in which they grow."""
+
+
+class Ask(NamedTuple):
+    """What one Workload asks for."""
+
+    pods: Set[PodId]
+    optional: Set[PodId] = frozenset()
+    """Those of them that it may be admitted without. They are all of one pod set."""
+
+
 class RankLabels(NamedTuple):
     """The labels from which a pod's rank is read, if another controller makes the pods."""
 
@@ -55,6 +79,8 @@ class QuotaRequest:
     """Whether a Volcano Queue of that name serves the job where there is no such LocalQueue."""
     min_count: int | None = None
     """For a job of one group that can run with fewer pods."""
+    gang: Gang | None = None
+    """For a job that starts with some of its pods, and adds the others as they are admitted."""
     grows: bool = True
     """Whether added pods get a Workload of their own. If not, the whole job queues again."""
     uncharged: bool = False

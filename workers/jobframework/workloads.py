@@ -18,7 +18,7 @@ from shared.settings import settings
 from workers.jobframework import decide, job_labels, patches, placement
 from workers.jobframework.job_workload import JobWorkload, pods_of, workload_name
 from workers.jobframework.pod_sets import shape_digest, shape_of
-from workers.jobframework.request import AdmittedPods, PodId, PodSetRef, QuotaRequest
+from workers.jobframework.request import AdmittedPods, Ask, PodId, PodSetRef, QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Watch
 
 _RECHECK_SECONDS = 2
@@ -44,7 +44,7 @@ class WorkloadManager:
         self.all = sorted(map(JobWorkload.read, present), key=lambda workload: workload.part)
         self._of_parent: list[JobWorkload] = []
         self._flavors: dict[str, ResourceFlavor] = {}
-        self._confirmed = False
+        self._confirmed: set[str] = set()
         self.recheck_at: float | None = None
         """When to sync again, because no mail may announce what it waits for."""
         self.error: str = ctx.memo.get("queue_error", "")
@@ -86,23 +86,25 @@ class WorkloadManager:
     def place(self, pod: Json, pod_set: PodSetRef | None) -> Json:
         """Adds the pod set's node selectors and tolerations to a pod or a template.
 
-        Call it after confirming the job, and before starting anything: the first call confirms the
-        Workloads, so that no pod starts on an admission that has been given back.
+        Call it after confirming the job, and before starting anything: it confirms the pod set's
+        Workload and the job's first, so that no pod starts on an admission that was given back.
         """
         if pod_set is None:
             return pod
-        if not self._confirmed:
-            for workload in (each for each in self.all if each.is_admitted):
-                self._ctx.confirm(WORKLOAD, workload.obj)
-            self._confirmed = True
+        if pod_set.workload not in self._confirmed:
+            admitted = [each for each in self.all if each.is_admitted]
+            for each in (*admitted[:1], *(w for w in admitted if w.name == pod_set.workload)):
+                if each.name not in self._confirmed:
+                    self._ctx.confirm(WORKLOAD, each.obj)
+                    self._confirmed.add(each.name)
         return self._place(pod, pod_set)
 
     def sync(self, job: Json, request: QuotaRequest, may_free: MayFree) -> None:
         self.error = ""
         try:
             self._apply_changes(request, may_free)
-            if pods := decide.pods_needing_a_workload(self.all, request):
-                self._create(job, request, pods)
+            if ask := decide.next_workload(self.all, request):
+                self._create(job, request, ask)
             for workload in self.all if request.wanted and not request.completion else ():
                 self._follow_metadata(job, request, workload)
         except job_labels.CannotQueue as problem:
@@ -154,10 +156,10 @@ class WorkloadManager:
         with suppress(Conflict, NotFound):  # The newer version is on its way, as mail.
             self._ctx.kube.patch(WORKLOAD, workload.obj, patch, subresource)
 
-    def _create(self, job: Json, request: QuotaRequest, pods: Set[PodId]) -> None:
+    def _create(self, job: Json, request: QuotaRequest, ask: Ask) -> None:
         key, part = self._ctx.key, self.all[-1].part + 1 if self.all else 0
         name = workload_name(self._resource, key.name, key.uid, part)
-        workload = patches.workload_fields(request, pods)
+        workload = patches.workload_fields(request, *ask)
         workload["metadata"] |= {
             "name": name,
             "namespace": key.namespace,

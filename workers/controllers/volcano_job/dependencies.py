@@ -1,7 +1,8 @@
 """dependsOn: which tasks may have their pods created yet."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
 
 from shared.api.volcano.job import Job
@@ -11,8 +12,21 @@ from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress, TaskProgress
 
 
+def _graph(job: Job) -> dict[str, list[str]]:
+    return {task.name: task.depends_on.name if task.depends_on else [] for task in job.spec.tasks}
+
+
+def stages_of(job: Job) -> dict[str, int]:
+    """For each task, the length of the longest chain of tasks that it waits for."""
+    graph, stages = _graph(job), defaultdict[str, int](int)
+    with suppress(CycleError):  # `check_dependencies` fails such a job.
+        for name in TopologicalSorter(graph).static_order():
+            stages[name] = max((stages[other] + 1 for other in graph.get(name, ())), default=0)
+    return stages
+
+
 def check_dependencies(job: Job) -> None:
-    graph = {task.name: task.depends_on.name if task.depends_on else [] for task in job.spec.tasks}
+    graph = _graph(job)
     for name, others in graph.items():
         if unknown := set(others) - graph.keys():
             raise Problem(f"task {name} depends on {min(unknown)!r}, which is not a task")

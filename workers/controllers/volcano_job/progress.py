@@ -17,12 +17,23 @@ from workers.jobframework.request import AdmittedPods
 _SUSPENDED = AdmittedPods(waiting="the job is suspended")
 
 
+def task_minimum(spec: Task, record: TaskRecord | None) -> int:
+    """The task's minAvailable. Adding replicas does not raise its default."""
+    partitions = spec.partition_policy
+    if spec.min_available is not None:
+        return spec.min_available
+    if partitions and partitions.min_partitions:
+        return partitions.min_partitions * partitions.partition_size
+    return min(record.initial_replicas, spec.replicas) if record else spec.replicas
+
+
 class TaskProgress:
     def __init__(self, spec: Task, record: TaskRecord | None) -> None:
         record = record or TaskRecord(initial_replicas=spec.replicas)
         self.spec = spec
         self.indexes = range(spec.replicas)
         self.initial_replicas = record.initial_replicas
+        self.min_available = task_minimum(spec, record)
         self.attempt = record.attempt
         self.later_attempts = {
             index: int(attempt)
@@ -47,15 +58,6 @@ class TaskProgress:
             failed=format_indexes(self.failed),
             completion_handled=self.completion_handled,
         )
-
-    @property
-    def min_available(self) -> int:
-        partitions = self.spec.partition_policy
-        if self.spec.min_available is not None:
-            return self.spec.min_available
-        if partitions and partitions.min_partitions:
-            return partitions.min_partitions * partitions.partition_size
-        return min(self.initial_replicas, self.spec.replicas)
 
     def attempt_of(self, index: int) -> int:
         return self.later_attempts.get(index, self.attempt)
@@ -116,8 +118,16 @@ class Progress:
 
     @property
     def may_run(self) -> bool:
-        """False while the job is suspended, or waits for quota."""
-        return self.allowed is None or bool(self.allowed.pod_sets)
+        """False while the job is suspended, or waits for its gang's quota.
+
+        Ended pods count towards the gang. So a sweep that waits for its next pod's quota stays
+        Running, keeps its Services and its deadline, and does not begin again with each pod.
+        """
+        if self.allowed is None or self.allowed.pod_sets:
+            return True
+        ended = sum(len(task.succeeded) + len(task.failed) for task in self.tasks.values())
+        was_active = self.active_since is not None and not self.job.spec.suspend
+        return was_active and ended >= max(1, self.min_available)
 
     def allows(self, task: str, index: int) -> bool:
         return self.allowed is None or (task, index) in self.allowed.pod_sets

@@ -1,4 +1,4 @@
-"""What a Volcano Job asks of quota. It is admitted whole, or not at all."""
+"""What a Volcano Job asks of quota: all its pods, or at least minAvailable of them."""
 
 from collections.abc import Iterable, Set
 
@@ -8,9 +8,12 @@ from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import JobStatus, Phase
 from shared.api.volcano.policy import Action
 from workers.controllers.volcano_job.actions import UNDER_WAY
+from workers.controllers.volcano_job.delays import read_delays
+from workers.controllers.volcano_job.dependencies import stages_of
 from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.progress import task_minimum
 from workers.jobframework.pod_status import unfinished_ids
-from workers.jobframework.request import Completion, PodId, QuotaRequest, pod_ids
+from workers.jobframework.request import Completion, Gang, GangGroup, PodId, QuotaRequest, pod_ids
 
 _SUCCESS = {
     Phase.COMPLETING: True,
@@ -24,11 +27,14 @@ _RERUN_SUCCESSES = {Action.RESTART_JOB, Action.RESTART_TASK, Action.RESTART_PART
 
 def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -> QuotaRequest:
     phase, tasks = status.state.phase or Phase.PENDING, job.spec.tasks
+    gang, ended = _gang(job, status), _recorded(status, "succeeded", "failed")
     wanted: set[PodId] = set()
     if phase in UNDER_WAY and not (status.batchyard.without_quota or job.spec.suspend):
         wanted = pod_ids({task.name: task.replicas for task in tasks})
+        if gang:  # Its other pods may be waiting for the quota of those that have ended.
+            wanted -= ended - read_delays(status.batchyard.delayed_actions).keys()
         # A restart needs the quota of the pods that have succeeded too, and must not wait for it.
-        if not any(policy.action in _RERUN_SUCCESSES for policy in job.spec.all_policies):
+        elif not any(policy.action in _RERUN_SUCCESSES for policy in job.spec.all_policies):
             wanted -= _recorded(status, "succeeded")
     return QuotaRequest(
         queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
@@ -37,11 +43,32 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
         volcano_queue=QUEUE_LABEL not in job.metadata.labels,
         wanted=wanted,
         held=held,
-        ended=_recorded(status, "succeeded", "failed"),
+        ended=ended,
+        gang=gang,
         uncharged=status.batchyard.uncharged,
         ready=phase is Phase.RUNNING,
         completion=Completion(_SUCCESS[phase], status.state.message) if phase in _SUCCESS else None,
     )
+
+
+def _gang(job: Job, status: JobStatus) -> Gang | None:
+    """None unless the job is elastic, which is when it can start with fewer than all its pods."""
+    tasks = job.spec.tasks
+    minimums = {t.name: task_minimum(t, status.batchyard.tasks.get(t.name)) for t in tasks}
+    size = job.spec.min_available or sum(minimums.values())
+    if size >= sum(task.replicas for task in tasks):
+        return None
+    # As in Volcano, a minAvailable below the sum of the tasks' overrides them.
+    counts_tasks, stages = size >= sum(minimums.values()), stages_of(job)
+    groups = {
+        task.name: GangGroup(
+            minimum=minimums[task.name] if counts_tasks else 0,
+            partition_size=task.partition_policy.partition_size if task.partition_policy else 1,
+            stage=stages[task.name],
+        )
+        for task in sorted(tasks, key=lambda task: (stages[task.name], task.replicas))
+    }
+    return Gang(size, groups)
 
 
 def _recorded(status: JobStatus, *outcomes: str) -> set[PodId]:

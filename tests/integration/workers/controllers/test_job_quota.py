@@ -111,10 +111,8 @@ def test_growing_cannot_exceed_quota_and_shrinking_gives_it_back(ns, team):
         ns.kube.patch(JOB, created, {"spec": {"tasks": [workers(replicas)]}})
 
     scale(4)
-    ns.wait_for_job(reason="WaitingForQuota", pending=2)
-    team.wait_for_queue("Ready", pendingWorkloads=1, admittedWorkloads=1)
-    scale(3)
-    ns.wait_for_job(pending=3)
+    ns.wait_for_job(reason="WaitingForQuota", pending=3)
+    team.wait_for_queue("Ready", pendingWorkloads=1, admittedWorkloads=2)
     scale(1)
 
     eventually(lambda: used(team) == "1")
@@ -122,6 +120,60 @@ def test_growing_cannot_exceed_quota_and_shrinking_gives_it_back(ns, team):
     scale(3)
     ns.wait_for_job(pending=3)
     eventually(lambda: used(team) == "3")
+
+
+def test_a_sweep_larger_than_its_queue_runs_as_many_pods_as_fit(ns, team):
+    team.open(cpu=4)
+    ns.create(JOB, job(workers(20), queue="main", minAvailable=1))
+
+    def unfinished(count):
+        pods = [pod for pod in ns.pods().values() if pod["status"]["phase"] == "Pending"]
+        if len(pods) > 4:
+            pytest.fail(f"{len(pods)} pods exist in a queue of 4")
+        return len(pods) == count and pods
+
+    left = 20
+    for ending in (1, 4, 2, 4, 3, 4, 2):
+        for pod in eventually(lambda left=left: unfinished(min(4, left)))[:ending]:
+            ns.set_pod_status(pod, exited(1 if left == 20 else 0))
+        left -= ending
+
+    status = ns.wait_for_job(phase="Completed", succeeded=19, failed=1, retryCount=0)
+    assert [each["status"] for each in status["conditions"]] == ["Pending", "Running", "Completed"]
+    eventually(lambda: used(team) == "0")
+
+
+def test_an_elastic_job_grows_into_freed_quota_and_is_preempted_from_its_newest_pods(ns, team):
+    team.open(cpu=4, preemption={"withinClusterQueue": "LowerPriority"})
+    other = ns.create(JOB, job(workers(2), name="other", queue="main"))
+    ns.wait_for_job("other", pending=2)
+    ns.create(JOB, job(workers(6), queue="main", minAvailable=2))
+    ns.wait_for_job(pending=2)
+    gang = {name: pod for name, pod in ns.pods().items() if name.startswith("train")}
+
+    ns.kube.delete(JOB, other)
+    ns.wait_for_job(pending=4)
+
+    ns.kube.create(WORKLOAD_PRIORITY_CLASS, queues.priority_class(ns.name, 100))
+    urgent = job(workers(2), name="urgent", queue="main")
+    urgent["metadata"]["labels"] = {PRIORITY_LABEL: ns.name}
+    ns.create(JOB, urgent)
+    ns.wait_for_job("urgent", pending=2)
+    ns.wait_for_job(pending=2, retryCount=0)
+    assert {name: pod for name, pod in ns.pods().items() if name.startswith("train")} == gang
+
+
+def test_a_deleted_queue_goes_when_a_sweeps_admitted_pods_have_ended(ns, team):
+    queue = team.open(cpu=1)
+    ns.create(JOB, job(workers(3), queue="main", minAvailable=1))
+    pod = ns.wait_for_pod("train-main-0")
+    ns.kube.delete(CLUSTER_QUEUE, queue)
+    team.wait_for_queue("Terminating")
+
+    ns.set_pod_status(pod, exited(0))
+
+    eventually(lambda: team.queue() is None)
+    assert list(ns.pods()) == ["train-main-0"]
 
 
 def test_a_deleted_job_holds_its_queue_until_its_pods_are_gone(ns, team, redis_client):

@@ -11,7 +11,7 @@ from workers.jobframework.decide import (
     Action,
     admitted_pods,
     changes,
-    pods_needing_a_workload,
+    next_workload,
     reclaimable,
 )
 from workers.jobframework.job_workload import JobWorkload, workload_name
@@ -96,7 +96,7 @@ def test_more_shapes_than_a_workload_holds_is_said_and_not_asked_for():
     templates = {f"t{n}": template(n) for n in range(1, 20)}
     asked = QuotaRequest("q", templates, wanted={(name, 0) for name in templates})
 
-    assert pods_needing_a_workload([], asked) == set()
+    assert next_workload([], asked) is None
     assert "more than 18" in admitted_pods([], asked).waiting
 
 
@@ -114,7 +114,7 @@ def test_more_shapes_than_a_workload_holds_is_said_and_not_asked_for():
     ],
 )
 def test_only_a_live_admission_for_these_very_pods_admits_them(first, count):
-    assert admitted_pods([first], request()).pod_sets.keys() == ids(count)
+    assert admitted_pods([first], request(grows=False)).pod_sets.keys() == ids(count)
 
 
 @pytest.mark.parametrize(
@@ -138,13 +138,13 @@ def test_quota_is_given_back_only_when_its_pods_are_gone(first, asked, action):
 def test_a_waiting_workload_follows_the_job():
     assert actions([workload(2)], request()) == []
     assert actions([workload(2)], request(5)) == [(0, Action.UPDATE_SPEC)]
-    assert pods_needing_a_workload([workload(2)], request(5)) == set()
+    assert next_workload([workload(2)], request(5)) is None
 
 
 def test_added_pods_ask_on_their_own_and_wait_without_stopping_the_rest():
     first, added = workload(2, "Admitted"), workload({("w", 2)}, part=1)
 
-    assert pods_needing_a_workload([first], request(3)) == {("w", 2)}
+    assert next_workload([first], request(3)).pods == {("w", 2)}
     assert admitted_pods([first, added], request(3)).pod_sets.keys() == ids(2)
     assert actions([first, added], request(4)) == [(1, Action.UPDATE_SPEC)]
     assert actions([first, added], request(2)) == [(1, Action.DELETE)]
