@@ -157,7 +157,9 @@ class CohortScheduler:
     def _assign(self, entry: Entry, request: QuotaRequest) -> Assignment | None:
         """It counts on victims that a min-runtime protects only if nothing else will do."""
         queue, shape = request.queue, request.shape
-        preemptor = Preemptor(queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow)
+        preemptor = Preemptor(
+            queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow, owner=entry.owner
+        )
         if assignment := self._assign_as(preemptor, request):
             return assignment
         if (ends := self._nominator.protection_ends(preemptor)) is None:

@@ -182,6 +182,7 @@ class Nominator:
             *(entry.uid, queue, entry.priority, entry.queued_at, held.since, allocation, running),
             protected_until=ends if running and queue.min_runtime and ends > self._now else 0,
             used=consumptions.score(entry.local_queue) if consumptions else 0,
+            owner=entry.owner,
         )
 
 

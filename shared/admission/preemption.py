@@ -31,6 +31,7 @@ class Candidate:
     """When its queue's min-runtime ends for it, if that is still to come."""
     used: float = 0
     """Its LocalQueue's score, where its queue admits by usage."""
+    owner: str = ""
 
     @property
     def cost(self) -> tuple[float, bool, int, float, int, str]:
@@ -59,6 +60,8 @@ class Preemptor:
     may_borrow: bool
     may_wait: bool = False
     """It counts on victims that a min-runtime still protects, so it cannot preempt them yet."""
+    owner: str = ""
+    """Its job, which gains nothing by stopping some of its pods to start others."""
 
     def reach(self, queue: ClusterQueueInfo) -> float | None:
         """The highest priority that its policy lets it preempt in a queue."""
@@ -70,6 +73,8 @@ class Preemptor:
         return float("inf") if rule == "Any" else self.priority - (rule == "LowerPriority")
 
     def outranks(self, candidate: Candidate) -> bool:
+        if self.owner and candidate.owner == self.owner:
+            return False
         if not candidate.running and candidate.priority >= self.priority:
             return False  # Otherwise two nominees could displace each other for ever.
         reach = self.reach(candidate.queue)

@@ -43,6 +43,13 @@ def test_an_older_workload_may_preempt_its_equal():
     assert world.finish("first").settle().having("Admitted") == ["big"]
 
 
+@pytest.mark.parametrize(("owner", "evicted"), [("sweep", []), ("other", ["running"])])
+def test_a_job_does_not_preempt_its_own_pods(owner, evicted):
+    world = world_of(cluster_queue("q", cpu=1, preemption=LOWER))
+    world.submit("running", "q", owner="sweep").submit("more", "q", owner=owner, priority=1)
+    assert world.having("Evicted") == evicted
+
+
 @pytest.mark.parametrize(
     ("reclaim", "priority", "evicted"),
     [("Never", 9, []), ("LowerPriority", 0, []), ("LowerPriority", 1, ["b"]), ("Any", -1, ["b"])],
