@@ -17,6 +17,7 @@ from shared.admission.quota import (
     split_flavor_resource,
 )
 from shared.api.kueue.admission_check import ADMISSION_CHECK
+from shared.api.kueue.backfill import read_backfill
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec, LabelSelector
 from shared.api.kueue.cohort import COHORT, CohortSpec
 from shared.api.kueue.common import GROUP, IN_USE_FINALIZER, FairSharing, ResourceGroup
@@ -78,12 +79,18 @@ class ClusterQueueInfo:
     has_finalizer: bool
     local_queues: list[str] = field(default_factory=list)
     min_runtime: float = 0
+    backfills: bool = False
     invalid_annotations: list[str] = field(default_factory=list)
     """A sentence for each that has no effect. The queue stays active, and its status says them."""
 
     @property
     def name(self) -> str:
         return self.node.name
+
+    @property
+    def is_strict(self) -> bool:
+        """Nobody passes a Workload that does not fit. Backfill replaces either strategy."""
+        return self.spec.queueing_strategy == "StrictFIFO" and not self.backfills
 
     @property
     def flavors(self) -> list[str]:
@@ -196,8 +203,13 @@ class QueueConfig:
             node.join(self._cohort(spec.parent_name))
         inactive = next(self._why_inactive(obj, spec, flaw), None)
         queue = ClusterQueueInfo(spec, node, inactive, is_being_deleted(obj), has_finalizer(obj))
+        annotations = obj["metadata"].get("annotations", {})
         try:
-            queue.min_runtime = read_min_runtime(obj["metadata"].get("annotations", {}))
+            queue.min_runtime = read_min_runtime(annotations)
+        except Problem as problem:
+            queue.invalid_annotations.append(str(problem))
+        try:
+            queue.backfills = read_backfill(annotations)
         except Problem as problem:
             queue.invalid_annotations.append(str(problem))
         return queue

@@ -24,6 +24,10 @@ class Decisions:
     """For each EquivalenceClass that was looked at, why the rest of its Workloads wait."""
     postponed: dict[str, Postponement] = field(default_factory=dict)
     """By the preemptor's uid. Nothing stores these: each call finds them anew."""
+    reserved_for: dict[str, float | None] = field(default_factory=dict)
+    """By uid, the Workloads that backfill keeps room for, and from when, if that is known."""
+    held_back: dict[str, str] = field(default_factory=dict)
+    """By ClusterQueue, a Workload whose reservation has kept one of that queue from starting."""
     rechecks: dict[str, float] = field(default_factory=dict)
     """By ClusterQueue, the next time at which a decision can change though nothing else does."""
     backlog: list[str] = field(default_factory=list)

@@ -32,6 +32,8 @@ class Reservation(Record):
     since: float
     admitted: bool = False
     admitted_at: float | None = None
+    ends_at: float | None = None
+    """When its time limit ends it. That is not known before it has passed its admission checks."""
     releasing: bool = False
     """The Workload is evicted or being deleted. The quota comes free when its pods are gone."""
     outside: bool = False
@@ -45,6 +47,8 @@ class AssumedAdmission(Record):
     reservation: Reservation
     version: str
     """The resourceVersion that it is written to."""
+    passes: str = ""
+    """The Workload whose reservation it passes by ending in time, if any."""
 
 
 class Nomination(Record):
@@ -78,6 +82,9 @@ class Entry(Record):
     priority: int = 0
     priority_class: str | None = None
     queued_at: int = 0
+    time_limit: int | None = None
+    """How long it may run from its admission. It is no part of its Shape, because limits that all
+    differ would leave one Workload in each class."""
     pending: bool = False
     """It wants quota, now or after a backoff."""
     class_id: str | None = None
@@ -107,6 +114,10 @@ class Entry(Record):
     @property
     def rank(self) -> Rank:
         return Rank(-self.priority, self.queued_at, self.name, self.uid)
+
+    def end_if_started(self, now: float) -> float | None:
+        """A limit counts from the Admitted condition, whose time has whole seconds."""
+        return None if self.time_limit is None else int(now) + self.time_limit
 
 
 class Shape(Record):

@@ -123,6 +123,11 @@ class Snapshot:
                 if entry:
                     self._count(entry, sign)
 
+    def put_workload(self, entry: Entry, its_class: EquivalenceClass | None) -> None:
+        if entry.class_id:
+            self.put_class(entry.class_id, its_class)
+        self.put_entry(entry.uid, entry)
+
     def put_consumption(self, local_queue: str, new: Consumption | None) -> None:
         self.consumption.pop(local_queue, None)
         if new:
@@ -152,7 +157,7 @@ def _scheduled_part(entry: Entry | None) -> object:
     """Leaves out the controller's notes on when to write, which decide nothing."""
     return entry and (
         *(entry.local_queue, entry.priority, entry.queued_at, entry.pending, entry.class_id),
-        *(entry.confirmed, entry.assumed, entry.nomination, entry.backing_off),
+        *(entry.confirmed, entry.assumed, entry.nomination, entry.backing_off, entry.time_limit),
     )
 
 

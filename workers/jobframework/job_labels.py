@@ -1,5 +1,6 @@
 """The parts of a Workload that come from the job's labels, annotations and priority class."""
 
+from shared.api.kueue.backfill import BACKFILLED, DEADLINE_ANNOTATION
 from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.topology_annotations import JOB_PREFERRED, JOB_REQUIRED, TOPOLOGY_OPTIONAL
@@ -45,9 +46,17 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
     followed = {} if is_reserved else _topology(own, request)
     if its.get(GATED_BY_ANNOTATION) or not is_reserved:
         followed[GATED_BY_ANNOTATION] = own.get(GATED_BY_ANNOTATION)
+    if not (is_reserved and _is_backfilled(workload)):  # That is held to what it passed with.
+        deadline = request.active_deadline_seconds
+        followed[DEADLINE_ANNOTATION] = str(deadline) if deadline else None
     if annotations := {name: text for name, text in followed.items() if text != its.get(name)}:
         patch["metadata"] = {"annotations": annotations}
     return patch
+
+
+def _is_backfilled(workload: Json) -> bool:
+    conditions = workload["status"].get("conditions", ())
+    return any((each["type"], each["status"]) == (BACKFILLED, "True") for each in conditions)
 
 
 def _topology(annotations: dict[str, str], request: QuotaRequest) -> dict[str, str | None]:

@@ -73,6 +73,8 @@ class QuotaRequest:
     ready: bool = False
     """Whether enough pods are up that the pods-ready timeout should not evict the job."""
     completion: Completion | None = None
+    active_deadline_seconds: int | None = None
+    """The longest that the job holds quota after each start, if its own controller sees to that."""
     priority_class: str = ""
     """A PriorityClass that comes before those of the templates."""
     volcano_queue: bool = False

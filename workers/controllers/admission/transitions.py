@@ -7,6 +7,7 @@ from typing import Any
 from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.workloads import RESTART_REASONS, WorkloadInfo
 from shared.api.conditions import Condition, find_condition, set_condition
+from shared.api.kueue.backfill import BACKFILLED
 from shared.api.kueue.workload_status import (
     ADMITTED,
     EVICTED,
@@ -80,6 +81,14 @@ def reserve(draft: NextStatus, admission: Admission, queue: ClusterQueueInfo | N
     _reset_checks(draft, keep="Ready")
     list_checks(draft, queue)
     admit_if_checked(draft)
+
+
+def note_backfill(draft: NextStatus, passes: str) -> None:
+    if passes:
+        message = f"it passed {passes}, as its time limit ends it before that one can start"
+        draft.set(BACKFILLED, True, "EndsInTime", message)
+    elif draft.condition(BACKFILLED):
+        draft.set(BACKFILLED, False, "QuotaReserved", "this admission does not rest on its limit")
 
 
 def note_restart(draft: NextStatus) -> None:

@@ -12,6 +12,7 @@ from shared.admission.config import (
 from shared.admission.entries import Entry, EquivalenceClass
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo
+from shared.api.kueue.backfill import BACKFILLED
 from shared.api.kueue.workload_status import (
     ADMITTED,
     DEACTIVATION_TARGET,
@@ -32,6 +33,7 @@ from workers.controllers.admission.transitions import (
     describe_checks,
     evict,
     list_checks,
+    note_backfill,
     note_restart,
     release,
     release_if_unowned,
@@ -40,6 +42,11 @@ from workers.controllers.admission.transitions import (
 )
 
 _LONGEST_BACKOFF_SECONDS = 3600
+_STOPPING_SECONDS = 60
+"""How long a backfilled job's own controller has to end it, once its deadline has passed."""
+_OVERDUE = Cause(
+    "InClusterQueue", "preempted, as it outlasted the deadline that it was backfilled with"
+)
 _OUT_OF_TIME = "MaximumExecutionTimeExceeded"
 
 
@@ -52,6 +59,7 @@ def review(
     if entry.assumed:
         admission = entry.assumed.admission
         reserve(draft, admission, config.queues.get(admission.cluster_queue))
+        note_backfill(draft, entry.assumed.passes)
     elif patch := _patch(workload, config):
         draft.patch = patch
     elif not workload.spec.active:
@@ -62,7 +70,10 @@ def review(
     elif entry.confirmed:
         queue = config.queues.get(entry.confirmed.queue)
         local_queue = config.local_queues.get(entry.local_queue)
-        draft.due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
+        overdue_at = _overdue_at(workload, entry.confirmed.ends_at)
+        preempted = preempted or (_OVERDUE if overdue_at and overdue_at <= now else None)
+        due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
+        draft.due = min(filter(None, (due, None if preempted else overdue_at)), default=None)
     elif workload.gated_by:
         message = f"it waits for as long as its admission-gated-by names {workload.gated_by}"
         draft.set(QUOTA_RESERVED, False, "AdmissionGated", message)
@@ -71,6 +82,13 @@ def review(
     elif entry.pending:
         draft.due = _requeue_when_due(draft)
     return draft
+
+
+def _overdue_at(workload: WorkloadInfo, ends_at: float | None) -> float | None:
+    """A job's author can raise its deadline after it has passed a reservation. A maximum execution
+    time cannot be raised, and is enforced by itself."""
+    has_passed = workload.since(BACKFILLED) is not None and "activeDeadline" in workload.obj
+    return ends_at + _STOPPING_SECONDS if has_passed and ends_at else None
 
 
 def _patch(workload: WorkloadInfo, config: QueueConfig) -> Json | None:

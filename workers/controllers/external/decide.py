@@ -86,6 +86,7 @@ def quota_request(job: Json) -> QuotaRequest:
         queue=job["metadata"]["labels"][QUEUE_LABEL],
         templates={GROUP_NAME: spec["template"]},
         min_count=number_in(_annotations(job).get(_MIN_PARALLELISM, "")) or None,
+        active_deadline_seconds=spec.get("activeDeadlineSeconds"),
         grows=False,
         wanted=pod_ids({GROUP_NAME: wanted}),
         held=pod_ids({GROUP_NAME: max(running, live)}),

@@ -4,7 +4,7 @@ from shared.api.model import Metadata
 from shared.api.ray.checks import job_problem
 from shared.api.ray.cluster import RayCluster, RayClusterSpec
 from shared.api.ray.groups import SUBMITTER_POD_SET
-from shared.api.ray.job import SubmissionMode
+from shared.api.ray.job import RayJobSpec, SubmissionMode
 from shared.api.ray.job_status import FINAL_STATES, RayStatus, State
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.quota import templates_of
@@ -34,6 +34,7 @@ def quota_request(progress: Progress) -> QuotaRequest:
         queue,
         templates,
         volcano_queue=progress.seen.queue.is_volcanos,
+        active_deadline_seconds=_longest_stay(progress.spec),
         grows=False,
         wanted=pod_ids(sizes),
         held=held,
@@ -49,6 +50,14 @@ def why_not_admitted(progress: Progress) -> str:
         return ""
     admitted = admitted_pods(progress.seen.workloads, request)
     return "" if admitted.pod_sets else admitted.waiting
+
+
+def _longest_stay(spec: RayJobSpec) -> int | None:
+    """Each attempt has the whole deadline, and the cluster holds quota until it is deleted."""
+    is_deleted = spec.shutdown_after_job_finishes and not spec.deletion_strategy
+    if not (spec.active_deadline_seconds and is_deleted):
+        return None
+    return spec.active_deadline_seconds * (spec.backoff_limit + 1) + spec.ttl_seconds_after_finished
 
 
 def _wants_quota(progress: Progress) -> bool:

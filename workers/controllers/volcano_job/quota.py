@@ -39,6 +39,7 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
     return QuotaRequest(
         queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
         templates={task.name: task.template.to_json() for task in tasks},
+        active_deadline_seconds=job.spec.active_deadline_seconds,
         priority_class=job.spec.priority_class_name,
         volcano_queue=QUEUE_LABEL not in job.metadata.labels,
         wanted=wanted,
