@@ -173,6 +173,11 @@ def _quota(resource, make, world):
     return unfinished
 
 
+def _elastic_job(name, pods, fates, queue):
+    """It is larger than its queue."""
+    return fated_job(name, pods + 2, fates, queue=queue, minAvailable=pods - 1)
+
+
 def _crowd(world, submit):
     for name in ("job0", "job1"):
         submit(name, "kept", urgency=0.2)
@@ -252,6 +257,7 @@ STORIES = {
     "batch": Story(
         ("batch", "quota"), (BATCH_JOB, *_QUOTA), partial(_quota, BATCH_JOB, queued_batch_job)
     ),
+    "elastic": Story(("jobs", "quota"), (JOB, *_QUOTA), partial(_quota, JOB, _elastic_job)),
     "ray": Story(("rayjobs", "rayclusters"), _RAY, _ray, needs_beat=True),
 }
 

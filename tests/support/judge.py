@@ -7,9 +7,12 @@ is to act against a fact that was stored before the turn began.
 from collections import Counter, defaultdict
 from math import inf
 
+import orjson
+
 from tests.support.fates import (
     QUEUE_LABEL,
     attempt_of,
+    indexes,
     missed_triggers,
     phase_of,
     record_of,
@@ -33,6 +36,8 @@ class Judge:
         self._queues = {}
         self._holdings = {}
         self._admitted_until = {}
+        self._covered_until = defaultdict(dict)
+        """By job and pod index: until when each Workload held quota for that pod."""
 
     def require(self, holds, complaint):
         if not holds:
@@ -135,7 +140,8 @@ class Judge:
         self.require(not again, f"pod {name} ran again after it had succeeded")
         job = self._jobs.get(owner)
         if job and QUEUE_LABEL in job["metadata"].get("labels", {}):
-            admitted = self._admitted_until.get(owner, -inf) >= turn_began
+            until = self._covered_until[owner, int(name.rpartition("-")[2])].values()
+            admitted = max(until, default=-inf) >= turn_began
             self.require(admitted, f"pod {name} was created without quota")
         elif job:
             self.require(attempt <= retries_due(job), f"pod {name} was replaced for no cause")
@@ -154,6 +160,7 @@ class Judge:
         name, job = metadata["name"], metadata["labels"]["kueue.x-k8s.io/job-uid"]
         held = self._holdings.pop(name, None)
         admission = new and not is_true(new, "Finished") and new.get("status", {}).get("admission")
+        self._note_covered_pods(job, name, old, new if admission else None, time)
         if not admission:
             if held:
                 self._admitted_until[job] = time
@@ -164,8 +171,8 @@ class Judge:
         self._admitted_until[job] = inf
         queue = admission["clusterQueue"]
         reclaimed = sum(each["count"] for each in new["status"].get("reclaimablePods", ()))
-        pods = sum(each["count"] for each in admission["podSetAssignments"])
-        self._holdings[name] = queue, pods - reclaimed  # Each pod asks for one CPU.
+        asked = sum(each["count"] for each in new["spec"]["podSets"])
+        self._holdings[name] = queue, min(_count(admission), asked - reclaimed)  # A CPU each.
         cohort, _, *gone = self._queues[queue]
         self.require(not gone, f"{name} was admitted to ClusterQueue {queue}, which is gone")
         balance = Counter()
@@ -174,6 +181,26 @@ class Judge:
         for each, amount in self._holdings.values():
             balance[self._queues[each][0]] -= amount
         self.require(balance[cohort] >= 0, f"{name} exceeds the quota of {cohort}")
+
+    def _note_covered_pods(self, job, name, old, admitted, time):
+        for index in _covered(old):
+            until = self._covered_until[job, index]
+            until[name] = min(time, until.get(name, -inf))
+        covered = _covered(admitted)
+        if covered and len(covered) <= _count(admitted["status"]["admission"]):
+            for index in covered:
+                self._covered_until[job, index][name] = inf
+
+
+def _covered(workload):
+    annotations = workload["metadata"].get("annotations", {}) if workload else {}
+    return indexes(
+        orjson.loads(annotations.get("batchyard.io/pods", "{}")).get("main", {}).get("main", "")
+    )
+
+
+def _count(admission):
+    return sum(each["count"] for each in admission["podSetAssignments"])
 
 
 def _may_run(batch_job):
