@@ -10,7 +10,7 @@ kinds:
     kueue.x-k8s.io: [localqueues, workloads]
     scheduling.volcano.sh: [podgroups]
   clusterQuota:
-    kueue.x-k8s.io: [admissionchecks, clusterqueues, cohorts, resourceflavors, workloadpriorityclasses]
+    kueue.x-k8s.io: [admissionchecks, clusterqueues, cohorts, resourceflavors, topologies, workloadpriorityclasses]
     scheduling.volcano.sh: [queues]
 rules:
   worker:
@@ -78,6 +78,7 @@ rules:
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [patch]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [patch]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [patch]}
+    - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [patch]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status], verbs: [update]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [cohorts/status], verbs: [update]}
     - {controller: quota, why: gives pods its node selector, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [get]}
@@ -138,6 +139,7 @@ rules:
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [workloadpriorityclasses.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [admissionchecks.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [workloads.kueue.x-k8s.io]}
+    - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [topologies.kueue.x-k8s.io]}
     - {controller: volcano-queues, why: the stream volcano-queues/queues, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/clusterqueues, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [list, watch]}
     - {controller: volcano-queues, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [queues.scheduling.volcano.sh]}
@@ -184,6 +186,8 @@ rules:
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [workloads.kueue.x-k8s.io]}
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list]}
+    - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [topologies.kueue.x-k8s.io]}
+    - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [list]}
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-queues]}
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-queues]}
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-workloads]}

@@ -95,7 +95,7 @@ QUOTA = Registration(
     controller="admission.controller:QUOTA",
     crds=[
         *("kueue.resource_flavor", "kueue.cohort", "kueue.cluster_queue", "kueue.local_queue"),
-        *("kueue.priority_class", "kueue.admission_check", "kueue.workload"),
+        *("kueue.priority_class", "kueue.admission_check", "kueue.workload", "kueue.topology"),
     ],
     policies="kueue.policies:policies",
     finalizer=f"{_KUEUE}/resource-in-use",
@@ -104,6 +104,7 @@ QUOTA = Registration(
         Rule("patch", f"clusterqueues.{_KUEUE}", "sets its finalizer", CLUSTER),
         Rule("patch", f"resourceflavors.{_KUEUE}", "sets its finalizer", CLUSTER),
         Rule("patch", f"admissionchecks.{_KUEUE}", "sets its finalizer", CLUSTER),
+        Rule("patch", f"topologies.{_KUEUE}", "sets its finalizer", CLUSTER),
         Rule("update", f"clusterqueues.{_KUEUE}/status", "writes its status", CLUSTER),
         Rule("update", f"cohorts.{_KUEUE}/status", "writes its status", CLUSTER),
         Rule("update", f"localqueues.{_KUEUE}/status", "writes its status"),

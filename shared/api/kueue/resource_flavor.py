@@ -43,7 +43,7 @@ class ResourceFlavorSpec(Model):
     ] = []
     """Added to the pods that use the flavor."""
     topology_name: Name | None = None
-    """Not served. The ClusterQueues that list the flavor say so in their status."""
+    """A Topology. With one, a Workload is admitted only if each pod has a node with room."""
 
 
 class ResourceFlavor(Model):

@@ -23,7 +23,7 @@ class PodSet(Model):
     min_count: Annotated[Count, Field(ge=1)] | None = None
     """If count does not fit, the most pods that do are admitted, down to this many."""
     topology_request: Json | None = None
-    """Not served. A Workload that requires a topology waits, and says so."""
+    """Where its pods must or should lie: required, preferred, unconstrained, slices or a group."""
 
 
 class PriorityClassRef(Model):
@@ -84,6 +84,11 @@ class WorkloadSpec(Model):
 
 
 _NOT_RESERVED = "!oldSelf.?status.?admission.hasValue() || !self.?status.?admission.hasValue()"
+_GIVEN, _GIVEN_BEFORE = (f"{age}.status.admission.podSetAssignments" for age in ("self", "oldSelf"))
+_SAME_QUOTA = " && ".join(
+    unchanged(field, "a", f"{_GIVEN_BEFORE}[i]")
+    for field in ("name", "count", "flavors", "resourceUsage")
+)
 
 
 class Workload(Model):
@@ -106,8 +111,11 @@ class Workload(Model):
             ".spec",
         ),
         CelRule(
-            f"{_NOT_RESERVED} || self.status.admission == oldSelf.status.admission",
-            "can be set or cleared, but not changed",
+            f"""{_NOT_RESERVED} || self.status.admission == oldSelf.status.admission
+                || self.status.admission.clusterQueue == oldSelf.status.admission.clusterQueue
+                && size({_GIVEN}) == size({_GIVEN_BEFORE})
+                && {_GIVEN}.all(i, a, {_SAME_QUOTA})""",
+            "can be set or cleared, but not changed, except for a topologyAssignment",
             ".status.admission",
         ),
     )

@@ -31,11 +31,12 @@ class PodSetAssignment(Model):
     count: Count | None = None
     """How many pods are admitted. Under partial admission, fewer than were asked for."""
     topology_assignment: Json | None = None
+    """The nodes of its pods, in the order of their ranks. It changes when a node is replaced."""
     delayed_topology_request: str | None = None
 
 
 class Admission(Model):
-    """The quota that the Workload holds. It is set or cleared, and never edited."""
+    """The quota that the Workload holds. It is set or cleared, and only its nodes are edited."""
 
     cluster_queue: str
     pod_set_assignments: Annotated[list[PodSetAssignment], Field(max_length=MAX_POD_SETS)]

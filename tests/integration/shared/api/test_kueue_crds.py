@@ -7,6 +7,7 @@ from shared.api.catalog import DEFINITIONS
 from shared.api.kueue.common import GROUP
 from shared.api.kueue.workload import WORKLOAD
 from shared.kube.errors import ApiError
+from tests.support.placement import topology
 from tests.support.queues import cluster_queue, cohort, flavor, group, pod_set, workload
 from tests.support.upstream import fields_missing_from, upstream_file
 
@@ -30,7 +31,7 @@ def test_upstreams_examples_are_accepted(ns, version):
         dry_run(ns, obj | {"apiVersion": f"{GROUP}/{version}"})
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"Topology"}))  # The list lacks that one.
 def test_the_schema_has_every_field_of_upstreams(kind):
     assert fields_missing_from(KINDS[kind], "kueue") == []
 
@@ -54,6 +55,9 @@ def test_the_schema_has_every_field_of_upstreams(kind):
         ),
         (cohort("c", group(a={"cpu": (1, 1)})), "need a parentName"),
         (flavor(tolerations=[{"operator": "Equal"}]), "needs the operator Exists"),
+        (topology("rack", "rack"), "listed twice"),
+        (topology("kubernetes.io/hostname", "rack"), "only be the last"),
+        (topology("a rack"), "should match"),
         (workload("w", "q", pod_set({}), pod_set({})), "the same name"),
         (workload("w", "q", pod_set({}, minCount=2)), "not be above its count"),
     ],
@@ -74,5 +78,11 @@ def test_what_holds_quota_cannot_be_changed(ns, kube):
             kube.patch(WORKLOAD, created, {"spec": spec})
     with pytest.raises(ApiError, match="set or cleared"):
         kube.patch(WORKLOAD, created, {"status": {"admission": {"clusterQueue": "b"}}}, "status")
+    moved = {"name": "main", "topologyAssignment": {"levels": ["rack"]}}
+    edit = {"status": {"admission": {"podSetAssignments": [moved]}}}
+    kube.patch(WORKLOAD, created, edit, "status")
+    moved["count"] = 1
+    with pytest.raises(ApiError, match="set or cleared"):
+        kube.patch(WORKLOAD, created, edit, "status")
     kube.patch(WORKLOAD, created, {"spec": {"podSets": [pod_set({"cpu": 1}, 1)]}})
     ns.clear(WORKLOAD)
