@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from batchyard.cli.commands import completion, jobs, local, operate, queues, schedules
+from batchyard.cli.commands import completion, jobs, local, operate, queues, run, schedules
 from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
 from batchyard.client.text import show, show_error
 from shared.errors import Problem
@@ -20,14 +20,26 @@ app = typer.Typer(
 )
 _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
     "The embedded cluster": (local.demo, local.up, local.down),
-    "Work with jobs": (jobs.submit, jobs.get, jobs.logs, jobs.suspend, jobs.resume, jobs.delete),
+    "Work with jobs": (
+        run.run,
+        jobs.submit,
+        jobs.get,
+        jobs.logs,
+        jobs.suspend,
+        jobs.resume,
+        jobs.delete,
+    ),
     "See quota": (queues.queues, queues.explain),
     "Work with schedules": (schedules.schedules, schedules.trigger),
     "Run batchyard": (operate.install, operate.uninstall, operate.watch, operate.doctor),
     "Set up your shell": (completion.completion,),
 }
+# Whatever follows the program's name belongs to the program, even without `--`.
+_SETTINGS = {"run": {"allow_interspersed_args": False}}
 _COMMANDS = {
-    command.__name__: app.command(rich_help_panel=panel)(command)
+    command.__name__: app.command(
+        rich_help_panel=panel, context_settings=_SETTINGS.get(command.__name__)
+    )(command)
     for panel, commands in _PANELS.items()
     for command in commands
 }

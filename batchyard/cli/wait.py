@@ -3,12 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from typing import TextIO
 
 from batchyard.client.connection import Connection
 from batchyard.client.following import follow
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
-from batchyard.client.text import Styled, show_wrapped
+from batchyard.client.text import Styled, note, show_wrapped
+from shared.api.indexes import format_indexes
+from shared.api.volcano import job as volcano
+from shared.api.volcano.array import failed_array_indexes
 from shared.merged import Merged
 
 
@@ -30,18 +34,28 @@ def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job
     for job, summary in summaries(connection, jobs):
         show_summary(job, summary)
         if summary.outcome is not None:
+            note_failed_indexes(job)
             ended.append((job, summary.outcome))
     return ended
 
 
-def show_summary(job: Job, summary: Summary) -> None:
+def show_summary(job: Job, summary: Summary, stream: TextIO | None = None) -> None:
     phase = summary.styled_phase
     show_wrapped(
         Styled(time.strftime("%H:%M:%S "), "dim"),
         f"{job.title} ",
         Styled(f"{phase.text:<11} ", f"bold {phase.style}"),
         text=": ".join(filter(None, (summary.reason, summary.message))),
+        stream=stream,
     )
+
+
+def note_failed_indexes(job: Job) -> None:
+    """A sweep's message may cut a long list short, and this line is for pasting."""
+    if job.kind.resource != volcano.JOB:
+        return
+    if failed := failed_array_indexes(volcano.Job.read(job.obj)):
+        note(f"To run the failed indexes of {job.title} again: --array {format_indexes(failed)}")
 
 
 def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:

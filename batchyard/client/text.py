@@ -45,15 +45,15 @@ def show(*parts: Part) -> None:
     _write(sys.stdout, parts)
 
 
-def show_wrapped(*lead: Part, text: str) -> None:
+def show_wrapped(*lead: Part, text: str, stream: TextIO | None = None) -> None:
     """On a terminal, what does not fit after `lead` goes on below, lined up."""
-    indent = sum(map(_width, lead))
-    room = shutil.get_terminal_size().columns - indent if sys.stdout.isatty() else 0
+    indent, stream = sum(map(_width, lead)), stream or sys.stdout
+    room = shutil.get_terminal_size().columns - indent if stream.isatty() else 0
     lines = textwrap.wrap(plain(text), room, break_on_hyphens=False) if room >= _NARROWEST else []
     first, *rest = lines or [text]
-    show(*lead, first)
+    _write(stream, (*lead, first))
     for line in rest:
-        show(" " * indent, line)
+        _write(stream, (" " * indent, line))
 
 
 def note(*parts: Part) -> None:

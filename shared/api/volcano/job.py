@@ -17,6 +17,8 @@ NAMESPACE_LABEL = "volcano.sh/job-namespace"
 TASK_LABEL = "volcano.sh/task-spec"
 INDEX_LABEL = "volcano.sh/task-index"
 ATTEMPT_ANNOTATION = "batchyard.io/attempt"
+CONFIG_MAPS_ANNOTATION = "batchyard.io/config-maps"
+"""On a job: the names of the ConfigMaps that it adopts, so that they are deleted with it."""
 
 _LONGEST_NAME = 63
 _MAX_VOLUMES = 64

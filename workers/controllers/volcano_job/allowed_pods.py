@@ -9,6 +9,7 @@ from shared.api.times import parse_time
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import PolicyEvent
 from workers.controllers.volcano_job.actions import UNDER_WAY, finish
+from workers.controllers.volcano_job.max_running import beyond_cap
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
 
@@ -52,8 +53,11 @@ def retire_disallowed(progress: Progress) -> None:
 
 
 def explain_disallowed(progress: Progress) -> None:
-    if progress.allowed is not None and any(
-        not progress.allows(name, index) and not task.has_ended(index)
+    if progress.allowed is None:
+        return
+    not_due = beyond_cap(progress.job, {name: t.record() for name, t in progress.tasks.items()})
+    if any(
+        not (progress.allows(name, index) or task.has_ended(index) or (name, index) in not_due)
         for name, task in progress.tasks.items()
         for index in task.indexes
     ):
@@ -61,18 +65,17 @@ def explain_disallowed(progress: Progress) -> None:
         progress.enter(progress.phase, reason, progress.allowed.waiting)
 
 
-def enforce_deadline(progress: Progress) -> None:
+def enforce_deadline(progress: Progress, *, out_of_time: bool) -> None:
     if progress.phase not in UNDER_WAY:
         return
     progress.active_since = (
         (progress.active_since or int(progress.now)) if progress.may_run else None
     )
     limit = progress.job.spec.active_deadline_seconds
-    if limit is None or progress.active_since is None:
-        return
-    if progress.now < progress.active_since + limit:
-        progress.wake_at(progress.active_since + limit)
-    else:
+    due = progress.active_since + limit if limit and progress.active_since else None
+    if due and progress.now < due:
+        progress.wake_at(due)
+    elif due or out_of_time:
         message = f"the job was active for longer than its activeDeadlineSeconds ({limit})"
         finish(progress, Phase.FAILED, "DeadlineExceeded", message)
 

@@ -13,7 +13,11 @@ from shared.api.volcano.job import JOB, Job
 from shared.errors import Problem
 from workers.controllers.volcano_job.decide import Observation, Plan, decide
 from workers.controllers.volcano_job.observe import observe
-from workers.controllers.volcano_job.owned_resource_writes import delete_all, ensure_all
+from workers.controllers.volcano_job.owned_resource_writes import (
+    adopt_config_maps,
+    delete_all,
+    ensure_all,
+)
 from workers.controllers.volcano_job.pod_states import ContainerLog
 from workers.controllers.volcano_job.quota import held_pods, quota_request
 from workers.controllers.volcano_job.watches import NAME, PODS, WATCHES
@@ -43,6 +47,8 @@ def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
         ctx.kube.delete(JOB, job.obj, propagation="Foreground")
         return Result("deleting it, as its time to live has passed"), None
 
+    if not seen.job.status.state.phase:
+        adopt_config_maps(job)
     is_batch_full = False
     if _record(job, seen, plan, saved):
         _report(job, seen, plan)

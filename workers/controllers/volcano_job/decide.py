@@ -8,6 +8,7 @@ from itertools import chain, islice, zip_longest
 from shared.api.events import Event
 from shared.api.resources import Json
 from shared.api.times import parse_time
+from shared.api.volcano.array import array_of
 from shared.api.volcano.command import Command
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import FINAL_PHASES, JobStatus, Phase
@@ -17,6 +18,7 @@ from workers.controllers.volcano_job import allowed_pods, policies
 from workers.controllers.volcano_job.actions import RESUMABLE, UNDER_WAY, finish
 from workers.controllers.volcano_job.allowed_pods import GangTimeout
 from workers.controllers.volcano_job.dependencies import blocked_tasks, check_dependencies
+from workers.controllers.volcano_job.max_running import max_running, why_cap_is_ignored
 from workers.controllers.volcano_job.owned_resources import OwnedResource, claims, pod_group
 from workers.controllers.volcano_job.phases import Phases
 from workers.controllers.volcano_job.plugins.base import Plugin
@@ -27,7 +29,7 @@ from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
-from workers.jobframework.pod_status import with_stuck_pods
+from workers.jobframework.pod_status import ENDED, with_stuck_pods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
 
 _CREATING = (Phase.PENDING, Phase.RUNNING)
@@ -54,6 +56,8 @@ class Observation:
     """The pods that quota allows. None for a job that runs without quota."""
     uncharged: bool = False
     """Its pods run without a Workload for now, and are to be charged to its queue."""
+    out_of_time: bool = False
+    """Admission has evicted it for running as long as its activeDeadlineSeconds, or longer."""
     stuck_pods: str = ""
     gang_timeout: GangTimeout | None = None
     volcano_scheduler: bool = False
@@ -91,7 +95,7 @@ def decide(seen: Observation, now: float) -> Plan:
     missing = []
     if progress.phase in _CREATING:
         allowed_pods.explain_disallowed(progress)
-        missing = list(islice(_missing(progress, seen, blocked), MAX_PODS_PER_TURN))
+        missing = list(islice(_missing(progress, seen, blocked), _room(seen)))
     elif progress.phase in FINAL_PHASES or progress.phase is Phase.ABORTED:
         progress.active_since = None
     if missing and seen.create_error:
@@ -120,12 +124,17 @@ def _check_spec(progress: Progress) -> dict[str, Plugin]:
     reason = "InvalidDependency"
     try:
         check_dependencies(progress.job)
+        reason = "InvalidArray"
+        for task in progress.job.spec.tasks:
+            array_of(task)
         reason = "PluginError"
         plugins, progress.warnings = plugins_of(progress.job)
     except Problem as problem:
         if progress.phase not in FINAL_PHASES:
             finish(progress, Phase.FAILED, reason, str(problem))
         return {}
+    if warning := why_cap_is_ignored(progress.job):
+        progress.warnings.append(warning)
     return plugins
 
 
@@ -140,7 +149,7 @@ def _handle_changes(progress: Progress, seen: Observation) -> None:
     policies.apply_in_order(progress, triggers, seen.commands, seen.arrival)
     allowed_pods.retire_disallowed(progress)
     policies.apply_timeouts(progress, seen.pods)
-    allowed_pods.enforce_deadline(progress)
+    allowed_pods.enforce_deadline(progress, out_of_time=seen.out_of_time)
 
 
 def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
@@ -152,6 +161,14 @@ def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
     progress.delays = {}
     if progress.reason in ("MinAvailableReached", "WaitingForPods", "WaitingForQuota"):
         progress.enter(progress.phase, "PhaseWritten", "a client wrote this phase into the status")
+
+
+def _room(seen: Observation) -> int:
+    """How many pods this turn may create. One that is still stopping counts towards the cap."""
+    if (cap := max_running(seen.job)) is None:
+        return MAX_PODS_PER_TURN
+    unfinished = {pod.name for pod in seen.pods if pod.phase not in ENDED}
+    return max(min(cap - len(unfinished.union(seen.being_created)), MAX_PODS_PER_TURN), 0)
 
 
 def _missing(

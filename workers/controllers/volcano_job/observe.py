@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from functools import partial
 
+from shared.api.conditions import find_condition
 from shared.api.indexes import parse_indexes
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.workload_status import EVICTED
 from shared.api.volcano.command import Command, creation_order
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.job_status import Phase
@@ -24,6 +26,8 @@ from workers.jobframework.reconciler import JobContext
 from workers.jobframework.request import AdmittedPods
 from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import ReconcileContext
+
+_OUT_OF_TIME = "DeactivatedDueToMaximumExecutionTimeExceeded"
 
 
 def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observation:
@@ -47,6 +51,7 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
         create_error=(backoff.reason, backoff.message) if backoff.message else None,
         admitted=None if uncharged else admitted,
         uncharged=uncharged,
+        out_of_time=_is_out_of_time(owner, job),
         stuck_pods=owner.pods.check_stuck(any(pod.deleting for pod in pods)),
         gang_timeout=None if config.volcano_scheduler else timeout,
         volcano_scheduler=config.volcano_scheduler,
@@ -80,6 +85,17 @@ def _is_uncharged(
         and bool(began_under_volcano or records.uncharged)
         and any(pod.phase not in ENDED and not pod.deleting for pod in pods)
         and not has_admission_decided(owner.workloads.all, quota_request(job, job.status))
+    )
+
+
+def _is_out_of_time(owner: JobContext, job: Job) -> bool:
+    """Admission's clock starts first, and its eviction would otherwise reset the job's own."""
+    deadline = job.spec.active_deadline_seconds
+    return deadline is not None and any(
+        deadline <= (each.model.spec.maximum_execution_time_seconds or 0)
+        for each in owner.workloads.all
+        if (evicted := find_condition(each.model.status.conditions, EVICTED))
+        if (evicted.status, evicted.reason) == ("True", _OUT_OF_TIME)
     )
 
 

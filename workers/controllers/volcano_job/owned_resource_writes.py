@@ -1,15 +1,19 @@
 """Creates and deletes what a job owns beside its pods. The caller has confirmed the job first."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from shared.api.objects import controller_reference, is_being_deleted
-from shared.api.resources import VOLUME_CLAIM, Json
+from shared.api.resources import CONFIG_MAP, VOLUME_CLAIM, Json
+from shared.api.volcano.job import CONFIG_MAPS_ANNOTATION, JOB_NAME_LABEL
 from shared.api.volcano.pod_group import POD_GROUP
-from shared.kube.errors import ApiError
+from shared.kube.errors import ApiError, NotFound
 from workers.controllers.volcano_job.owned_resources import OwnedResource
 from workers.runtime.owner import CreateError, Owner
 
 _REASONS = {VOLUME_CLAIM: "PVCError", POD_GROUP: "PodGroupError"}
+_MAX_ADOPTED = 64
 
 
 def ensure_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
@@ -33,6 +37,27 @@ def delete_all(job: Owner, resources: Sequence[OwnedResource]) -> None:
             job.ctx.kube.delete(owned.resource, found)
 
     job.ctx.in_parallel(delete, (each for each in resources if each.resource != VOLUME_CLAIM))
+
+
+def adopt_config_maps(job: Owner) -> None:
+    """A manifest cannot hold the uid of the job that it creates, so it cannot name an owner.
+
+    A ConfigMap must have the job's name in its label, so a job takes none that is another's.
+    """
+    key, kube = job.ctx.key, job.ctx.kube
+    listed = job.obj["metadata"].get("annotations", {}).get(CONFIG_MAPS_ANNOTATION, "")
+    names = re.findall(r"[a-z0-9][-.a-z0-9]*", listed)[:_MAX_ADOPTED]
+    owner = controller_reference(job.resource, key.name, key.uid)
+
+    def adopt(name: str) -> None:
+        found = kube.get(CONFIG_MAP, key.namespace, name)
+        if found is None or found["metadata"].get("ownerReferences"):
+            return
+        if found["metadata"].get("labels", {}).get(JOB_NAME_LABEL) == key.name:
+            with suppress(NotFound):
+                kube.patch(CONFIG_MAP, found, {"metadata": {"ownerReferences": [owner]}})
+
+    job.ctx.in_parallel(adopt, names)
 
 
 def _ensure(job: Owner, owned: OwnedResource) -> str | None:

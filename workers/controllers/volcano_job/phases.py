@@ -1,8 +1,11 @@
 """How a job moves from phase to phase when no action moves it."""
 
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from shared.api.indexes import format_indexes
+from shared.api.volcano.array import array_indexes
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.task import DependsOn
 from workers.controllers.volcano_job.actions import finish
@@ -101,6 +104,12 @@ class Phases:
         return self._failure("DependencyFailed", shortfall, failed)
 
     def _failure(self, reason: str, shortfall: str, task: str = "") -> Verdict:
+        tasks = self.progress.tasks.values()
+        if failed := {index for each in tasks for index in array_indexes(each.spec, each.failed)}:
+            named = textwrap.shorten(
+                format_indexes(failed).replace(",", ", "), 200, placeholder=" ..."
+            )
+            shortfall += f"; failed indexes: {named}"
         pod = self._first([p for p in self.pods if p.phase == "Failed" and task in ("", p.task)])
         return Phase.FAILED, reason, f"{shortfall}; {describe_failure(pod)}" if pod else shortfall
 

@@ -6,6 +6,7 @@ import orjson
 
 from shared.api.objects import controller_reference, pick
 from shared.api.resources import POD, Json
+from shared.api.volcano.array import ARRAY_ANNOTATION, ARRAY_INDEX_ANNOTATION, array_index, array_of
 from shared.api.volcano.job import (
     ATTEMPT_ANNOTATION,
     INDEX_LABEL,
@@ -60,7 +61,7 @@ def _metadata(progress: Progress, task: Task, index: int) -> Json:
         "name": pod_name(name, task.name, index),
         "namespace": job.metadata.namespace,
         "labels": _labels(job, task, index) | identity,
-        "annotations": _annotations(job, task) | identity | history,
+        "annotations": _annotations(job, task, index) | identity | history,
         "ownerReferences": [controller_reference(JOB, name, job.metadata.uid)],
     }
 
@@ -85,7 +86,7 @@ def _labels(job: Job, task: Task, index: int) -> Json:
     return labels
 
 
-def _annotations(job: Job, task: Task) -> Json:
+def _annotations(job: Job, task: Task, index: int) -> Json:
     own = job.metadata.annotations
     annotations = (
         task.template.metadata.annotations
@@ -94,6 +95,9 @@ def _annotations(job: Job, task: Task) -> Json:
     )
     annotations["volcano.sh/template-uid"] = f"{job.metadata.name}-{task.name}"
     annotations["scheduling.k8s.io/group-name"] = owned_resources.pod_group_name(job)
+    if array := array_of(task):
+        del annotations[ARRAY_ANNOTATION]  # It may be long, and the pod needs only its own index.
+        annotations[ARRAY_INDEX_ANNOTATION] = str(array_index(array, index))
     if task.topology_policy:
         annotations["volcano.sh/numa-topology-policy"] = task.topology_policy
     return annotations

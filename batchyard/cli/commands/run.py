@@ -1,0 +1,121 @@
+"""The command that runs a program as a job."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from typer import Argument, BadParameter, Exit, Option
+
+from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
+from shared.errors import Problem
+
+T = TypeVar("T")
+V = TypeVar("V")
+
+_NEEDS, _MANY = "What it needs", "Several pods"
+
+
+def _option(metavar: str, help: str, panel: str | None = None, **limits: Any) -> Any:
+    return Option(metavar=metavar, help=help, rich_help_panel=panel, **limits)
+
+
+def run(
+    command: Annotated[
+        list[str], Argument(metavar="-- COMMAND", help="Passed on as typed, with no shell.")
+    ],
+    name: Annotated[
+        str | None, Option("--name", metavar="NAME", help="Default: the script's, with a suffix.")
+    ] = None,
+    image: Annotated[
+        str, Option("--image", metavar="IMAGE", help="The embedded cluster ignores it.")
+    ] = "docker.io/library/python:3.13-slim",
+    workdir: Annotated[
+        Path | None,
+        _option(
+            "DIR",
+            "Run in a copy of this folder, less what git ignores. At most 2 MiB compressed.",
+            exists=True,
+            file_okay=False,
+        ),
+    ] = None,
+    env: Annotated[
+        list[str] | None,
+        Option("--env", "-e", metavar="NAME=VALUE", help="A bare NAME passes on your own value."),
+    ] = None,
+    detach: Annotated[
+        bool, Option("--detach", "-d", help="Print the job's name, and return at once.")
+    ] = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Print the objects as YAML, and create nothing.")
+    ] = False,
+    queue: Annotated[str | None, _option("NAME", "The LocalQueue to wait in.", _NEEDS)] = None,
+    priority: Annotated[str | None, _option("CLASS", "A WorkloadPriorityClass.", _NEEDS)] = None,
+    gpus: Annotated[int, _option("N", "GPUs for each pod.", _NEEDS, min=0)] = 0,
+    cpu: Annotated[str | None, _option("N", "CPUs for each pod: 4, or 500m.", _NEEDS)] = None,
+    memory: Annotated[str | None, _option("SIZE", "Memory for each pod: 16Gi.", _NEEDS)] = None,
+    time: Annotated[
+        str | None, _option("LIMIT", "Fail after 90 (minutes), 1:30:00, 2-12 or 1h30m.", _NEEDS)
+    ] = None,
+    nodes: Annotated[
+        int | None,
+        _option("N", "A gang of N pods, with torchrun's variables set.", _MANY, min=1, max=10_000),
+    ] = None,
+    same: Annotated[
+        str | None, _option("LEVEL", "Keep the gang in one rack, block or other level.", _MANY)
+    ] = None,
+    array: Annotated[
+        str | None,
+        _option(
+            "INDEXES",
+            "A sweep, such as 1,3,10-20:2, or 0-99%8 for eight at once."
+            " Each pod gets $BATCHYARD_ARRAY_INDEX.",
+            _MANY,
+        ),
+    ] = None,
+    namespace: Namespace = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Run a command as a job, follow its log, and exit with its outcome."""
+    import secrets
+
+    from batchyard.cli.run import values
+    from batchyard.cli.run.launch import launch, print_objects
+    from batchyard.cli.run.manifests import RunSpec
+    from batchyard.cli.run.workdir import pack
+    from batchyard.client.connection import connect
+
+    if nodes and array is not None:
+        raise BadParameter("each index of --array is one pod, so leave out --nodes")
+    if same is not None and not nodes:
+        raise BadParameter("--same places the pods of a gang, so it needs --nodes")
+    spec = RunSpec(
+        name=_read("--name", values.read_name, name)
+        or values.name_after(command, secrets.token_hex(3)),
+        command=_read("COMMAND", lambda words: list(map(values.read_text, words)), command) or [],
+        image=image,
+        namespace=namespace,
+        queue=queue,
+        priority=priority,
+        gpus=gpus,
+        cpu=_read("--cpu", values.read_cpu, cpu),
+        memory=_read("--memory", values.read_memory, memory),
+        seconds=_read("--time", values.read_time, time),
+        env=_read("--env", lambda given: values.read_env(given, os.environ), env) or {},
+        nodes=nodes,
+        same=same,
+        array=_read("--array", values.read_array, array),
+        archive=pack(workdir) if workdir else b"",
+    )
+    if dry_run:
+        print_objects(lambda: connect(kubeconfig, context, namespace), spec)
+    else:
+        raise Exit(launch(connect(kubeconfig, context, namespace), spec, detach=detach))
+
+
+def _read(flag: str, read: Callable[[V], T], given: V | None) -> T | None:
+    try:
+        return None if given is None else read(given)
+    except Problem as problem:
+        raise BadParameter(str(problem), param_hint=flag) from None

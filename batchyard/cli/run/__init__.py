@@ -1,0 +1,1 @@
+"""`batchyard run`: one command as a Volcano Job."""
