@@ -62,6 +62,7 @@ class Store:
     def __init__(self):
         self.cache = defaultdict(dict)
         self.mail = {}
+        """Each change, with its object's last state."""
         self.tables = defaultdict(dict)
         self.log = []
         self.next_version = None
@@ -92,10 +93,13 @@ class Store:
 
     def post(self, watch, obj, gone):
         name, cached = full_name(obj), self.cache[watch.stream]
-        for each in filter(None, (cached.pop(name, None), obj)):
-            self.mail[Change(0, watch.stream, name, each["metadata"]["uid"])] = None
+        trimmed = obj if obj is cached.get(name) else orjson.loads(orjson.dumps(watch.trim(obj)))
+        for each in filter(None, (cached.pop(name, None), trimmed)):
+            change = Change(0, watch.stream, name, each["metadata"]["uid"])
+            if watch.keys(each) or change in self.mail:
+                self.mail[change] = each
         if not gone:
-            cached[name] = orjson.loads(orjson.dumps(watch.trim(obj)))
+            cached[name] = trimmed
 
 
 class _Context:
@@ -110,6 +114,12 @@ class _Context:
         self.ledger.rows_read += len(names)
         cached = self.ledger.cache[watch.stream]
         return {name: cached[name] for name in names if name in cached}
+
+    def last_states(self, changes):
+        return {change.uid: self.ledger.mail[change] for change in changes}
+
+    def cached_names(self, watch):
+        return iter(list(self.ledger.cache[watch.stream]))
 
     def in_parallel(self, call, items):
         return [call(item) for item in items]

@@ -17,11 +17,12 @@ from shared.admission.index import Index
 from shared.admission.snapshot import Snapshot
 from shared.api.resources import NAMESPACE, Json, Resource
 from shared.store.ledgers import LedgerReader, Row
+from workers.controllers.admission.usage.spans import Spans
 
 METRICS, USAGE = "metrics", "usage"
 """The tables that metrics are read from. `USAGE` follows from the entries, and is never loaded."""
 _PROGRESS, _CLASSES, _ENTRIES = "progress", "classes", "entries"
-_CONSUMPTION = "consumption"
+_CONSUMPTION, _SPANS = "consumption", "spans"
 _RESOURCES = {resource.plural: resource for resource in (*CONFIG_RESOURCES, NAMESPACE)}
 
 
@@ -34,6 +35,7 @@ class QueueMetrics(Record):
     nominal: dict[str, int] = {}
     reservations: int = 0
     evictions: dict[str, int] = {}
+    waits: dict[str, list[float]] = {}
 
 
 class Fence(Record):
@@ -55,6 +57,9 @@ class Progress(Record):
     backlog: list[str] = []
     rechecks: dict[str, float] = {}
     sample_at: float | None = None
+    usage_until: int | None = None
+    """Usage before this time is in its record. None if that has not been read yet."""
+    usage_due: float | None = None
     queue_status_stale: bool = False
     reported_at: float = 0
 
@@ -64,6 +69,7 @@ class Ledger:
         self.snapshot = Snapshot(settings)
         self.progress = Progress()
         self.metrics: dict[str, QueueMetrics | None] = {}
+        self.spans: dict[str, Spans] = {}
         self._due = Index(lambda entry: None if entry.due is None else "", attrgetter("due", "uid"))
         self._stale = Index(
             lambda entry: "" if entry.status_stale else None, attrgetter("queued_at", "name", "uid")
@@ -82,7 +88,8 @@ class Ledger:
         rows = reader.rows_changed_since(version) if is_current else None
         if ledger is None or rows is None:
             ledger = cls(settings)
-            rows = reader.rows([_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, *_RESOURCES])
+            tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS)
+            rows = reader.rows([*tables, *_RESOURCES])
         ledger._apply(rows)
         return ledger
 
@@ -136,6 +143,11 @@ class Ledger:
             self.snapshot.put_consumption(local_queue, new)
             self._changed[_CONSUMPTION, local_queue] = new
 
+    def put_spans(self, uid: str, spans: Spans) -> None:
+        if self.spans.get(uid) != spans:
+            self._changed[_SPANS, uid] = spans if spans.items else None
+            self._set_spans(uid, spans)
+
     def put_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
         if self.metrics.get(queue) != metrics:
             self.metrics[queue] = self._changed[METRICS, queue] = metrics
@@ -148,6 +160,11 @@ class Ledger:
             index.replace(self.snapshot.entries.get(uid), entry)
         self.snapshot.put_entry(uid, entry)
 
+    def _set_spans(self, uid: str, spans: Spans | None) -> None:
+        self.spans.pop(uid, None)
+        if spans and spans.items:
+            self.spans[uid] = spans
+
     def _apply(self, rows: Iterable[Row]) -> None:
         snapshot = self.snapshot
         for table, name, text in rows:
@@ -157,6 +174,8 @@ class Ledger:
                 snapshot.put_class(name, EquivalenceClass.parse(text))
             elif table == _CONSUMPTION:
                 snapshot.put_consumption(name, Consumption.parse(text))
+            elif table == _SPANS:
+                self._set_spans(name, Spans.parse(text))
             elif table == METRICS:
                 self.metrics[name] = QueueMetrics.parse(text)
             elif table == _PROGRESS:

@@ -8,6 +8,7 @@ from shared.admission.entries import NO_USAGE, QueueUsage
 from shared.admission.quota import split_flavor_resource
 from shared.store.ledgers import LedgerReader
 from workers.controllers.admission.ledger import METRICS, USAGE, QueueMetrics
+from workers.controllers.admission.waits import wait_histograms
 
 _QUEUE = ["cluster_queue"]
 _COUNTS = {
@@ -45,6 +46,7 @@ def collect(reader: LedgerReader) -> Iterator[Metric]:
                 gauge.add_metric([queue["cohort"], name, flavor, resource], value)
         yield gauge
     yield from _states_and_counters(reported)
+    yield from wait_histograms(reported)
 
 
 def _states_and_counters(reported: dict[str, QueueMetrics]) -> Iterator[Metric]:

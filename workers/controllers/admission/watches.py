@@ -9,6 +9,7 @@ from shared.api.objects import pick
 from shared.api.resources import NAMESPACE, Json, Resource
 from shared.settings import settings
 from shared.store.keys import Key
+from workers.controllers.admission.usage.runs import trim_run
 from workers.runtime.controller import Watch
 
 NAME = "quota"
@@ -35,7 +36,7 @@ def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
 
 def _trim_workload(obj: Json) -> Json:
     is_served = settings().scope.covers(obj["metadata"]["namespace"])
-    return trim_workload(obj) if is_served else trim_unserved(obj)
+    return trim_workload(obj) | trim_run(obj) if is_served else trim_unserved(obj)
 
 
 # ClusterQueues are in no namespace, so quota that is held outside ours counts too.

@@ -1,7 +1,7 @@
 """Sends a turn's writes, and says what their results mean for the ledger."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
 from shared.admission.entries import Entry
@@ -15,6 +15,7 @@ from shared.kube.errors import ApiError, Conflict, NotFound
 from shared.logs import log_retry
 from workers.controllers.admission.ledger import Ledger, QueueMetrics
 from workers.controllers.admission.transitions import NextStatus
+from workers.controllers.admission.waits import observing, waits_ended_by
 from workers.runtime.controller import ReconcileContext
 
 _FIELD_MANAGER = "kueue-admission"
@@ -44,6 +45,7 @@ class Write:
     reserves: bool = False
     first_attempt: bool = False
     eviction: Event | None = None
+    waits: Mapping[str, float] = field(default_factory=dict)
     events: Sequence[Event] = ()
     """To send once the turn is over, if the write has succeeded."""
 
@@ -65,6 +67,7 @@ def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
         reserves=bool(entry.assumed),
         first_attempt=first,
         eviction=Event(*cause, occasion=workload.version) if cause else None,
+        waits=waits_ended_by(result),
         events=[replace(event, occasion=workload.version) for event in _news(result)],
     )
 
@@ -144,6 +147,8 @@ def settle(ledger: Ledger, write: Write, result: WriteResult, now: float) -> Non
 
 def _count(ledger: Ledger, queue: str, write: Write) -> None:
     metrics = ledger.metrics.get(queue) or QueueMetrics()
+    if write.waits:
+        ledger.put_metrics(queue, metrics := observing(metrics, write.waits))
     if write.reserves:
         ledger.put_metrics(queue, metrics.but(reservations=metrics.reservations + 1))
     elif event := write.eviction:

@@ -1,0 +1,1 @@
+"""Adds up what admitted Workloads hold over time, and stores that in Kubernetes."""
