@@ -21,6 +21,7 @@ from shared.api.kueue.annotations import (
     RUNNING_ANNOTATION,
 )
 from shared.api.kueue.common import IN_USE_FINALIZER
+from shared.api.kueue.topology_annotations import RANKS
 from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
@@ -40,10 +41,7 @@ class JobWorkload:
     def read(cls, obj: Json) -> Self:
         workload = Workload.read(obj)
         annotations = workload.metadata.annotations
-        pods_by_set = {
-            name: {(group, i) for group, text in groups.items() for i in parse_indexes(text)}
-            for name, groups in orjson.loads(annotations.get(PODS_ANNOTATION, "{}")).items()
-        }
+        pods_by_set = parse_pods(annotations.get(PODS_ANNOTATION, "{}"))
         if PODS_ANNOTATION not in annotations:  # Kueue names its pod sets as we name the groups.
             pods_by_set = {s.name: pod_ids({s.name: s.count}) for s in workload.spec.pod_sets}
         return cls(obj, workload, int(annotations.get(PART_ANNOTATION, 0)), pods_by_set)
@@ -109,6 +107,21 @@ class JobWorkload:
             for pod_id in sorted(self.pods_by_set.get(assignment.name, ()))[: assignment.count]
         }
 
+    @property
+    def has_topology_assignment(self) -> bool:
+        admission = self.model.status.admission
+        return (
+            any(a.topology_assignment for a in admission.pod_set_assignments)
+            if admission
+            else False
+        )
+
+    @property
+    def ranked_by_set(self) -> dict[str, set[PodId]]:
+        """A pod's rank is its position among these, which include the pods that have left."""
+        text = self.model.metadata.annotations.get(RANKS)
+        return parse_pods(text) if text else self.pods_by_set
+
     def why_not_admitted(self) -> str:
         conditions = self.model.status.conditions
         if self.deleting:
@@ -121,6 +134,13 @@ class JobWorkload:
 
 def pods_of(workloads: Iterable[JobWorkload]) -> set[PodId]:
     return set().union(*(workload.pods for workload in workloads))
+
+
+def parse_pods(text: str) -> dict[str, set[PodId]]:
+    return {
+        name: {(group, i) for group, indexes in groups.items() for i in parse_indexes(indexes)}
+        for name, groups in orjson.loads(text).items()
+    }
 
 
 def format_pods(pods_by_set: Mapping[str, Set[PodId]]) -> str:

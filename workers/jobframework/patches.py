@@ -1,6 +1,6 @@
 """The patch for each change to a Workload."""
 
-from collections.abc import Set
+from collections.abc import Mapping, Set
 
 import orjson
 
@@ -12,6 +12,7 @@ from shared.api.kueue.annotations import (
     RUNNING_ANNOTATION,
 )
 from shared.api.kueue.common import IN_USE_FINALIZER
+from shared.api.kueue.topology_annotations import RANKS
 from shared.api.kueue.workload_status import ADMITTED, FINISHED, PODS_READY, QUOTA_RESERVED
 from shared.api.resources import Json
 from shared.api.times import format_time
@@ -21,7 +22,7 @@ from workers.jobframework.job_labels import CannotQueue
 from workers.jobframework.job_workload import JobWorkload, format_pods
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
 from workers.jobframework.request import PodId, QuotaRequest
-from workers.jobframework.topology_requests import template_problem
+from workers.jobframework.topology_requests import in_whole_slices, template_problem
 
 
 def workload_fields(
@@ -35,7 +36,9 @@ def workload_fields(
     return {
         "metadata": {
             "labels": {VOLCANO_QUEUE_LABEL: label} if label else {},
-            "annotations": {PODS_ANNOTATION: format_pods(pods_by_set)} | running,
+            "annotations": {PODS_ANNOTATION: format_pods(pods_by_set)}
+            | running
+            | _ranks(request, pods_by_set),
         },
         "spec": {"queueName": request.queue, "podSets": pod_sets(request, pods_by_set, optional)},
     }
@@ -49,14 +52,11 @@ def patch_for(change: Change, request: QuotaRequest, now: float) -> Json:
         case Action.UPDATE_SPEC:
             patch = workload_fields(request, change.pods, change.optional)
             patch["metadata"]["labels"].setdefault(VOLCANO_QUEUE_LABEL, None)
-            for name in (RUNNING_ANNOTATION, ADOPTED_SHAPES_ANNOTATION):
+            for name in (RUNNING_ANNOTATION, ADOPTED_SHAPES_ANNOTATION, RANKS):
                 patch["metadata"]["annotations"].setdefault(name, None)
             return patch
         case Action.COVER_ADMITTED | Action.SHRINK:
-            pods_by_set = {
-                name: members & change.pods for name, members in workload.pods_by_set.items()
-            }
-            return {"metadata": {"annotations": {PODS_ANNOTATION: format_pods(pods_by_set)}}}
+            return {"metadata": {"annotations": _covering(change, request)}}
         case Action.REMOVE_FINALIZER:
             finalizers = workload.obj["metadata"]["finalizers"]
             return {"metadata": {"finalizers": [f for f in finalizers if f != IN_USE_FINALIZER]}}
@@ -66,6 +66,23 @@ def patch_for(change: Change, request: QuotaRequest, now: float) -> Json:
             return {"status": _without_admission(workload, now)}
         case _:
             return {"status": _finished(workload, request, now)}
+
+
+def _covering(change: Change, request: QuotaRequest) -> Json:
+    """Pods keep their ranks when others leave. After a partial admission, they get new ones."""
+    workload = change.workload
+    pods_by_set = {name: members & change.pods for name, members in workload.pods_by_set.items()}
+    annotations: Json = {PODS_ANNOTATION: format_pods(pods_by_set)}
+    if workload.has_topology_assignment and change.action is Action.SHRINK:
+        annotations[RANKS] = format_pods(workload.ranked_by_set)
+    elif workload.has_topology_assignment:
+        annotations[RANKS] = _ranks(request, pods_by_set).get(RANKS)
+    return annotations
+
+
+def _ranks(request: QuotaRequest, pods_by_set: Mapping[str, Set[PodId]]) -> dict[str, str]:
+    ranked = {name: in_whole_slices(request, name, pods) for name, pods in pods_by_set.items()}
+    return {RANKS: format_pods(ranked)} if ranked != pods_by_set else {}
 
 
 def _adopted(workload: JobWorkload, request: QuotaRequest, now: float) -> dict[str, str]:

@@ -1,11 +1,21 @@
-"""Sends pods to the nodes of the flavors that they were admitted to."""
+"""Sends pods to the nodes of the flavors, and the leaves, that they were admitted to."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from shared.api.kueue.resource_flavor import ResourceFlavor
+from shared.api.kueue.topology_annotations import (
+    POD_SET_LABEL,
+    POD_SET_UNCONSTRAINED,
+    TOPOLOGY_GATE,
+    WORKLOAD_ANNOTATION,
+)
 from shared.api.kueue.workload import Workload
 from shared.api.resources import Json
 from shared.errors import Problem
+from workers.jobframework.job_workload import JobWorkload
+from workers.jobframework.leaves import Leaves, Selector
+from workers.jobframework.request import PodId
+from workers.jobframework.topology_requests import asked_by
 
 _LONGEST_LABEL = 63
 
@@ -35,7 +45,7 @@ def place(
         if update.name == pod_set
     ]
     queues = {
-        "kueue.x-k8s.io/podset": pod_set,
+        POD_SET_LABEL: pod_set,
         "kueue.x-k8s.io/local-queue-name": workload.spec.queue_name,
         "kueue.x-k8s.io/cluster-queue-name": workload.status.admission.cluster_queue,
     }
@@ -46,13 +56,45 @@ def place(
     _add(spec, "nodeSelector", [f.node_labels for f in chosen] + [u.node_selector for u in updates])
     own_labels = {key: value for key, value in queues.items() if len(value) <= _LONGEST_LABEL}
     metadata["labels"] = metadata.get("labels", {}) | own_labels
-    own_annotations = {"kueue.x-k8s.io/workload": workload.metadata.name}
+    own_annotations = {WORKLOAD_ANNOTATION: workload.metadata.name}
     metadata["annotations"] = metadata.get("annotations", {}) | own_annotations
 
     added = [t for f in chosen for t in f.tolerations] + [t for u in updates for t in u.tolerations]
     for toleration in (each.to_json() for each in added):
         if toleration not in (spec.get("tolerations") or ()):
             spec["tolerations"] = [*(spec.get("tolerations") or ()), toleration]
+    return pod | {"metadata": metadata, "spec": spec}
+
+
+def with_gate(template: Json, workload: Workload, pod_set: str) -> Json:
+    """Its pods are alike, so each must wait at a gate for the node selector of its own leaf."""
+    gates, gate = template["spec"].get("schedulingGates") or [], {"name": TOPOLOGY_GATE}
+    if gate in gates or Leaves.of(workload.status.admission, pod_set) is None:
+        return template
+    return template | {"spec": template["spec"] | {"schedulingGates": [*gates, gate]}}
+
+
+def on_leaves(
+    pods: Mapping[PodId, Json], workload: JobWorkload, pod_set: str, standing: Iterable[Selector]
+) -> dict[PodId, Json]:
+    """Takes new pods of one pod set. `standing` has the node selectors of its other pods."""
+    if (leaves := Leaves.of(workload.model.status.admission, pod_set)) is None:
+        return dict(pods)
+    ranks = {pod: rank for rank, pod in enumerate(sorted(workload.ranked_by_set.get(pod_set, ())))}
+    selectors = leaves.assign({pod_id: ranks.get(pod_id) for pod_id in sorted(pods)}, standing)
+    if len(selectors) < len(pods):
+        raise PlacementConflict(
+            f"the topologyAssignment of the Workload {workload.name} has too few places for the"
+            f" pods of {pod_set}: delete the Workload, to have it admitted again"
+        )
+    return {pod_id: on_leaf(pod, selectors[pod_id]) for pod_id, pod in pods.items()}
+
+
+def on_leaf(pod: Json, selector: dict[str, str]) -> Json:
+    metadata, spec = dict(pod["metadata"]), dict(pod["spec"])
+    _add(spec, "nodeSelector", [selector])
+    if not asked_by(pod):  # Kueue tells the pods that it has placed from others by an annotation.
+        _add(metadata, "annotations", [{POD_SET_UNCONSTRAINED: "true"}])
     return pod | {"metadata": metadata, "spec": spec}
 
 

@@ -10,7 +10,7 @@ from shared.api.kueue.workload_status import MAX_POD_SETS
 from shared.api.objects import objects_in, pick
 from shared.api.resources import Json
 from workers.jobframework.request import PodId, QuotaRequest
-from workers.jobframework.topology_requests import asked_by, topology_request
+from workers.jobframework.topology_requests import asked_by, in_whole_slices, topology_request
 
 _SCHEDULING = (
     "nodeSelector",
@@ -68,9 +68,10 @@ def pod_sets(
 def _pod_set(
     request: QuotaRequest, name: str, pods_by_set: Mapping[str, Set[PodId]], optional: Set[PodId]
 ) -> Json:
-    template, count = request.templates[name], len(pods_by_set[name])
+    template, members = request.templates[name], pods_by_set[name]
+    count, needed = (len(in_whole_slices(request, name, s)) for s in (members, members - optional))
     pod_set = {"name": name, "count": count, "template": reduce_template(template, "name", "image")}
-    if (least := request.min_count or len(pods_by_set[name] - optional)) < count:
+    if (least := request.min_count or needed) < count:
         pod_set["minCount"] = least
     topology = topology_request(request, name)
     if _has_lost_its_partner(request, topology.get("podSetGroupName"), pods_by_set.keys()):

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from shared.api.events import shorten
@@ -27,6 +27,7 @@ class CachedPod(ABC):
     restarts: int = 0
     problem: str = ""
     """Why it failed, or why it has not started."""
+    node_selector: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
@@ -41,7 +42,11 @@ class CachedPod(ABC):
 
 def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:
     """Empty fields are left out, so each must have an empty default in the kind's CachedPod."""
-    state = {"phase": pod.get("status", {}).get("phase"), "problem": problem_of(pod)} | fields
+    state = {
+        "phase": pod.get("status", {}).get("phase"),
+        "problem": problem_of(pod),
+        "node_selector": pod.get("spec", {}).get("nodeSelector"),
+    } | fields
     return {
         "metadata": pick(pod["metadata"], "name", "namespace", "uid", "deletionTimestamp"),
         "owner": owner_of(pod, owner),

@@ -9,7 +9,8 @@ from pydantic import BaseModel
 from shared.api.objects import owner_of
 from shared.api.resources import POD, Json, Resource
 from shared.kube.errors import ApiError
-from workers.jobframework.pod_status import CachedPod, unfinished_ids
+from workers.jobframework.leaves import Selector
+from workers.jobframework.pod_status import ENDED, CachedPod, unfinished_ids
 from workers.jobframework.reconciler import JobContext
 from workers.jobframework.request import AdmittedPods, PodId
 from workers.runtime.controller import ReconcileContext, Watch
@@ -83,8 +84,8 @@ class PodControl(Generic[Pod]):
         admitted: AdmittedPods | None,
     ) -> None:
         """Creates all that it can, and then raises the first CreateError."""
-        pod_sets = admitted.pod_sets if admitted else {}
-        pods = {i: job.workloads.place(pod, pod_sets.get(i)) for i, pod in manifests.items()}
+        standing = self._standing(job.ctx) if manifests and job.workloads.choose_nodes else {}
+        pods = job.workloads.place_pods(manifests, admitted or AdmittedPods(), standing)
         refused_groups: set[str] = set()
         warnings: set[str] = set()
 
@@ -127,6 +128,10 @@ class PodControl(Generic[Pod]):
         if are_among(ctx.members(self.watch).present):  # The cache is enough to say no.
             return False
         return not are_among(map(self.watch.trim, self.list_live(ctx)))
+
+    def _standing(self, ctx: ReconcileContext) -> dict[PodId, Selector]:
+        pods = map(self.model.from_trimmed, ctx.members(self.watch).present)
+        return {p.pod_id: p.node_selector for p in pods if not (p.deleting or p.phase in ENDED)}
 
     def _labels(self, ctx: ReconcileContext) -> Json:
         return {str(self.watch.labels): ctx.key.name}

@@ -89,6 +89,8 @@ class QuotaRequest:
     """The pods already run without a Workload, so the new one skips the queue."""
     ranks: Mapping[str, RankLabels] = field(default_factory=dict)
     """By group. Pods of consecutive ranks are placed next to each other."""
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    """By group, its pods before any had finished. A slice of them is placed whole."""
     topology: Mapping[str, str] = field(default_factory=dict)
     """The Workload's annotations for a topology that the job asks for in fields of its own."""
 

@@ -1,6 +1,6 @@
 """Turns what a job and its pod templates say of topology into a Workload's fields. No I/O."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -19,7 +19,7 @@ from shared.api.kueue.topology_annotations import (
 )
 from shared.api.model import INT32_MAX
 from shared.api.resources import Json
-from workers.jobframework.request import QuotaRequest
+from workers.jobframework.request import PodId, QuotaRequest
 
 _LONGEST_NAME = 63
 _NAMES = {
@@ -69,12 +69,14 @@ def topology_request(request: QuotaRequest, group: str) -> Json:
     return asked
 
 
-def whole_slices(template: Json, count: int) -> int:
-    """Rounds a number of pods up, so that a job that is partly done can be placed again."""
-    asked = asked_by(template)
+def in_whole_slices(request: QuotaRequest, pod_set: str, pods: Set[PodId]) -> Set[PodId]:
+    """With the finished pods of their slices, so that a job that is partly done can be placed."""
+    asked = asked_by(request.templates[pod_set])
     layers = asked.get("podsetSliceRequiredTopologyConstraints")
-    size: int = layers[0]["size"] if layers else asked.get("podSetSliceSize", 1)
-    return count + -count % size
+    if not (size := layers[0]["size"] if layers else asked.get("podSetSliceSize")):
+        return pods
+    end, starts = request.sizes.get(pod_set, 0), {index - index % size for _, index in pods}
+    return pods | {(pod_set, i) for start in starts for i in range(start, min(start + size, end))}
 
 
 def template_problem(request: QuotaRequest) -> str:

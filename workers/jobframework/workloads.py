@@ -17,6 +17,7 @@ from shared.kube.errors import AlreadyExists, ApiError, Conflict, NotFound
 from shared.settings import settings
 from workers.jobframework import decide, job_labels, patches, placement
 from workers.jobframework.job_workload import JobWorkload, pods_of, workload_name
+from workers.jobframework.leaves import Selector
 from workers.jobframework.pod_sets import shape_digest, shape_of
 from workers.jobframework.request import AdmittedPods, Ask, PodId, PodSetRef, QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Watch
@@ -60,6 +61,10 @@ class WorkloadManager:
         """Whether somebody waits for the job's pods to go."""
         return any(each.reserved and each.has(EVICTED) for each in self.all)
 
+    @property
+    def choose_nodes(self) -> bool:
+        return any(each.has_topology_assignment for each in (*self.all, *self._of_parent))
+
     def admitted(self, request: QuotaRequest) -> AdmittedPods:
         admitted = decide.admitted_pods(self.all, request)
         return replace(admitted, waiting=self.error or admitted.waiting)
@@ -83,21 +88,38 @@ class WorkloadManager:
             pod_sets |= {pod: ref for pod, ref in admitted.items() if pod[0] in alike}
         return pod_sets
 
-    def place(self, pod: Json, pod_set: PodSetRef | None) -> Json:
-        """Adds the pod set's node selectors and tolerations to a pod or a template.
+    def place(self, template: Json, pod_set: PodSetRef | None, *, gated: bool = True) -> Json:
+        """Adds the pod set's node selectors and tolerations to a template.
 
         Call it after confirming the job, and before starting anything: it confirms the pod set's
         Workload and the job's first, so that no pod starts on an admission that was given back.
+        Leave `gated` on, unless the template's pods will go through `place_pods`.
         """
         if pod_set is None:
-            return pod
+            return template
         if pod_set.workload not in self._confirmed:
             admitted = [each for each in self.all if each.is_admitted]
             for each in (*admitted[:1], *(w for w in admitted if w.name == pod_set.workload)):
                 if each.name not in self._confirmed:
                     self._ctx.confirm(WORKLOAD, each.obj)
                     self._confirmed.add(each.name)
-        return self._place(pod, pod_set)
+        placed, workload = self._place(template, pod_set), self._workload_of(pod_set).model
+        return placement.with_gate(placed, workload, pod_set.pod_set) if gated else placed
+
+    def place_pods(
+        self, pods: Mapping[PodId, Json], admitted: AdmittedPods, standing: Mapping[PodId, Selector]
+    ) -> dict[PodId, Json]:
+        """As `place`, for pods that we start ourselves: each also gets the node of its rank.
+
+        `standing` has the node selector of each pod that has started and not ended.
+        """
+        refs = admitted.pod_sets
+        placed = {i: self.place(pod, refs.get(i), gated=False) for i, pod in pods.items()}
+        for ref in {refs[i] for i in pods if i in refs}:
+            own = {i: placed[i] for i in pods if refs.get(i) == ref}
+            others = (s for i, s in standing.items() if refs.get(i) == ref and i not in pods)
+            placed |= placement.on_leaves(own, self._workload_of(ref), ref.pod_set, others)
+        return placed
 
     def sync(self, job: Json, request: QuotaRequest, may_free: MayFree) -> None:
         self.error = ""
@@ -119,8 +141,11 @@ class WorkloadManager:
             self.recheck_at = self._ctx.now + _RECHECK_SECONDS
         self._apply_changes(QuotaRequest(held=held), may_free)
 
+    def _workload_of(self, ref: PodSetRef) -> JobWorkload:
+        return next(w for w in (*self.all, *self._of_parent) if w.name == ref.workload)
+
     def _place(self, pod: Json, ref: PodSetRef) -> Json:
-        workload = next(w.model for w in (*self.all, *self._of_parent) if w.name == ref.workload)
+        workload = self._workload_of(ref).model
         for name in set(placement.flavors_of(workload, ref.pod_set)) - self._flavors.keys():
             self._flavors[name] = self._read_flavor(name)
         return placement.place(pod, workload, ref.pod_set, self._flavors)

@@ -20,6 +20,8 @@ JOB_PREFERRED = "batchyard.io/preferred-topology"
 # On a Workload.
 TOPOLOGY_OPTIONAL = "batchyard.io/topology-optional"
 """A flavor without a Topology admits it by quota alone, whatever it asks for."""
+RANKS = "batchyard.io/ranks"
+"""The pods that its assignment has places for, if it covers only some of them."""
 EXTENDS = "batchyard.io/extends"
 """The name of the Workload that its job started with, whose required domains it must share."""
 

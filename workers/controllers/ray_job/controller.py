@@ -8,6 +8,7 @@ from shared.api.batch import BATCH_JOB
 from shared.api.objects import owner_of
 from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.cluster_status import RayClusterStatus
+from shared.api.ray.groups import SUBMITTER_POD_SET
 from shared.api.ray.job import (
     FINALIZER,
     JOB_UID_LABEL,
@@ -111,7 +112,7 @@ def _create(owner: JobContext, plan: Plan) -> None:
     def place(template: Json, group: str) -> Json:
         # A group that starts empty has no pod set.
         if pod_set := pod_sets.get((group, 0)):
-            template = owner.workloads.place(template, pod_set)
+            template = owner.workloads.place(template, pod_set, gated=group == SUBMITTER_POD_SET)
             template["metadata"]["labels"][QUOTA_LABEL] = ctx.key.uid
         return template
 

@@ -10,6 +10,7 @@ from shared.api.volcano.policy import Action
 from workers.controllers.volcano_job.actions import UNDER_WAY
 from workers.controllers.volcano_job.delays import read_delays
 from workers.controllers.volcano_job.dependencies import stages_of
+from workers.controllers.volcano_job.network_topology import template_of, workload_annotations
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import task_minimum
 from workers.jobframework.pod_status import unfinished_ids
@@ -38,7 +39,9 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
             wanted -= _recorded(status, "succeeded")
     return QuotaRequest(
         queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
-        templates={task.name: task.template.to_json() for task in tasks},
+        templates={task.name: template_of(task) for task in tasks},
+        sizes={task.name: task.replicas for task in tasks},
+        topology=workload_annotations(job),
         active_deadline_seconds=job.spec.active_deadline_seconds,
         priority_class=job.spec.priority_class_name,
         volcano_queue=QUEUE_LABEL not in job.metadata.labels,

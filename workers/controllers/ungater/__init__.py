@@ -1,0 +1,1 @@
+"""Sends the pods that other controllers make to the nodes that their Workload was given."""
