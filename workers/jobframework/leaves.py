@@ -50,8 +50,9 @@ class Leaves:
         room = self.sizes - Counter(filter(None, map(self.leaf_of, standing)))
         chosen: dict[Name, Leaf] = {}
         for name, rank in ranks.items():
-            leaf = self._by_rank[rank] if rank in range(len(self._by_rank)) else None
-            if leaf and room[leaf]:
+            if rank is None or not 0 <= rank < len(self._by_rank):
+                continue
+            if room[leaf := self._by_rank[rank]]:
                 chosen[name] = leaf
                 room[leaf] -= 1
         chosen |= zip([name for name in ranks if name not in chosen], room.elements(), strict=False)
