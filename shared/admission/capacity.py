@@ -26,6 +26,10 @@ class Capacities:
         self.quota = quota
         self._all = (quota, *others)
 
+    def within(self, further: Capacity) -> "Capacities":
+        """The same working copy, and one more capacity, which is asked only if the rest fit."""
+        return Capacities(self.quota, *self._all[1:], further)
+
     def fits(self, allocation: Allocation) -> bool:
         return all(capacity.fits(allocation) for capacity in self._all)
 

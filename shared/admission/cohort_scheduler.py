@@ -7,6 +7,7 @@ from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
+from shared.admission.backfill import Backfill, Spare
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
@@ -39,6 +40,7 @@ class _Offer(NamedTuple):
     head: _Head
     request: QuotaRequest
     assignment: Assignment
+    spare: Spare | None
 
 
 class CohortScheduler:
@@ -58,6 +60,7 @@ class CohortScheduler:
         self._capacities = snapshot.capacities(queues)
         self._quota = self._capacities.quota
         self._nominator = Nominator(snapshot, queues, self._capacities, decisions, now)
+        self._backfill = Backfill(snapshot, queues, decisions, now)
         self._heads: dict[ClusterQueueInfo, list[_Head]] = {}
         self._withheld: list[Allocation] = []
         self._unfinished = False
@@ -117,7 +120,7 @@ class CohortScheduler:
     def _serve_heads(self) -> None:
         # Each decision may spoil the other queues' offers, so a stale winner is made again first.
         offers = {queue: offer for queue in self._heads if (offer := self._offer(queue))}
-        fresh = set(offers)
+        fresh = set() if self._backfill.reservations and len(self._heads) > 1 else set(offers)
         while offers:
             best = self._best(list(offers.values()))
             queue = best.request.queue
@@ -134,58 +137,68 @@ class CohortScheduler:
                     self._accept(best)
                 fresh.clear()
             del offers[queue]
+            reserved = len(self._backfill.reservations)
             if offer := self._offer(queue):
                 offers[queue] = offer
+            if len(self._backfill.reservations) > reserved:
+                fresh.clear()
             fresh.add(queue)
 
     def _offer(self, queue: ClusterQueueInfo) -> _Offer | None:
         """Drops the classes that cannot be served, as no later decision frees quota for them."""
-        heads, strict = self._heads[queue], queue.spec.queueing_strategy == "StrictFIFO"
+        heads, strict = self._heads[queue], queue.is_strict
         while heads:
             head, request = heads[0], heads[0].evaluation.request
             if strict and self._nominator.has_one_ahead(queue, head.rank):
                 break
-            if request and (assignment := self._assign(head.entry, request)):
-                return _Offer(head, request, assignment)
+            spare = self._backfill.spare_for(head.entry, queue, self._quota)
+            if request and (assignment := self._assign(head.entry, request, spare)):
+                return _Offer(head, request, assignment, spare)
             if strict:
                 self._withhold(request)
                 break
             heapq.heappop(heads)
+            if request and (shorter := self._backfill.note_misfit(head.entry, request, spare)):
+                self._push_next(queue, head.evaluation, filter(shorter, head.rest))
         heads.clear()
         return None
 
-    def _assign(self, entry: Entry, request: QuotaRequest) -> Assignment | None:
+    def _assign(
+        self, entry: Entry, request: QuotaRequest, spare: Spare | None
+    ) -> Assignment | None:
         """It counts on victims that a min-runtime protects only if nothing else will do."""
         queue, shape = request.queue, request.shape
         preemptor = Preemptor(
             queue, entry.priority, entry.queued_at, shape.may_preempt_to_borrow, owner=entry.owner
         )
-        if assignment := self._assign_as(preemptor, request):
+        if assignment := self._assign_as(preemptor, request, spare):
             return assignment
         if (ends := self._nominator.protection_ends(preemptor)) is None:
             return None
-        if assignment := self._assign_as(replace(preemptor, may_wait=True), request):
+        if assignment := self._assign_as(replace(preemptor, may_wait=True), request, spare):
             self._decisions.recheck(queue.name, ends)
         return assignment
 
-    def _assign_as(self, preemptor: Preemptor, request: QuotaRequest) -> Assignment | None:
+    def _assign_as(
+        self, preemptor: Preemptor, request: QuotaRequest, spare: Spare | None
+    ) -> Assignment | None:
         queue, shape, searches = request.queue, request.shape, count()
 
         @cache
         def preempt_for(usage: frozenset[tuple[FlavorResource, int]]) -> Preemption | None:
             if not shape.may_preempt or next(searches) >= MOST_VICTIM_SEARCHES:
                 return None
-            preemption = self._nominator.plan(
-                preemptor, Allocation(queue.node, dict(sorted(usage)))
-            )
+            allocation = Allocation(queue.node, dict(sorted(usage)))
+            preemption = self._nominator.plan(preemptor, allocation)
+            if preemption and spare and not spare.fits_later(allocation, preemption.level):
+                return None
             if preemption and self._budget.nominated_bytes <= 0:
                 self._unfinished = True
                 return None
             return preemption
 
-        return assign(
-            request, self._capacities, lambda usage: preempt_for(frozenset(usage.items()))
-        )
+        capacities = self._capacities.within(spare) if spare else self._capacities
+        return assign(request, capacities, lambda usage: preempt_for(frozenset(usage.items())))
 
     def _withhold(self, request: QuotaRequest | None) -> None:
         """A StrictFIFO head may wait for its queue's own quota, with no right to reclaim it. What
@@ -222,14 +235,18 @@ class CohortScheduler:
         return min(winners, key=lambda winner: score(*winner))[1]
 
     def _accept(self, offer: _Offer) -> None:
-        head, request, assignment = offer
+        head, request, assignment, spare = offer
         heapq.heappop(self._heads[request.queue])
         admission = request.admission(assignment.choice, assignment.counts)
         usage = dict(assignment.allocation.usage)
         reservation = Reservation(queue=request.queue.name, usage=usage, since=self._now)
         if (victims := assignment.victims) is None:
-            self._assume(head.entry, admission, reservation)
+            self._assume(
+                head.entry, admission, reservation, spare.passes(assignment) if spare else ""
+            )
+            self._backfill.charge(assignment.allocation, spare.end if spare else None)
         else:
+            self._backfill.charge(assignment.allocation, None)
             self._budget.count -= 1
             self._budget.deduct(
                 self._nominator.nominate(head.entry, admission, reservation, victims)
@@ -250,19 +267,23 @@ class CohortScheduler:
         free = {pair: min(n, self._quota.available(queue.node, pair)) for pair, n in usage.items()}
         self._quota.charge(Allocation(queue.node, free))
         heapq.heappop(self._heads[queue])
-        if queue.spec.queueing_strategy == "StrictFIFO":
+        if queue.is_strict:
             self._heads[queue].clear()
 
-    def _assume(self, entry: Entry, admission: Admission, reservation: Reservation) -> None:
+    def _assume(
+        self, entry: Entry, admission: Admission, reservation: Reservation, passes: str = ""
+    ) -> None:
+        queue = self._snapshot.config.queues[reservation.queue]
+        if (end := self._backfill.end_of(entry, queue)) is not None:
+            reservation = reservation.but(ends_at=end)
         assumed = AssumedAdmission(
-            admission=admission, reservation=reservation, version=entry.version
+            admission=admission, reservation=reservation, version=entry.version, passes=passes
         )
         self._decisions.admissions[entry.uid] = assumed
         self._decisions.nominations.pop(entry.uid, None)
         self._budget.count -= 1
         self._budget.deduct(assumed)
         self._nominator.add_holder(entry, reservation)
-        queue = self._snapshot.config.queues[reservation.queue]
         if consumptions := self._nominator.consumptions.get(queue):
             consumptions.charge(entry.local_queue, reservation.usage)
             heads = self._heads.get(queue, [])

@@ -11,12 +11,14 @@ from shared.admission.pods import trim_template
 from shared.admission.quota import LARGEST_AMOUNT, flavor_resource, total
 from shared.api.conditions import find_condition, is_true
 from shared.api.events import MESSAGE_LIMIT
+from shared.api.indexes import number_in
 from shared.api.kueue.annotations import (
     ADOPTED_AT_ANNOTATION,
     PODS_ANNOTATION,
     QUEUED_KINDS,
     RUNNING_ANNOTATION,
 )
+from shared.api.kueue.backfill import DEADLINE_ANNOTATION
 from shared.api.kueue.common import GATED_BY_ANNOTATION, JOB_UID_LABEL
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
@@ -90,6 +92,7 @@ def _from_annotations(obj: Json) -> Json:
         "hasPods": PODS_ANNOTATION in annotations and has_finalizer(obj),
         "awaitsAdoption": from_kueue,
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
+        "activeDeadline": number_in(annotations.get(DEADLINE_ANNOTATION, "")),
         "gatedBy": annotations.get(GATED_BY_ANNOTATION, "")[:MESSAGE_LIMIT],
     }
     return {name: value for name, value in marks.items() if value}
@@ -162,6 +165,15 @@ class WorkloadInfo:
     def timed_out_flavors(self) -> list[str]:
         return self.status.batchyard.timed_out_flavors if self.status.batchyard else []
 
+    @property
+    def time_limit(self) -> int | None:
+        """How long it may run from its admission: what is left of its maximum execution time, or
+        its job's own deadline if that is shorter."""
+        limits: list[int] = [self.obj["activeDeadline"]] if "activeDeadline" in self.obj else []
+        if maximum := self.spec.maximum_execution_time_seconds:
+            limits.append(max(0, maximum - self.status.executed_seconds))
+        return min(limits, default=None)
+
     def since(self, type: str) -> float | None:
         """When a condition became true, if it is."""
         found = find_condition(self.status.conditions, type)
@@ -202,6 +214,7 @@ def entry_of(workload: WorkloadInfo) -> tuple[Entry, EquivalenceClass | None]:
         priority=workload.spec.priority or 0,
         priority_class=workload.spec.workload_priority_class,
         queued_at=int(backed_off_at or created_at),
+        time_limit=workload.time_limit,
         pending=workload.is_pending,
         class_id=_digest(local_queue, shape) if shape else None,
         confirmed=_reservation(workload, created_at),
@@ -260,8 +273,11 @@ def _reservation(workload: WorkloadInfo, created_at: float) -> Reservation | Non
     if admission is None:
         return None
     is_releasing = is_true(conditions, EVICTED) or is_being_deleted(workload.obj)
+    # Nobody enforces a limit outside batchyard's namespaces.
+    started, limit = workload.since(ADMITTED), None if workload.is_outside else workload.time_limit
     return Reservation(
         queue=admission.cluster_queue,
+        ends_at=None if started is None or limit is None else started + limit,
         usage=usage_of(admission, _still_needed(workload)),
         since=workload.since(QUOTA_RESERVED) or created_at,
         admitted=is_true(conditions, ADMITTED),

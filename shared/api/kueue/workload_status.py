@@ -121,3 +121,13 @@ class WorkloadStatus(Model):
     preemption_gates: list[Json] = []
     unhealthy_nodes: list[Json] = []
     batchyard: WorkloadRecords | None = None
+
+    @property
+    def executed_seconds(self) -> int:
+        """The time that it ran before this admission. The field has two spellings, and we keep
+        both. A job controller built on Kueue adds to one of them again, so the lower is right."""
+        spellings = (
+            self.accumulated_past_execution_time_seconds,
+            self.accumulated_past_exexcution_time_seconds,
+        )
+        return min((seconds for seconds in spellings if seconds is not None), default=0)

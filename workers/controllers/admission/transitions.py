@@ -51,16 +51,6 @@ class NextStatus:
             )
         )
 
-    @property
-    def executed_seconds(self) -> int:
-        """The time that it ran before this admission. The field has two spellings, and we keep
-        both. A job controller built on Kueue adds to one of them again, so the lower is right."""
-        spellings = (
-            self.status.accumulated_past_execution_time_seconds,
-            self.status.accumulated_past_exexcution_time_seconds,
-        )
-        return min((seconds for seconds in spellings if seconds is not None), default=0)
-
     def set_executed_seconds(self, seconds: int) -> None:
         self.change(
             accumulated_past_execution_time_seconds=seconds,
@@ -131,7 +121,9 @@ def evict(draft: NextStatus, cause: Cause, underlying: str = "") -> None:
     draft.set(REQUEUED, cause.reason == "Preempted", *cause)
     _reset_checks(draft)
     if (admitted_at := draft.workload.since(ADMITTED)) is not None:
-        draft.set_executed_seconds(draft.executed_seconds + max(0, int(draft.now - admitted_at)))
+        draft.set_executed_seconds(
+            draft.status.executed_seconds + max(0, int(draft.now - admitted_at))
+        )
     stats = draft.status.scheduling_stats or SchedulingStats()
     counts = {(each.reason, each.underlying_cause): each.count for each in stats.evictions}
     counts[cause.reason, underlying] = counts.get((cause.reason, underlying), 0) + 1

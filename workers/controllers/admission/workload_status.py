@@ -191,7 +191,7 @@ def _enforce_deadlines(
         draft.change(batchyard=None)  # Its flavors work after all.
     deadlines = []
     if limit := draft.workload.spec.maximum_execution_time_seconds:
-        deadlines.append(admitted_at + limit - draft.executed_seconds)
+        deadlines.append(admitted_at + limit - draft.status.executed_seconds)
         if deadlines[-1] <= draft.now:
             message = f"it ran for its maximum execution time of {format_duration(limit)}"
             draft.set(DEACTIVATION_TARGET, True, _OUT_OF_TIME, message)

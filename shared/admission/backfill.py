@@ -1,0 +1,230 @@
+"""Backfill: keeps room for the first Workload that does not fit, and lets others pass it safely.
+
+The reservation is a second copy of the capacities, as they will be when that Workload can start,
+with the Workload charged. Another may start only if it will have ended by then, or if it also fits
+that copy. Nothing stores a reservation, as each call of `schedule` finds it again.
+
+A reservation's time does not depend on the present time, even when a holder is overdue. So waiting
+only ever makes passing harder, and backfill needs no timer.
+"""
+
+import math
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from shared.admission.capacity import Capacities
+from shared.admission.config import ClusterQueueInfo
+from shared.admission.decisions import Decisions
+from shared.admission.entries import Entry, Reservation
+from shared.admission.evaluation import QuotaRequest
+from shared.admission.flavors import Assignment, assign
+from shared.admission.quota import Allocation, QuotaUsage
+from shared.admission.snapshot import Snapshot
+
+
+class _Holder(NamedTuple):
+    entry: Entry
+    since: float
+    end: float
+    """Infinite without a time limit."""
+    allocation: Allocation
+
+
+@dataclass(frozen=True)
+class BackfillReservation:
+    entry: Entry
+    queue: ClusterQueueInfo
+    at: float | None
+    """None if it waits for work that has no time limit."""
+    future: Capacities
+    borrows: bool
+
+    def is_after(self, end: float | None) -> bool:
+        return end is not None and self.at is not None and end <= self.at
+
+
+class Backfill:
+    """The reservations in one cohort tree. Each ClusterQueue that backfills has at most one."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        queues: Sequence[ClusterQueueInfo],
+        decisions: Decisions,
+        now: float,
+    ) -> None:
+        self._snapshot = snapshot
+        self._queues = queues
+        self._decisions = decisions
+        self._now = now
+        self.reservations: dict[ClusterQueueInfo, BackfillReservation] = {}
+
+    def note_misfit(
+        self, entry: Entry, request: QuotaRequest, spare: "Spare | None"
+    ) -> Callable[[Entry], bool] | None:
+        """For a Workload that cannot start. Returns a test for those of its equivalence class that
+        may start all the same, as their time limits are shorter."""
+        queue, delayed = request.queue, list(spare.refused_by) if spare else []
+        if delayed:
+            self._decisions.held_back[queue.name] = delayed[0].entry.uid
+        if queue.backfills and queue not in self.reservations:
+            self._reserve(entry, request)
+        latest = max((each.at for each in delayed if each.at is not None), default=0)
+        if latest <= self._now or queue.spec.check_rules:
+            return None
+        longest = latest - int(self._now)
+        return lambda each: each.time_limit is not None and each.time_limit <= longest
+
+    def _reserve(self, entry: Entry, request: QuotaRequest) -> None:
+        """Does nothing for a Workload that would not fit even if nothing else ran."""
+        future, decided = self._snapshot.capacities(self._queues), list(self._decided())
+        future.charge(*(holder.allocation for holder in decided))
+        departures = _Departures(request, future)
+        holders = [*self._holders(), *decided]
+        at: float | None = None
+        if found := departures.fewest(_by_end(holders)):
+            at = max((holder.end for holder in departures.gone), default=self._now)
+        elif not (found := departures.fewest(_by_age(holders))):
+            return
+        future.charge(found.allocation)
+        queue = request.queue
+        self.reservations[queue] = BackfillReservation(entry, queue, at, future, bool(found.level))
+        self._decisions.reserved_for[entry.uid] = at
+
+    def spare_for(self, entry: Entry, queue: ClusterQueueInfo, quota: QuotaUsage) -> "Spare | None":
+        if not self.reservations:
+            return None
+        everyone = self.reservations.values()
+        own = [each for each in everyone if each.queue is queue]
+        others = [e for e in everyone if e.queue is not queue and self._goes_before(e, entry)]
+        return Spare(own, others, self.end_of(entry, queue), quota)
+
+    def end_of(self, entry: Entry, queue: ClusterQueueInfo) -> float | None:
+        """If it got quota now. Admission checks may take any time before its limit counts."""
+        return None if queue.spec.check_rules else entry.end_if_started(self._now)
+
+    def charge(self, allocation: Allocation, end: float | None) -> None:
+        """Takes what has just been given away out of each reservation's spare."""
+        for reservation in self.reservations.values():
+            if not reservation.is_after(end):
+                reservation.future.charge(allocation)
+
+    def _goes_before(self, reservation: BackfillReservation, borrower: Entry) -> bool:
+        """This is the cohort's order. Shares at a later time are not known, so with fair sharing
+        one borrower keeps nothing from another."""
+        if not reservation.borrows:
+            return True
+        return not self._snapshot.settings.fair_sharing and reservation.entry.rank < borrower.rank
+
+    def _holders(self) -> Iterator[_Holder]:
+        for queue in self._queues:
+            for entry in self._snapshot.holders.get(queue.name):
+                if held := entry.reservation:
+                    yield self._holder(entry, held, 0 if held.releasing else held.ends_at)
+
+    def _decided(self) -> Iterator[_Holder]:
+        """What is charged beside the snapshot's holders: new admissions, and all nominations."""
+        snapshot, decisions = self._snapshot, self._decisions
+        nominated = (
+            entry for queue in self._queues for entry in snapshot.nominated.get(queue.name)
+        )
+        decided = {e.uid: e.nomination for e in nominated} | decisions.nominations
+        for uid, each in (decided | decisions.admissions).items():
+            queue = snapshot.config.queues.get(each.reservation.queue) if each else None
+            if each and queue and queue.node.root is self._queues[0].node.root:
+                entry = snapshot.entries[uid]
+                yield self._holder(entry, each.reservation, self.end_of(entry, queue))
+
+    def _holder(self, entry: Entry, held: Reservation, end: float | None) -> _Holder:
+        allocation = Allocation(self._snapshot.config.queues[held.queue].node, held.usage)
+        return _Holder(entry, held.since, math.inf if end is None else end, allocation)
+
+
+@dataclass
+class Spare:
+    """A further capacity for one Workload: what the reservations leave to it."""
+
+    own: Sequence[BackfillReservation]
+    others: Sequence[BackfillReservation]
+    """Those of other queues. They never keep a queue from its own quota, only from borrowing."""
+    end: float | None
+    quota: QuotaUsage
+    refused_by: list[BackfillReservation] = field(default_factory=list)
+
+    def fits(self, allocation: Allocation) -> bool:
+        level = self.quota.borrowing_level(allocation) if self.others else 0
+        return self._allows(allocation, level, self.end)
+
+    def fits_later(self, allocation: Allocation, level: int) -> bool:
+        """For a preemptor. It starts when its victims have stopped, so its end is not known."""
+        return self._allows(allocation, level, None)
+
+    def passes(self, assignment: Assignment) -> str:
+        """The Workload that it would delay if it did not end in time."""
+        delayed = self._delayed(assignment.allocation, assignment.level, None)
+        return delayed.entry.title if delayed else ""
+
+    def _allows(self, allocation: Allocation, level: int, end: float | None) -> bool:
+        if delayed := self._delayed(allocation, level, end):
+            self.refused_by.append(delayed)
+        return delayed is None
+
+    def _delayed(
+        self, allocation: Allocation, level: int, end: float | None
+    ) -> BackfillReservation | None:
+        for each in (*self.own, *self.others) if level else self.own:
+            if not (each.is_after(end) or each.future.fits(allocation)):
+                return each
+        return None
+
+    def charge(self, allocation: Allocation) -> None:
+        """Only `Backfill.charge` changes the spare, once a decision is made."""
+
+    release = charge
+
+
+class _Departures:
+    """Lets holders leave a copy of the capacities, until a request fits there."""
+
+    def __init__(self, request: QuotaRequest, future: Capacities) -> None:
+        self._request = request
+        self._future = future
+        self._groups: Sequence[Sequence[_Holder]] = ()
+        self._count = 0
+
+    @property
+    def gone(self) -> list[_Holder]:
+        return [holder for group in self._groups[: self._count] for holder in group]
+
+    def fewest(self, groups: Sequence[Sequence[_Holder]]) -> Assignment | None:
+        """The groups leave in order. It bisects, as placing a gang on nodes is costly."""
+        self._move_to(0)
+        self._groups, counts = groups, range(len(groups) + 1)
+        count = bisect_left(counts, True, key=lambda count: bool(self._assign_after(count)))
+        return self._assign_after(count) if count in counts else None
+
+    def _assign_after(self, count: int) -> Assignment | None:
+        self._move_to(count)
+        return assign(self._request, self._future, lambda _: None)
+
+    def _move_to(self, count: int) -> None:
+        for group in self._groups[self._count : count]:
+            self._future.release(*(holder.allocation for holder in group))
+        for group in self._groups[count : self._count]:
+            self._future.charge(*(holder.allocation for holder in group))
+        self._count = count
+
+
+def _by_end(holders: Sequence[_Holder]) -> list[list[_Holder]]:
+    groups: dict[float, list[_Holder]] = {}
+    for holder in holders:
+        groups.setdefault(holder.end, []).append(holder)
+    return [groups[end] for end in sorted(groups) if end < math.inf]
+
+
+def _by_age(holders: Sequence[_Holder]) -> list[list[_Holder]]:
+    """For a reservation without a date. Those who have passed it come last, whatever their limits,
+    so they stay charged to its spare, and it never comes to wait for them."""
+    return [[each] for each in sorted(holders, key=lambda h: (int(h.since), h.entry.rank))]
