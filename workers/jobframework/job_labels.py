@@ -1,9 +1,15 @@
 """The parts of a Workload that come from the job's labels, annotations and priority class."""
 
+from shared.api.kueue.annotations import PART_ANNOTATION
 from shared.api.kueue.backfill import BACKFILLED, DEADLINE_ANNOTATION
-from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP
+from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP, JOB_UID_LABEL
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
-from shared.api.kueue.topology_annotations import JOB_PREFERRED, JOB_REQUIRED, TOPOLOGY_OPTIONAL
+from shared.api.kueue.topology_annotations import (
+    EXTENDS,
+    JOB_PREFERRED,
+    JOB_REQUIRED,
+    TOPOLOGY_OPTIONAL,
+)
 from shared.api.model import INT32_MAX
 from shared.api.objects import pick
 from shared.api.resources import Json, Resource
@@ -43,7 +49,7 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
     patch: Json = {"spec": changes} if changes else {}
 
     own, its = (o["metadata"].get("annotations", {}) for o in (job, workload))
-    followed = {} if is_reserved else _topology(own, request)
+    followed = {} if is_reserved else _topology(own, request, workload)
     if its.get(GATED_BY_ANNOTATION) or not is_reserved:
         followed[GATED_BY_ANNOTATION] = own.get(GATED_BY_ANNOTATION)
     if not (is_reserved and _is_backfilled(workload)):  # That is held to what it passed with.
@@ -59,12 +65,22 @@ def _is_backfilled(workload: Json) -> bool:
     return any((each["type"], each["status"]) == (BACKFILLED, "True") for each in conditions)
 
 
-def _topology(annotations: dict[str, str], request: QuotaRequest) -> dict[str, str | None]:
+def _topology(of_job: dict[str, str], request: QuotaRequest, workload: Json) -> Json:
     """The job's annotations come before what its kind makes of its fields."""
-    if problem := job_problem(annotations):
+    if problem := job_problem(of_job):
         raise CannotQueue(problem)
-    asked = pick(annotations, JOB_REQUIRED, JOB_PREFERRED) or request.topology
-    return {name: asked.get(name) for name in (JOB_REQUIRED, JOB_PREFERRED, TOPOLOGY_OPTIONAL)}
+    asked = pick(of_job, JOB_REQUIRED, JOB_PREFERRED) or request.topology
+    followed = {name: asked.get(name) for name in (JOB_REQUIRED, JOB_PREFERRED, TOPOLOGY_OPTIONAL)}
+    of_pod_sets = (each.get("topologyRequest", {}) for each in workload["spec"]["podSets"])
+    has_domain = JOB_REQUIRED in asked or any("required" in each for each in of_pod_sets)
+    return followed | {
+        EXTENDS: _extended_job(request, workload["metadata"]) if has_domain else None
+    }
+
+
+def _extended_job(request: QuotaRequest, metadata: Json) -> str | None:
+    is_first = metadata.get("annotations", {}).get(PART_ANNOTATION, "0") == "0"
+    return request.parent_uid or (None if is_first else metadata["labels"][JOB_UID_LABEL])
 
 
 def _priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:

@@ -93,6 +93,8 @@ class QuotaRequest:
     """By group, its pods before any had finished. A slice of them is placed whole."""
     topology: Mapping[str, str] = field(default_factory=dict)
     """The Workload's annotations for a topology that the job asks for in fields of its own."""
+    parent_uid: str = ""
+    """Of a job that holds the quota of its first pods. The others must share their domain."""
 
     @property
     def volcano_queue_label(self) -> str | None:

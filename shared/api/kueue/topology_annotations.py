@@ -23,7 +23,7 @@ TOPOLOGY_OPTIONAL = "batchyard.io/topology-optional"
 RANKS = "batchyard.io/ranks"
 """The pods that its assignment has places for, if it covers only some of them."""
 EXTENDS = "batchyard.io/extends"
-"""The name of the Workload that its job started with, whose required domains it must share."""
+"""The uid of the job that it adds pods to, whose required domains it must share."""
 
 # On an admitted pod.
 TOPOLOGY_GATE = f"{GROUP}/topology"

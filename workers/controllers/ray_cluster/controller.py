@@ -103,6 +103,10 @@ def _decide(owner: JobContext, seen: Observation) -> Plan:
     for pod in plan.create.values():
         pod["metadata"]["labels"].pop(QUOTA_LABEL, None)
         pod["metadata"]["labels"] |= {QUOTA_LABEL: job_uid} if job_uid else {}
+    if job_uid and (request := plan.quota.request):
+        return replace(
+            plan, quota=plan.quota._replace(request=replace(request, parent_uid=job_uid))
+        )
     return plan
 
 

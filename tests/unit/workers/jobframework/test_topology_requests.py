@@ -2,6 +2,7 @@
 
 import pytest
 
+from shared.api.kueue.common import JOB_UID_LABEL
 from tests.unit.workers.jobframework.test_workloads import actions, request, template, workload
 from workers.jobframework.decide import admitted_pods
 from workers.jobframework.job_labels import CannotQueue, workload_patch
@@ -105,7 +106,8 @@ def test_a_workload_that_was_admitted_without_these_fields_stays_admitted():
 
 def followed(of_job, of_workload, *, status=None, **fields):
     job = {"metadata": {"annotations": of_job}}
-    stored = {"metadata": {"annotations": of_workload}, "spec": {"priority": 0}}
+    stored = {"metadata": {"annotations": of_workload, "labels": {JOB_UID_LABEL: "own"}}}
+    stored["spec"] = {"priority": 0, "podSets": [{}]}
     patch = workload_patch(None, job, request(**fields), stored | {"status": status or {}})
     return patch.get("metadata", {}).get("annotations")
 
@@ -119,3 +121,11 @@ def test_a_workload_follows_the_domain_of_the_whole_job_until_it_has_quota():
     assert followed({PREFERRED: "rack"}, {}, topology={REQUIRED: "tier:1"}) == {PREFERRED: "rack"}
     with pytest.raises(CannotQueue, match="exclude each other"):
         followed({REQUIRED: "rack", PREFERRED: "block"}, {})
+
+
+def test_pods_that_are_added_to_a_job_must_share_its_domain():
+    later = {"batchyard.io/part": "1", REQUIRED: "rack"}
+
+    assert followed({REQUIRED: "rack"}, later) == {"batchyard.io/extends": "own"}
+    assert followed({REQUIRED: "rack"}, later, parent_uid="p") == {"batchyard.io/extends": "p"}
+    assert followed({}, {"batchyard.io/part": "1"}) is None
