@@ -1,14 +1,14 @@
 """Hands out one cohort tree's quota: to nominated preemptors first, then to the queues' heads."""
 
 import heapq
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
 from shared.admission.backfill import Backfill, Spare
-from shared.admission.config import ClusterQueueInfo
+from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
 from shared.admission.evaluation import Evaluation, QuotaRequest
@@ -21,6 +21,9 @@ from shared.api.kueue.workload_status import Admission
 
 MOST_VICTIM_SEARCHES = 256
 """For one Workload, over all the flavors and pod counts that it tries. It bounds its cost."""
+_BLOCKED = Cause(
+    "WaitingForPodsReady", "waiting until all admitted Workloads' pods are ready (blockAdmission)"
+)
 
 
 class _Head(NamedTuple):
@@ -69,7 +72,7 @@ class CohortScheduler:
         """Adds to the decisions. Returns False if it had to stop before it was done."""
         for entry, nomination in self._nominator.renew():
             queue = self._snapshot.config.queues[nomination.reservation.queue]
-            if self._budget.is_spent or not queue.has_finalizer:
+            if self._budget.is_spent or self._budget.awaits_pods or not queue.has_finalizer:
                 self._unfinished = True
                 continue
             self._nominator.end(entry.uid)
@@ -125,6 +128,9 @@ class CohortScheduler:
             best = self._best(list(offers.values()))
             queue = best.request.queue
             if queue in fresh:
+                if self._budget.awaits_pods:
+                    self._await_pods(offers.values())
+                    return
                 if self._budget.is_spent:
                     self._unfinished = True
                     return
@@ -143,6 +149,13 @@ class CohortScheduler:
             if len(self._backfill.reservations) > reserved:
                 fresh.clear()
             fresh.add(queue)
+
+    def _await_pods(self, offers: Iterable[_Offer]) -> None:
+        """The tree stays in the backlog, so it is looked at again when a Workload gets ready."""
+        self._unfinished = True
+        for head in (offer.head for offer in offers):
+            assert head.entry.class_id
+            self._decisions.waiting[head.entry.class_id] = replace(head.evaluation, why=_BLOCKED)
 
     def _offer(self, queue: ClusterQueueInfo) -> _Offer | None:
         """Drops the classes that cannot be served, as no later decision frees quota for them."""
@@ -283,6 +296,7 @@ class CohortScheduler:
         self._decisions.nominations.pop(entry.uid, None)
         self._budget.count -= 1
         self._budget.deduct(assumed)
+        self._budget.awaits_pods = self._snapshot.settings.block_admission
         self._nominator.add_holder(entry, reservation)
         if consumptions := self._nominator.consumptions.get(queue):
             consumptions.charge(entry.local_queue, reservation.usage)

@@ -7,6 +7,8 @@ from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 import orjson
+from pydantic import with_config
+from pydantic.alias_generators import to_camel
 
 from shared.admission.min_runtime import read_min_runtime
 from shared.admission.quota import (
@@ -21,7 +23,12 @@ from shared.api.kueue.backfill import read_backfill
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueueSpec, LabelSelector
 from shared.api.kueue.cohort import COHORT, CohortSpec
 from shared.api.kueue.common import GROUP, IN_USE_FINALIZER, FairSharing, ResourceGroup
-from shared.api.kueue.configuration import AdmissionFairSharing
+from shared.api.kueue.configuration import (
+    BOTH_STRATEGIES,
+    AdmissionFairSharing,
+    PreemptionStrategy,
+    Resources,
+)
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavorSpec
@@ -44,15 +51,23 @@ _UNREADABLE = "has a spec that cannot be read: its Events say why"
 Spec = TypeVar("Spec")
 
 
+@with_config({"alias_generator": to_camel})
 @dataclass(frozen=True)
 class AdmissionSettings:
-    """The deployment's settings."""
+    """The deployment's settings. Each ClusterQueue's status reports them to the command line."""
 
     fair_sharing: bool = False
+    preemption_strategies: tuple[PreemptionStrategy, ...] = BOTH_STRATEGIES
     admission_fair_sharing: AdmissionFairSharing | None = None
     pods_ready_timeout_seconds: int = 1800
+    recovery_timeout_seconds: int | None = None
+    """For pods that were ready once. None means the same as the first timeout."""
+    block_admission: bool = False
+    requeue_by_creation: bool = False
     requeue_backoff_seconds: int = 60
+    requeue_backoff_max_seconds: int = 3600
     requeue_limit: int | None = None
+    resources: Resources = field(default_factory=Resources)
     namespaces: tuple[str, ...] = ()
     """Those that are served. None are named if all are."""
 
@@ -118,8 +133,11 @@ class ClusterQueueInfo:
 
 
 class QueueConfig:
-    def __init__(self, objects: Mapping[Resource, Mapping[str, Json]]) -> None:
+    def __init__(
+        self, objects: Mapping[Resource, Mapping[str, Json]], resources: Resources
+    ) -> None:
         """Takes the objects of each of `CONFIG_RESOURCES`, by `namespace/name` or by name."""
+        self.resources = resources
         self.unreadable: list[tuple[Resource, Json, Exception]] = []
         """Each of these stops only the queues that need it, and evicts nothing."""
         self.flavors = {

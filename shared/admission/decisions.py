@@ -46,6 +46,8 @@ class Budget:
     count: int
     assumed_bytes: int = 300_000
     nominated_bytes: int = 300_000
+    awaits_pods: bool = False
+    """Under blockAdmission, nothing is admitted while an admitted Workload's pods are not ready."""
 
     def deduct(self, decided: AssumedAdmission | Nomination) -> None:
         size = len(decided.admission.model_dump_json(exclude_defaults=True)) + 500

@@ -91,6 +91,8 @@ class Entry(Record):
     """Its EquivalenceClass, if it wants quota now."""
     confirmed: Reservation | None = None
     """What its status says that it holds."""
+    unready: bool = False
+    """It holds quota, and its pods are not ready."""
     assumed: AssumedAdmission | None = None
     nomination: Nomination | None = None
     backing_off: bool = False

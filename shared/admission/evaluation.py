@@ -12,7 +12,9 @@ from shared.admission.entries import EquivalenceClass, Shape
 from shared.admission.pods import meets, read_template
 from shared.admission.quota import LARGEST_AMOUNT, FlavorResource, Usage, flavor_resource, total
 from shared.admission.requests import pod_requests
+from shared.admission.transformations import charged_amounts
 from shared.api.kueue.cluster_queue import LabelSelector
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import Admission, PodSetAssignment, PodSetRequest
 from shared.api.quantities import format_amount
@@ -180,7 +182,8 @@ def _per_pod(config: QueueConfig, namespace: str, pod_set: PodSet) -> dict[str, 
             raise Problem(
                 "it requires a topology, and batchyard does not serve topology-aware scheduling"
             )
-        amounts = pod_requests(pod, config.limit_ranges.get(namespace, ()), config.overheads)
+        requested = pod_requests(pod, config.limit_ranges.get(namespace, ()), config.overheads)
+        amounts = charged_amounts(requested, config.resources)
         for name, amount in amounts.items():
             if amount * pod_set.count > LARGEST_AMOUNT:
                 raise Problem(f"the request for {name} is too large to count")
@@ -195,6 +198,8 @@ def _active_queue(config: QueueConfig, local_queue: str, labels: Labels) -> Clus
         raise _Inadmissible("Misconfigured", "it names no LocalQueue in spec.queueName")
     if (found := config.local_queues.get(local_queue)) is None:
         message = f"LocalQueue {name} does not exist in namespace {namespace}"
+        if name == "default":  # Nobody chose that name, so say how to choose another.
+            message += f": create it, or name another in the label {QUEUE_LABEL}"
         raise _Inadmissible("Misconfigured", message)
     if found.stop_policy != "None":
         message = f"LocalQueue {name} is stopped by its stopPolicy, {found.stop_policy}"
@@ -234,7 +239,8 @@ def _group_requests(
     per_pod: Mapping[str, int],
 ) -> Iterator[GroupRequest]:
     groups = queue.spec.resource_groups
-    for name, amount in per_pod.items():
+    must_cover = per_pod if config.resources.quota_check_strategy == "BlockUndeclared" else {}
+    for name, amount in must_cover.items():
         if amount * pod_set.count and not any(name in group.covered_resources for group in groups):
             message = f"it requests {name}, for which ClusterQueue {queue.name} has no quota"
             raise _Inadmissible("NoMatchingFlavor", message)

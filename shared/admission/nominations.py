@@ -82,7 +82,8 @@ class Nominator:
             exposed = (c for c in everyone if preemptor.may_wait or not c.protected_until)
             return [c for c in exposed if c.uid not in self._stopping and preemptor.outranks(c)]
 
-        capacities, fair = self._capacities, self._snapshot.settings.fair_sharing
+        capacities, settings = self._capacities, self._snapshot.settings
+        fair = settings.preemption_strategies if settings.fair_sharing else ()
         with capacities.released(_allocations(self._stopping.values())):
             victims = Search(preemptor, allocation, capacities, fair).victims(queues, candidates)
             if victims is None:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
+from shared.api.kueue.configuration import PreemptionStrategy
 
 _SEARCHES = 16
 
@@ -87,8 +88,13 @@ class Search:
     """One search for victims. It leaves the capacities as it found them."""
 
     def __init__(
-        self, preemptor: Preemptor, allocation: Allocation, capacities: Capacities, fair: bool
+        self,
+        preemptor: Preemptor,
+        allocation: Allocation,
+        capacities: Capacities,
+        fair: Sequence[PreemptionStrategy],
     ) -> None:
+        """`fair` has the strategies of fair sharing, and none if that is off."""
         self._preemptor = preemptor
         self._policy = preemptor.queue.spec.preemption
         self._allocation = allocation
@@ -133,7 +139,7 @@ class Search:
             amount <= home.subtree_quota[pair]
             or any(amount <= self._quota.unused(node, pair) for node in home.path[1:-1])
             or self._policy.borrow_within_cohort.policy != "Never"
-            or (self._fair and self._policy.reclaim_within_cohort != "Never")
+            or (bool(self._fair) and self._policy.reclaim_within_cohort != "Never")
         )
 
     def _passes(self, candidates: Sequence[Candidate]) -> Sequence[bool]:
@@ -189,7 +195,7 @@ class Search:
         """From the highest share down. First come those whose side would still have at least our
         final share without them, and then those whose side has more than that so far."""
         share = self._quota.share
-        for final_share in (True, False):
+        for final_share in (each == "LessThanOrEqualToFinalShare" for each in self._fair):
             by_queue: dict[QuotaNode, deque[Candidate]] = {}
             for candidate in candidates:
                 by_queue.setdefault(candidate.queue.node, deque()).append(candidate)
@@ -231,7 +237,8 @@ class Search:
             if self._may_reclaim_from(node):
                 return "InCohortReclamation"
             if self._fair:
-                is_fair = self._is_fair_to_evict(candidate, final_share=False)
+                final_share = "LessThanInitialShare" not in self._fair
+                is_fair = self._is_fair_to_evict(candidate, final_share)
                 return "InCohortFairSharing" if is_fair else ""
             if self._yields_to_borrower(candidate) and self._is_borrower(node, at_stake):
                 return "InCohortReclaimWhileBorrowing"

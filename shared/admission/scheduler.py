@@ -15,6 +15,7 @@ MOST_DECISIONS = 100
 
 def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Decisions:
     config, decisions, budget = snapshot.config, Decisions(), Budget(limit)
+    budget.awaits_pods = bool(snapshot.unready.all())
 
     # 1. Count what earlier calls decided, and withdraw nominations in queues that are gone.
     for entry in (*snapshot.assumed.all(), *snapshot.nominated.all()):
@@ -32,7 +33,7 @@ def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Dec
     cut_short: list[str] = []
     decisions.rechecks = {name: at for name, at in snapshot.rechecks.items() if at > now}
     for root in _dirty_trees(snapshot, now):
-        queues, had_no_turn = config.trees[root], budget.is_spent
+        queues, had_no_turn = config.trees[root], budget.is_spent or budget.awaits_pods
         for queue in queues:
             decisions.rechecks.pop(queue.name, None)
         if not CohortScheduler(snapshot, queues, decisions, budget, now).run():

@@ -40,6 +40,7 @@ class Snapshot:
         self.releasing = Index(_queue_released)
         self.assumed = Index(lambda e: e.assumed.reservation.queue if e.assumed else None)
         self.nominated = Index(lambda e: e.nomination.reservation.queue if e.nomination else None)
+        self.unready = Index(_queue_awaited if settings.block_admission else lambda _: None)
         self.queue_usage: dict[str, QueueUsage] = {}
         self.local_usage: dict[str, QueueUsage] = {}
         self._class_ids: dict[str, set[str]] = defaultdict(set)
@@ -55,7 +56,7 @@ class Snapshot:
 
     @cached_property
     def config(self) -> QueueConfig:
-        return QueueConfig(self.objects)
+        return QueueConfig(self.objects, self.settings.resources)
 
     def classes_of(self, local_queue: str) -> list[str]:
         return sorted(filter(self.members.__contains__, self._class_ids.get(local_queue, ())))
@@ -118,6 +119,7 @@ class Snapshot:
             self.entries[uid] = new
         for index in (self.members, self.holders, self.releasing, self.assumed, self.nominated):
             index.replace(old, new)
+        self.unready.replace(old, new)
         if _scheduled_part(old) != _scheduled_part(new):
             for entry, sign in ((old, -1), (new, 1)):
                 if entry:
@@ -151,6 +153,11 @@ class Snapshot:
 
 def _queue_released(entry: Entry) -> str | None:
     return entry.reservation.queue if entry.reservation and entry.reservation.releasing else None
+
+
+def _queue_awaited(entry: Entry) -> str | None:
+    is_awaited = entry.assumed or entry.unready
+    return entry.reservation.queue if entry.reservation and is_awaited else None
 
 
 def _scheduled_part(entry: Entry | None) -> object:

@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from shared.admission.config import CONFIG_RESOURCES, READ_ERRORS, AdmissionSettings
+from shared.admission.config import CONFIG_RESOURCES, READ_ERRORS
+from shared.admission.pods_ready import with_readiness
+from shared.admission.reported_settings import read_reported_settings
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import (
     WorkloadInfo,
@@ -13,7 +15,6 @@ from shared.admission.workloads import (
     trim_workload,
 )
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
-from shared.api.kueue.configuration import AdmissionFairSharing
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
@@ -60,7 +61,7 @@ def require_snapshot(kube: Kube) -> Snapshot:
 
 
 def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapshot:
-    snapshot = Snapshot(_reported_settings(listed[CLUSTER_QUEUE]))
+    snapshot = Snapshot(read_reported_settings(listed[CLUSTER_QUEUE]))
     scope = Scope(namespaces=set(snapshot.settings.namespaces))
     for resource in snapshot.objects:
         for obj in listed.get(resource, ()):
@@ -75,22 +76,12 @@ def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapsh
     return snapshot
 
 
-def _reported_settings(cluster_queues: Sequence[Json]) -> AdmissionSettings:
-    """The settings that bear on scheduling, which the controller reports in each queue's status."""
-    statuses = [obj.get("status", {}) for obj in cluster_queues]
-    served = {name for each in statuses for name in each.get("batchyard", {}).get("namespaces", ())}
-    by_usage = (each.get("batchyard", {}).get("admissionFairSharing") for each in statuses)
-    return AdmissionSettings(
-        admission_fair_sharing=next(map(AdmissionFairSharing.read, filter(None, by_usage)), None),
-        fair_sharing=any("fairSharing" in each for each in statuses),
-        namespaces=tuple(sorted(served)),
-    )
-
-
 def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
     uid = trimmed["metadata"]["uid"]
     try:
-        entry, its_class = entry_of(WorkloadInfo.read(trimmed))
+        workload = WorkloadInfo.read(trimmed)
+        entry, its_class = entry_of(workload)
+        entry = with_readiness(entry, workload, snapshot.settings)
     except READ_ERRORS:
         snapshot.put_entry(uid, entry_of_unreadable(trimmed, None))
         return

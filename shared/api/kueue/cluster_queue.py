@@ -155,8 +155,8 @@ class ClusterQueueSpec(Model):
 class ClusterQueueRecords(Model):
     namespaces: list[str] = []
     """The namespaces that batchyard serves, if it does not serve all."""
-    admission_fair_sharing: Json | None = None
-    """That part of the Configuration file, if the queue admits by usage."""
+    settings: Json | None = None
+    """The settings that admission decides by, where they are not the defaults."""
 
 
 class ClusterQueueStatus(QueueStatus):

@@ -17,6 +17,7 @@ from workers.controllers.admission.queue_status import (
     holds_a_deletion,
     status_writes,
 )
+from workers.controllers.admission.settings import admission_settings
 from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, WORKLOADS
 from workers.controllers.admission.workload_writes import assume, workload_writes
 from workers.controllers.admission.writes import (
@@ -35,7 +36,7 @@ _RECHECK_SECONDS = 5
 
 def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> Result:
     # 1. Ingest.
-    ledger = Ledger.load(ctx.ledger, ctx.memory, given or _settings())
+    ledger = Ledger.load(ctx.ledger, ctx.memory, given or admission_settings(settings()))
     ingested = ingest(ctx, ledger)
 
     # 2. Decide.
@@ -93,18 +94,6 @@ def _catch_up(ctx: ReconcileContext, given: AdmissionSettings) -> Result:
     fence.adopt(ctx, ledger)
     ledger.note(settings="")
     return Result("caught up", ledger=ledger.save(ctx.ledger, ctx.memory), relist=True, again=True)
-
-
-def _settings() -> AdmissionSettings:
-    given = settings()
-    return AdmissionSettings(
-        fair_sharing=given.fair_sharing,
-        admission_fair_sharing=given.kueue.admission_fair_sharing,
-        pods_ready_timeout_seconds=given.pods_ready_timeout_seconds,
-        requeue_backoff_seconds=given.requeue_backoff_seconds,
-        requeue_limit=given.requeue_limit,
-        namespaces=tuple(sorted(given.scope.namespaces)),
-    )
 
 
 QUOTA = Controller(NAME, WORKLOAD, (WORKLOADS, *CONFIG_WATCHES), reconcile, collect)

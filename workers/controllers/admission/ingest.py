@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from shared.admission.config import READ_ERRORS
 from shared.admission.entries import Entry
+from shared.admission.pods_ready import with_readiness
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo, entry_of, entry_of_unreadable, is_finished
 from shared.api.events import Event
@@ -83,6 +84,7 @@ def _ingest_workload(ledger: Ledger, workload: WorkloadInfo) -> None:
     if old and old.version == workload.version:
         return
     entry, its_class = entry_of(workload)
+    entry = with_readiness(entry, workload, ledger.snapshot.settings)
     # Any other version ends an assumption: it shows the admission, or the write can never land.
     if old and old.assumed and old.assumed.version == entry.version:
         entry = entry.but(assumed=old.assumed)

@@ -6,6 +6,7 @@ from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig, finali
 from shared.admission.entries import NO_USAGE, QueueUsage
 from shared.admission.evaluation import leads_nowhere
 from shared.admission.quota import QuotaNode, Usage, split_flavor_resource
+from shared.admission.reported_settings import report_settings
 from shared.admission.snapshot import Snapshot
 from shared.api.conditions import Condition, set_condition
 from shared.api.events import name_some
@@ -76,6 +77,7 @@ def status_writes(
 def _statuses(snapshot: Snapshot, now: float) -> Iterator[tuple[Resource, Json, Json]]:
     config, objects = snapshot.config, snapshot.objects
     quota = snapshot.quota_usage(config.queues.values())
+    records = report_settings(snapshot.settings)
 
     def share(node: QuotaNode) -> Json:
         if not snapshot.settings.fair_sharing:
@@ -84,7 +86,8 @@ def _statuses(snapshot: Snapshot, now: float) -> Iterator[tuple[Resource, Json, 
 
     for name, queue in config.queues.items():
         obj = objects[CLUSTER_QUEUE][name]
-        yield CLUSTER_QUEUE, obj, _queue_status(snapshot, obj, queue, now) | share(queue.node)
+        status = _queue_status(snapshot, obj, queue, now) | share(queue.node)
+        yield CLUSTER_QUEUE, obj, status | ({"batchyard": records} if records else {})
     for name, obj in sorted(objects[LOCAL_QUEUE].items()):
         usage = snapshot.local_usage.get(name, NO_USAGE)
         consumed = consumption_status(snapshot.consumption.get(name))
@@ -112,22 +115,12 @@ def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: f
             conditions = set_condition(conditions, type, True, reason, message, now, generation)
         else:
             conditions = [each for each in conditions if each.type != type]
-    records = _records(snapshot, queue)
     return {
         "conditions": conditions,
         **_counters(usage, _pending(snapshot, queue)),
         "flavorsReservation": _by_flavor(queue, usage.reserved, with_borrowed=True),
         "flavorsUsage": _by_flavor(queue, usage.in_use, with_borrowed=True),
-    } | ({"batchyard": records} if records else {})
-
-
-def _records(snapshot: Snapshot, queue: ClusterQueueInfo) -> Json:
-    """The settings that the command line needs, to decide as the controller does."""
-    settings = snapshot.settings
-    records: Json = {"namespaces": list(settings.namespaces)} if settings.namespaces else {}
-    if queue.asks_by_usage and settings.admission_fair_sharing:
-        records["admissionFairSharing"] = settings.admission_fair_sharing.model_dump()
-    return records
+    }
 
 
 def _invalid_settings(snapshot: Snapshot, queue: ClusterQueueInfo) -> Iterator[str]:

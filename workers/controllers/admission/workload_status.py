@@ -41,7 +41,6 @@ from workers.controllers.admission.transitions import (
     set_checks,
 )
 
-_LONGEST_BACKOFF_SECONDS = 3600
 _STOPPING_SECONDS = 60
 """How long a backfilled job's own controller has to end it, once its deadline has passed."""
 _OVERDUE = Cause(
@@ -196,12 +195,20 @@ def _enforce_deadlines(
             message = f"it ran for its maximum execution time of {format_duration(limit)}"
             draft.set(DEACTIVATION_TARGET, True, _OUT_OF_TIME, message)
             return None
-    if (unready_at := _unready_since(draft, admitted_at)) and settings.pods_ready_timeout_seconds:
-        deadlines.append(unready_at + settings.pods_ready_timeout_seconds)
+    timeout = _pods_ready_timeout(draft, settings)
+    if (unready_at := _unready_since(draft, admitted_at)) and timeout:
+        deadlines.append(unready_at + timeout)
         if deadlines[-1] <= draft.now:
             _back_off(draft, settings)
             return None
     return min(deadlines, default=None)
+
+
+def _pods_ready_timeout(draft: NextStatus, settings: AdmissionSettings) -> int:
+    """0 is for ever. Without a timeout for starting, there is none for recovering either."""
+    timeout, recovery = settings.pods_ready_timeout_seconds, settings.recovery_timeout_seconds
+    is_recovering = draft.workload.reason(PODS_READY, "False") == "WaitForRecovery"
+    return recovery if timeout and is_recovering and recovery is not None else timeout
 
 
 def _unready_since(draft: NextStatus, admitted_at: float) -> float | None:
@@ -221,7 +228,7 @@ def _unready_since(draft: NextStatus, admitted_at: float) -> float | None:
 
 def _back_off(draft: NextStatus, settings: AdmissionSettings) -> None:
     count = ((draft.status.requeue_state or RequeueState()).count or 0) + 1
-    late = f"its pods were not ready within {format_duration(settings.pods_ready_timeout_seconds)}"
+    late = f"its pods were not ready within {format_duration(_pods_ready_timeout(draft, settings))}"
     if settings.requeue_limit is not None and count > settings.requeue_limit:
         message = f"{late}, and its {settings.requeue_limit} requeues are spent"
         draft.set(DEACTIVATION_TARGET, True, "RequeuingLimitExceeded", message)
@@ -233,7 +240,8 @@ def _back_off(draft: NextStatus, settings: AdmissionSettings) -> None:
     phase = draft.workload.reason(PODS_READY, "False") or "WaitForStart"
     evict(draft, Cause("PodsReadyTimeout", f"evicted, as {late}"), phase)
     seconds = min(
-        settings.requeue_backoff_seconds * 2 ** min(count - 1, 32), _LONGEST_BACKOFF_SECONDS
+        settings.requeue_backoff_seconds * 2 ** min(count - 1, 32),
+        settings.requeue_backoff_max_seconds,
     )
     draft.change(
         requeue_state=RequeueState(count=count, requeue_at=format_time(draft.now + seconds))
