@@ -24,7 +24,7 @@ def report_settings(settings: AdmissionSettings) -> Json:
 
 def read_reported_settings(cluster_queues: Iterable[Json]) -> AdmissionSettings:
     statuses = [obj.get("status", {}) for obj in cluster_queues]
-    records = next(filter(None, (each.get("batchyard") for each in statuses)), {})
+    records: Json = next(filter(None, (each.get("batchyard") for each in statuses)), {})
     try:
         settings = _adapter().validate_python(records.get("settings", {}))
     except ValidationError:

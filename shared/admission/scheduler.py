@@ -53,5 +53,7 @@ def _dirty_trees(snapshot: Snapshot, now: float) -> list[QuotaNode]:
     dirty |= {name for name, at in snapshot.rechecks.items() if at <= now}
     names = [*backlog, *sorted(config.queues if snapshot.all_dirty else dirty)]
     roots = dict.fromkeys(config.queues[name].node.root for name in names if name in config.queues)
+    if snapshot.settings.block_admission:  # The last one may have had no turn at all.
+        return list(roots)
     last = config.queues.get(backlog[-1]) if backlog else None
     return sorted(roots, key=lambda root: last is not None and root is last.node.root)
