@@ -34,11 +34,24 @@ _POD_ANNOTATIONS = {
     *_keys(_KUEUE, "podset-unconstrained-topology podset-slice-size pod-index-offset"),
     *_keys(_KUEUE, "podset-slice-required-topology podset-slice-required-topology-constraints"),
 }
+_QUEUED_POD_LABELS = _keys(_KUEUE, "managed pod-group-name pod-group-pod-index")
+_QUEUED_POD_ANNOTATIONS = {
+    *_keys(_KUEUE, "pod-group-name pod-group-total-count pod-group-fast-admission role-hash"),
+    *_keys(_KUEUE, "pod-group-serving pod-group-pod-index-label retriable-in-group"),
+    f"{_KUEUE}/pod-suspending-parent",
+}
 
 
 def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool) -> list[str]:
     annotations = _JOB_ANNOTATIONS | (_BATCH_JOB_ANNOTATIONS if is_batch_job else set())
     return unserved(job["metadata"], prefixes, _JOB_LABELS, annotations)
+
+
+def unserved_on_pod(pod: Json) -> list[str]:
+    """For a pod that is queued itself. Its role comes from its spec, whatever `role-hash` says."""
+    labels = _JOB_LABELS | _POD_LABELS | _QUEUED_POD_LABELS
+    annotations = _JOB_ANNOTATIONS | _POD_ANNOTATIONS | _QUEUED_POD_ANNOTATIONS
+    return unserved(pod["metadata"], KUEUE_PREFIXES, labels, annotations)
 
 
 def unserved_in_templates(job: Json, prefixes: tuple[str, ...]) -> list[str]:

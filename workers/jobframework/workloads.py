@@ -141,6 +141,18 @@ class WorkloadManager:
             self.recheck_at = self._ctx.now + _RECHECK_SECONDS
         self._apply_changes(QuotaRequest(held=held), may_free)
 
+    def identity(self, part: int) -> Json:
+        """A new Workload's name and owner, as metadata. A pod group has its own."""
+        key = self._ctx.key
+        return {
+            "name": workload_name(self._resource, key.name, key.uid, part),
+            "ownerReferences": [controller_reference(self._resource, key.name, key.uid)],
+        }
+
+    def is_ours(self, workload: Json) -> bool:
+        owners = workload["metadata"].get("ownerReferences", ())
+        return any(each["uid"] == self._ctx.key.uid for each in owners)
+
     def _workload_of(self, ref: PodSetRef) -> JobWorkload:
         return next(w for w in (*self.all, *self._of_parent) if w.name == ref.workload)
 
@@ -183,15 +195,12 @@ class WorkloadManager:
 
     def _create(self, job: Json, request: QuotaRequest, ask: Ask) -> None:
         key, part = self._ctx.key, self.all[-1].part + 1 if self.all else 0
-        name = workload_name(self._resource, key.name, key.uid, part)
         workload = patches.workload_fields(request, *ask)
-        workload["metadata"] |= {
-            "name": name,
-            "namespace": key.namespace,
-            "finalizers": [IN_USE_FINALIZER],
-            "ownerReferences": [controller_reference(self._resource, key.name, key.uid)],
-        }
-        annotations = {JOB_NAME_ANNOTATION: key.name, PART_ANNOTATION: str(part)}
+        identity = self.identity(part)
+        annotations = identity.pop("annotations", {})
+        annotations |= {JOB_NAME_ANNOTATION: key.name, PART_ANNOTATION: str(part)}
+        workload["metadata"] |= identity
+        workload["metadata"] |= {"namespace": key.namespace, "finalizers": [IN_USE_FINALIZER]}
         workload["metadata"]["annotations"] |= annotations
         workload["metadata"]["labels"] |= self._own_labels
         added = job_labels.workload_patch(self._ctx.kube, job, request, workload)
@@ -200,7 +209,7 @@ class WorkloadManager:
         try:
             self._ctx.kube.create(WORKLOAD, WORKLOAD.manifest(**workload))
         except AlreadyExists:
-            self._relabel(name)
+            self._relabel(identity["name"])
 
     def _follow_metadata(self, job: Json, request: QuotaRequest, workload: JobWorkload) -> None:
         if workload.deleting or workload.awaits_adoption:
@@ -220,7 +229,7 @@ class WorkloadManager:
         if live is None or uid not in (None, live["metadata"]["uid"]):
             return
         metadata = live["metadata"]
-        if uid is None and all(o["uid"] != key.uid for o in metadata.get("ownerReferences", ())):
+        if uid is None and not self.is_ours(live):
             raise job_labels.CannotQueue(f"the Workload {name} is another's: delete it")
         wanted = {"labels": self._own_labels, "annotations": {JOB_NAME_ANNOTATION: key.name}}
         if any(not marks.items() <= metadata.get(f, {}).items() for f, marks in wanted.items()):
