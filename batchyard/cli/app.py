@@ -25,6 +25,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         jobs.submit,
         jobs.get,
         jobs.logs,
+        jobs.wait,
         jobs.suspend,
         jobs.resume,
         jobs.delete,

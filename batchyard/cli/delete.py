@@ -1,18 +1,16 @@
 """Deletes jobs by uid, so that a newer job of the same name is left alone."""
 
-from collections.abc import Sequence
-
+from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
-from batchyard.client.jobs import find_jobs
 from batchyard.client.kinds import CRON_KINDS, KINDS
 from batchyard.client.text import show, show_error
 from shared.kube.errors import ApiError
 
 
-def delete_jobs(connection: Connection, references: Sequence[str]) -> bool:
+def delete_jobs(connection: Connection, selection: Selection) -> bool:
     """False if any was not found, or was refused."""
-    jobs = find_jobs(connection, references, (*KINDS, *CRON_KINDS))
-    complete = len(jobs) == len(references)
+    jobs = selection.find(connection, (*KINDS, *CRON_KINDS))
+    complete = len(jobs) >= len(selection.references)
     for job in {job.uid: job for job in jobs}.values():
         try:
             # By default, deleting some kinds would orphan their pods.

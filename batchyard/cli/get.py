@@ -4,83 +4,89 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
+from batchyard.cli.columns import cells, headings, workloads_by_job
+from batchyard.cli.commands.options import GetFormat
+from batchyard.cli.objects import show_objects
+from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
 from batchyard.client.following import follow
 from batchyard.client.job_kinds import Kind, Outcome, Summary
-from batchyard.client.jobs import find_jobs, list_jobs, readable_kinds
+from batchyard.client.jobs import find_jobs, readable_kinds
 from batchyard.client.kinds import KINDS, Job
-from batchyard.client.text import Part, Table, format_age, note, show_json, show_list
-from shared.api.times import parse_time
+from batchyard.client.text import Table, show
 from shared.kube.mirror import Change
 from shared.merged import Merged
 
-_HEADINGS = ("NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE")
 
-
-def get_jobs(
-    connection: Connection, references: Sequence[str], *, everywhere: bool, as_json: bool
-) -> bool:
+def get_jobs(connection: Connection, selection: Selection, output: GetFormat | None) -> bool:
     """False if a named job was not found."""
-    namespace = None if everywhere else connection.namespace
-    jobs = find_jobs(connection, references) if references else list_jobs(connection, namespace)
-    if not as_json:
-        _table(everywhere).show([_row(job, job.summary(), everywhere) for job in jobs])
-        if not jobs and not references:
-            note(f"No jobs in namespace {namespace}" if namespace else "No jobs")
-    elif len(references) != 1:
-        show_list([job.obj for job in jobs])
-    elif jobs:
-        show_json(jobs[0].obj)
-    return len(jobs) >= len(references)
+    jobs = selection.find(connection)
+    if output in (GetFormat.JSON, GetFormat.YAML):
+        show_objects([job.obj for job in jobs], output, as_list=len(selection.references) != 1)
+    else:
+        _Rows(connection, selection, output).show([(job, job.summary()) for job in jobs])
+    return len(jobs) >= len(selection.references)
 
 
-def watch_jobs(
-    connection: Connection, references: Sequence[str], *, everywhere: bool, as_json: bool
-) -> None:
-    """Returns only if a named job was not found."""
-    named = {(job.kind, job.name) for job in find_jobs(connection, references)}
-    if references and not named:
+def watch_jobs(connection: Connection, selection: Selection, output: GetFormat | None) -> bool:
+    """Returns only if a named job was not found.
+
+    A job that leaves the chosen phases is shown once more, with the phase that it has entered.
+    """
+    rows = _Rows(connection, selection, output)
+    shown: dict[str, Summary] = {}
+    for batch in _batches(connection, selection):
+        changed = []
+        for job, change in batch:
+            gone = Summary("Deleted", outcome=Outcome.DELETED)
+            summary = gone if change.gone else job.summary()
+            earlier, matches = shown.pop(job.uid, None), selection.matches(job)
+            if matches and not change.gone:
+                shown[job.uid] = summary
+            if not (matches or earlier):
+                continue
+            if output in (GetFormat.JSON, GetFormat.YAML):
+                show_objects([job.obj], output, as_list=False)
+            elif earlier != summary:
+                changed.append((job, summary))
+        rows.show(changed)
+    return False
+
+
+def _batches(connection: Connection, selection: Selection) -> Iterator[list[tuple[Job, Change]]]:
+    named = {(job.kind, job.name) for job in find_jobs(connection, selection.references)}
+    if selection.references and not named:
         return
-    namespace = None if everywhere else connection.namespace
+    namespace = selection.namespace(connection)
     kinds = {kind for kind, _ in named} or readable_kinds(connection, KINDS, namespace)
 
     def changes_of(kind: Kind) -> Iterator[list[tuple[Job, Change]]]:
-        for changes in follow(connection, kind.resource, namespace, labels=kind.required_label):
+        labels = kind.selector(selection.labels)
+        for changes in follow(connection, kind.resource, namespace, labels=labels):
             jobs = ((Job(kind, change.obj), change) for change in changes)
             yield [(job, change) for job, change in jobs if not named or (kind, job.name) in named]
 
     streams = list(map(changes_of, kinds))
     # What exists already is one batch, so that its columns line up.
     listed = [each for stream in streams for each in next(stream)]
-    table = _table(everywhere)
-    shown: dict[str, Summary] = {}
-    for batch in chain([listed], Merged(streams)):
-        rows = []
-        for job, change in batch:
-            gone = Summary("Deleted", outcome=Outcome.DELETED)
-            summary = gone if change.gone else job.summary()
-            if as_json:
-                show_json(job.obj)
-            elif shown.pop(job.uid, None) != summary:
-                rows.append(_row(job, summary, everywhere))
-            if not change.gone:
-                shown[job.uid] = summary
-        table.show(rows)
+    yield from chain([listed], Merged(streams))
 
 
-def _table(everywhere: bool) -> Table:
-    return Table("NAMESPACE", *_HEADINGS) if everywhere else Table(*_HEADINGS)
+class _Rows:
+    def __init__(
+        self, connection: Connection, selection: Selection, output: GetFormat | None
+    ) -> None:
+        self._connection, self._namespace = connection, selection.namespace(connection)
+        self._names_only = output is GetFormat.NAME
+        self._headings = headings(everywhere=selection.everywhere, wide=output is GetFormat.WIDE)
+        self._table = Table(*self._headings)
 
-
-def _row(job: Job, summary: Summary, everywhere: bool) -> list[Part]:
-    age = time.time() - parse_time(job.obj["metadata"]["creationTimestamp"])
-    return [
-        *([job.namespace] if everywhere else []),
-        job.title,
-        summary.styled_phase,
-        summary.pods,
-        str(summary.retries),
-        format_age(age),
-        summary.reason or "-",
-        summary.message or "-",
-    ]
+    def show(self, summaries: Sequence[tuple[Job, Summary]]) -> None:
+        jobs = [job for job, _ in summaries]
+        if self._names_only:
+            for job in jobs:
+                show(job.title)
+            return
+        workloads, now = workloads_by_job(self._connection, self._namespace, jobs), time.time()
+        rows = (cells(job, summary, workloads[job.uid], now) for job, summary in summaries)
+        self._table.show([[row[heading] for heading in self._headings] for row in rows])

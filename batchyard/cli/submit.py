@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote
 
@@ -35,15 +35,26 @@ class Submission:
         return [Job(kind, obj) for obj in self.objects if (kind := kind_of(obj))]
 
 
-def submit(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
-    """Sends the objects in order. A refused one is reported, and does not stop the others."""
+def submit(
+    connection: Connection,
+    manifests: Sequence[Manifest],
+    *,
+    dry_run: bool = False,
+    report: Callable[[str], None] = show,
+) -> Submission:
+    """Sends the objects in order. A refused one is reported, and does not stop the others.
+
+    In a dry run the server checks each object and fills in its defaults, but stores nothing.
+    """
     submission = Submission()
     discovery, schemas = _Discovery(connection), Schemas(connection.kube)
     for position, manifest in enumerate(manifests):
         try:
             resource = discovery.resource_of(manifest.obj)
-            submission.objects.append(_check_and_send(connection, schemas, resource, manifest))
-            if resource == CRD:
+            stored, result = _check_and_send(connection, schemas, resource, manifest, dry_run)
+            submission.objects.append(stored)
+            report(f"{result} (dry run)" if dry_run else result)
+            if resource == CRD and not dry_run:
                 discovery.expect_new_kinds()
         except Unreachable as error:
             raise Problem(
@@ -66,12 +77,14 @@ class _UnknownFieldsError(Exception):
 
 
 def _check_and_send(
-    connection: Connection, schemas: Schemas, resource: Resource, manifest: Manifest
-) -> Json:
+    connection: Connection, schemas: Schemas, resource: Resource, manifest: Manifest, dry_run: bool
+) -> tuple[Json, str]:
     if unknown := schemas.unknown_in_open_fields(resource, manifest.obj):
         raise _UnknownFieldsError(unknown)
     try:
-        return _send(connection, resource, manifest)
+        return _send(
+            connection, resource, manifest, _WRITE | ({"dryRun": "All"} if dry_run else {})
+        )
     except ApiError as error:
         if _UNKNOWN_FIELD.search(str(error)) and (
             unknown := schemas.unknown_to_server(resource, manifest.obj)
@@ -80,8 +93,10 @@ def _check_and_send(
         raise
 
 
-def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Json:
-    """A job is only ever created. Any other object is brought up to date."""
+def _send(
+    connection: Connection, resource: Resource, manifest: Manifest, query: Json
+) -> tuple[Json, str]:
+    """A job is only ever created, and any other object is brought up to date. Says which it did."""
     obj = _with_namespace(connection, resource, manifest.obj)
     name, namespace = obj["metadata"].get("name"), obj["metadata"].get("namespace")
     kind = kind_of(obj)
@@ -99,14 +114,14 @@ def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Jso
             "PATCH",
             resource.path(namespace, name),
             obj,
-            query=_WRITE | {"force": "true"},
+            query=query | {"force": "true"},
             content_type="application/apply-patch+yaml",
             on_warning=on_warning,
         )
     else:
         try:
             path = resource.path(namespace)
-            new = request("POST", path, obj, query=_WRITE, on_warning=on_warning)
+            new = request("POST", path, obj, query=query, on_warning=on_warning)
         except AlreadyExists:
             raise Problem(
                 f"{spelling}/{name} already exists, so no new run was started: remove it with"
@@ -120,8 +135,7 @@ def _send(connection: Connection, resource: Resource, manifest: Manifest) -> Jso
         if _user_fields(old) == _user_fields(new)
         else "configured"
     )
-    show(f"{spelling}/{new['metadata']['name']} {verb}")
-    return new
+    return new, f"{spelling}/{new['metadata']['name']} {verb}"
 
 
 def _user_fields(obj: Json) -> Json:

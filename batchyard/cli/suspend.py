@@ -1,13 +1,13 @@
 """Suspends and resumes jobs. Neither waits for the pods, and repeating either is harmless."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 
+from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
-from batchyard.client.jobs import find_job
 from batchyard.client.kinds import CRON_KINDS, KINDS, Job
-from batchyard.client.text import show, show_error
+from batchyard.client.text import note, show, show_error
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
@@ -25,13 +25,16 @@ _WORKLOAD_WAIT_SECONDS = 10
 
 
 def change_all(
-    connection: Connection, references: Sequence[str], change: Callable[[Connection, Job], str]
+    connection: Connection, selection: Selection, change: Callable[[Connection, Job], str]
 ) -> bool:
     """False if any was not found, or could not be changed."""
-    complete = True
-    for reference in references:
+    jobs = selection.find(connection, (*KINDS, *CRON_KINDS))
+    complete = len(jobs) >= len(selection.references)
+    for job in jobs:
+        if _has_ended(job) and not selection.references:
+            note(f"{job.title} has ended, and is left alone")
+            continue
         try:
-            job = find_job(connection, reference, (*KINDS, *CRON_KINDS))
             show(f"{job.title} {change(connection, job)}")
         except Unreachable:
             raise
@@ -64,10 +67,14 @@ def resume(connection: Connection, job: Job) -> str:
     return "resumed" if changed else "was not suspended"
 
 
+def _has_ended(job: Job) -> bool:
+    return job.summary().outcome is not None and not _is_aborted(job)
+
+
 def _refuse_if_ended(job: Job) -> None:
-    summary = job.summary()
-    if summary.outcome is not None and not _is_aborted(job):
-        raise Problem(f"{job.title} has ended ({summary.phase}): submit it anew to run it again")
+    if _has_ended(job):
+        phase = job.summary().phase
+        raise Problem(f"{job.title} has ended ({phase}): submit it anew to run it again")
 
 
 def _is_aborted(job: Job) -> bool:

@@ -5,27 +5,33 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import TextIO
 
+from batchyard.client import background
 from batchyard.client.connection import Connection
 from batchyard.client.following import follow
 from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, note, show_wrapped
+from shared.api.events import name_some
 from shared.api.indexes import format_indexes
 from shared.api.volcano import job as volcano
 from shared.api.volcano.array import failed_array_indexes
+from shared.errors import Problem
 from shared.merged import Merged
 
 
-def summaries(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
+def summaries(
+    connection: Connection, jobs: Sequence[Job], *, relist: bool = False
+) -> Iterator[tuple[Job, Summary]]:
     """Yields each new phase or reason, until all the jobs have an outcome.
 
     It sees every change since the jobs were read, so even one that is deleted as soon as it ends
-    shows its outcome.
+    shows its outcome. Jobs that are not new need `relist`: the changes since the oldest one's
+    version include states that the others have left behind.
     """
     groups = defaultdict(list)
     for job in jobs:
         groups[job.kind, job.namespace].append(job)
-    yield from Merged(_until_ended(connection, group) for group in groups.values())
+    yield from Merged(_until_ended(connection, group, relist) for group in groups.values())
 
 
 def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job, Outcome]]:
@@ -37,6 +43,34 @@ def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job
             note_failed_indexes(job)
             ended.append((job, summary.outcome))
     return ended
+
+
+def wait_until(
+    connection: Connection, jobs: Sequence[Job], phase: str | None, timeout: float | None
+) -> int:
+    """Until each job has ended, or is in `phase`. Returns the exit code."""
+    waiting, codes = {job.uid: job.title for job in jobs}, []
+
+    def follow_all() -> None:
+        for job, summary in summaries(connection, jobs, relist=True):
+            if job.uid not in waiting:
+                continue
+            show_summary(job, summary)
+            if phase and summary.phase.lower() == phase.lower():
+                del waiting[job.uid]
+            elif summary.outcome is not None:
+                note_failed_indexes(job)
+                codes.append(summary.outcome.value)
+                del waiting[job.uid]
+            if not waiting:
+                return
+
+    try:
+        background.start(follow_all).result(timeout)
+    except TimeoutError:
+        left = list(waiting.values())
+        raise Problem(f"timed out waiting for {name_some(left[:5], len(left))}") from None
+    return min(filter(None, codes), default=0)
 
 
 def show_summary(job: Job, summary: Summary, stream: TextIO | None = None) -> None:
@@ -58,9 +92,11 @@ def note_failed_indexes(job: Job) -> None:
         note(f"To run the failed indexes of {job.title} again: --array {format_indexes(failed)}")
 
 
-def _until_ended(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
+def _until_ended(
+    connection: Connection, jobs: Sequence[Job], relist: bool
+) -> Iterator[tuple[Job, Summary]]:
     waiting: dict[str, Summary | None] = {job.uid: None for job in jobs}
-    for job, summary in _changes(connection, jobs):
+    for job, summary in _changes(connection, jobs, relist):
         if job.uid not in waiting or not summary.phase:
             continue
         if _is_worth_showing(summary, waiting[job.uid]):
@@ -82,7 +118,9 @@ def _is_worth_showing(new: Summary, old: Summary | None) -> bool:
     return old is None or new.outcome is not None or without_counts(new) != without_counts(old)
 
 
-def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job, Summary]]:
+def _changes(
+    connection: Connection, jobs: Sequence[Job], relist: bool
+) -> Iterator[tuple[Job, Summary]]:
     """The jobs are of one kind and namespace, so one watch serves them all."""
     first = jobs[0]
     for job in jobs:
@@ -93,6 +131,7 @@ def _changes(connection: Connection, jobs: Sequence[Job]) -> Iterator[tuple[Job,
         first.namespace,
         fields=f"metadata.name={first.name}" if len(jobs) == 1 else None,
         known=[job.obj for job in jobs],
+        relist=relist,
     ):
         for change in changes:
             job = Job(first.kind, change.obj)

@@ -26,12 +26,16 @@ def follow(
     labels: str | None = None,
     fields: str | None = None,
     known: Sequence[Json] = (),
+    relist: bool = False,
 ) -> Iterator[list[Change]]:
     """Yields what exists, then its changes, for ever.
 
     Given `known` objects, oldest first, it yields every change since the first of them instead.
+    With `relist` it skips that history, and yields their present states.
     """
     mirror = Mirror(known)
+    if relist:
+        mirror.version = None
     outage = _Outage()
     while True:
         try:

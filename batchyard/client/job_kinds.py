@@ -7,15 +7,20 @@ from functools import partial
 
 from batchyard.client.text import Styled
 from shared.api.batch import BATCH_JOB
+from shared.api.indexes import number_in
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import owner_of
 from shared.api.ray.cron_job import RAY_CRON_JOB
+from shared.api.ray.groups import WorkerGroup
 from shared.api.ray.job import JOB_UID_LABEL, RAY_JOB
 from shared.api.ray.job_status import FINAL_STATES, UNDER_WAY, RayStatus, State
 from shared.api.resources import Json, Resource
+from shared.api.volcano.array import MAX_RUNNING_ANNOTATION
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB, JOB_NAME_LABEL, TASK_LABEL
 from shared.api.volcano.job_status import Phase
+from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
+from shared.api.volcano.task import MAX_PODS
 
 
 class Outcome(IntEnum):
@@ -44,6 +49,10 @@ class Summary:
         return Styled(self.phase or "New", styles.get(self.outcome, "yellow"))
 
 
+def _queue_label(job: Json) -> str:
+    return str(job["metadata"].get("labels", {}).get(QUEUE_LABEL, ""))
+
+
 @dataclass(frozen=True)
 class Kind:
     resource: Resource
@@ -55,12 +64,19 @@ class Kind:
     """Checks a selected pod, as an earlier job of the same name gave its pods the same labels."""
     tasks: Callable[[Json], list[str]] = lambda job: []
     task_label: str = ""
+    queue: Callable[[Json], str] = _queue_label
+    pod_sets: Callable[[Json], list[tuple[Json, int]]] = lambda job: []
+    """Each pod template, with how many of its pods run at once."""
     required_label: str | None = None
     """Commands ignore an object of this kind that lacks this label."""
     only_makes_jobs: bool = False
     """Such an object can be suspended and deleted, but has no pods and no outcome."""
     may_have_schedule: bool = False
     needs_schedule: bool = False
+
+    def selector(self, labels: str | None = None) -> str | None:
+        """Selects the kind's jobs, or those of them that `labels` selects."""
+        return ",".join(filter(None, (self.required_label, labels))) or None
 
     def includes(self, obj: Json) -> bool:
         if self.needs_schedule and not obj["spec"].get("schedule"):
@@ -91,6 +107,31 @@ def _volcano_summary(job: Json) -> Summary:
         pods=f"{status.get('running', 0) + status.get('succeeded', 0)}/{total}",
         retries=status.get("retryCount", 0),
     )
+
+
+def _volcano_queue(job: Json) -> str:
+    has_none = job.get("status", {}).get("batchyard", {}).get("withoutQuota")
+    return _queue_label(job) or ("" if has_none else job["spec"].get("queue", ""))
+
+
+def _volcano_pod_sets(job: Json) -> list[tuple[Json, int]]:
+    cap = job["metadata"].get("annotations", {}).get(MAX_RUNNING_ANNOTATION, "")
+    most = number_in(cap) or MAX_PODS
+    return [(task["template"], min(task.get("replicas", 0), most)) for task in job["spec"]["tasks"]]
+
+
+def _ray_queue(job: Json) -> str:
+    return _queue_label(job) or job["metadata"].get("labels", {}).get(VOLCANO_QUEUE_LABEL, "")
+
+
+def _ray_pod_sets(job: Json) -> list[tuple[Json, int]]:
+    if not (cluster := job["spec"].get("rayClusterSpec")):
+        return []
+    workers = [
+        (group["template"], WorkerGroup.read(group).desired_pods)
+        for group in cluster.get("workerGroupSpecs", ())
+    ]
+    return [(cluster["headGroupSpec"]["template"], 1), *workers]
 
 
 def _batch_summary(job: Json) -> Summary:
@@ -141,12 +182,15 @@ VOLCANO_JOB_KIND = Kind(
         for position, task in enumerate(job["spec"]["tasks"])
     ],
     task_label=TASK_LABEL,
+    queue=_volcano_queue,
+    pod_sets=_volcano_pod_sets,
 )
 BATCH_JOB_KIND = Kind(
     BATCH_JOB,
     ("job.batch", "job", "jobs", BATCH_JOB.name),
     _batch_summary,
     pod_selector=lambda job: f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}",
+    pod_sets=lambda job: [(job["spec"]["template"], job["spec"]["parallelism"])],
     required_label=QUEUE_LABEL,
 )
 RAY_JOB_KIND = Kind(
@@ -154,6 +198,8 @@ RAY_JOB_KIND = Kind(
     ("rayjob", "rayjobs", "rayjob.ray.io", RAY_JOB.name),
     _ray_summary,
     pod_selector=lambda job: f"{JOB_UID_LABEL}={job['metadata']['uid']}",
+    queue=_ray_queue,
+    pod_sets=_ray_pod_sets,
     may_have_schedule=True,
 )
 _cron_kind = partial(Kind, summary=lambda _: Summary("Scheduled"), only_makes_jobs=True)

@@ -46,12 +46,16 @@ def find_jobs(
 
 
 def list_jobs(
-    connection: Connection, namespace: str | None, among: Sequence[Kind] = KINDS
+    connection: Connection,
+    namespace: str | None,
+    among: Sequence[Kind] = KINDS,
+    *,
+    labels: str | None = None,
 ) -> list[Job]:
     return [
         Job(kind, obj)
         for kind in readable_kinds(connection, among, namespace)
-        for obj in connection.kube.list(kind.resource, namespace, labels=kind.required_label)
+        for obj in connection.kube.list(kind.resource, namespace, labels=kind.selector(labels))
         if kind.includes(obj)
     ]
 

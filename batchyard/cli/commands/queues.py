@@ -18,6 +18,10 @@ from batchyard.cli.completion import names
 
 
 def queues(
+    name: Annotated[
+        str | None,
+        Argument(metavar="NAME", help="A ClusterQueue or LocalQueue, to list its line in order."),
+    ] = None,
     watch: Watch = False,
     output: Output = None,
     namespace: Annotated[
@@ -36,14 +40,20 @@ def queues(
     kubeconfig: Kubeconfig = None,
 ) -> None:
     """Show the cohorts and ClusterQueues, with what is used, borrowed and pending."""
+    from batchyard.cli.queues.line import describe_line, show_line
     from batchyard.cli.queues.overview import show_queues
     from batchyard.cli.queues.snapshot import require_snapshot
-    from batchyard.cli.queues.watch import watch_queues
+    from batchyard.cli.queues.watch import watch_line, watch_queues
     from batchyard.client.connection import connect
 
-    connection, as_json = connect(kubeconfig, context), output is Format.JSON
+    connection, as_json = connect(kubeconfig, context, namespace), output is Format.JSON
     namespace = None if all_namespaces else namespace
-    if watch:
+    if name is not None and watch:
+        watch_line(connection, name, as_json=as_json)
+    elif name is not None:
+        line = describe_line(require_snapshot(connection.kube), name, connection.namespace)
+        show_line(line, as_json=as_json)
+    elif watch:
         watch_queues(connection, namespace, as_json=as_json)
     else:
         show_queues(require_snapshot(connection.kube), namespace, as_json=as_json)

@@ -1,17 +1,12 @@
 """The command that runs a program as a job."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from typer import Argument, BadParameter, Exit, Option
 
-from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
-from shared.errors import Problem
-
-T = TypeVar("T")
-V = TypeVar("V")
+from batchyard.cli.commands.options import Context, Kubeconfig, Namespace, read_flag
 
 _NEEDS, _MANY = "What it needs", "Several pods"
 
@@ -91,31 +86,25 @@ def run(
     if same is not None and not nodes:
         raise BadParameter("--same places the pods of a gang, so it needs --nodes")
     spec = RunSpec(
-        name=_read("--name", values.read_name, name)
+        name=read_flag("--name", values.read_name, name)
         or values.name_after(command, secrets.token_hex(3)),
-        command=_read("COMMAND", lambda words: list(map(values.read_text, words)), command) or [],
+        command=read_flag("COMMAND", lambda words: list(map(values.read_text, words)), command)
+        or [],
         image=image,
         namespace=namespace,
         queue=queue,
         priority=priority,
         gpus=gpus,
-        cpu=_read("--cpu", values.read_cpu, cpu),
-        memory=_read("--memory", values.read_memory, memory),
-        seconds=_read("--time", values.read_time, time),
-        env=_read("--env", lambda given: values.read_env(given, os.environ), env) or {},
+        cpu=read_flag("--cpu", values.read_cpu, cpu),
+        memory=read_flag("--memory", values.read_memory, memory),
+        seconds=read_flag("--time", values.read_time, time),
+        env=read_flag("--env", lambda given: values.read_env(given, os.environ), env) or {},
         nodes=nodes,
         same=same,
-        array=_read("--array", values.read_array, array),
+        array=read_flag("--array", values.read_array, array),
         archive=pack(workdir) if workdir else b"",
     )
     if dry_run:
         print_objects(lambda: connect(kubeconfig, context, namespace), spec)
     else:
         raise Exit(launch(connect(kubeconfig, context, namespace), spec, detach=detach))
-
-
-def _read(flag: str, read: Callable[[V], T], given: V | None) -> T | None:
-    try:
-        return None if given is None else read(given)
-    except Problem as problem:
-        raise BadParameter(str(problem), param_hint=flag) from None

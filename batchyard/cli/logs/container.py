@@ -4,7 +4,7 @@ import re
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from batchyard.client.connection import Connection
@@ -12,6 +12,7 @@ from batchyard.client.following import RETRY_SECONDS, is_transient
 from batchyard.client.text import warn
 from shared.api.resources import POD, Json
 from shared.api.times import format_time
+from shared.api.volcano.array import ARRAY_INDEX_LABEL
 from shared.errors import Problem, Unreachable
 from shared.kube.errors import ApiError
 
@@ -29,6 +30,8 @@ class ContainerRun:
     container: str
     restarts: int
     running: bool
+    tail: int | None = None
+    """How many of the lines that it has written so far are wanted. None means all."""
 
     @property
     def source(self) -> str:
@@ -36,6 +39,14 @@ class ContainerRun:
         spec, name = self.pod["spec"], str(self.pod["metadata"]["name"])
         alone = len(spec["containers"]) == 1 and not spec.get("initContainers")
         return name if alone else f"{name}/{self.container}"
+
+    @property
+    def title(self) -> str:
+        """In a sweep, it adds the pod's index where the name does not end in that."""
+        metadata = self.pod["metadata"]
+        index = metadata.get("labels", {}).get(ARRAY_INDEX_LABEL)
+        is_plain = index is None or metadata["name"].endswith(f"-{index}")
+        return self.source if is_plain else f"{self.source} index {index}"
 
     @property
     def identity(self) -> tuple[str, str, int]:
@@ -100,6 +111,7 @@ class ContainerLog:
                 "follow": str(follow).lower(),
                 "previous": str(previous).lower(),
                 "sinceTime": format_time(since) if since else None,
+                "tailLines": None if since else run.tail,
             },
             read_timeout=None if follow else _READ_TIMEOUT_SECONDS,
         )
@@ -125,12 +137,13 @@ class ContainerLog:
                 time.sleep(RETRY_SECONDS)
 
     def _follow(self, run: ContainerRun) -> Iterator[Line]:
-        if run.restarts:  # The run before may have been too short to be seen.
+        # The run before may have been too short to be seen.
+        if run.restarts and run.tail is None:
             yield from _unless_gone(self.read(run, previous=True))
         yield from _unless_gone(self.read(run, follow=True))
         # A log also ends when the node or a proxy closes an idle connection.
         while run.running and (current := self._look_up(run)):
-            run = current
+            run = replace(current, tail=run.tail)
             if run.running:
                 time.sleep(RETRY_SECONDS)
             yield from _unless_gone(self.read(run, follow=True))

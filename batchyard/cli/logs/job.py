@@ -5,7 +5,7 @@ import threading
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from batchyard.cli.logs.container import ContainerLog, ContainerRun, Line, latest_runs
 from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
@@ -17,6 +17,7 @@ from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, note, show, show_error
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, Json
+from shared.api.volcano.array import ARRAY_INDEX_LABEL
 from shared.errors import Problem
 from shared.kube.errors import ApiError
 from shared.merged import Merged
@@ -34,24 +35,39 @@ class LogEnded:
 
 
 @dataclass(frozen=True)
+class LogFilter:
+    task: str | None = None
+    index: int | None = None
+    """One index of a sweep."""
+    tail: int | None = None
+    """How many of each container's earlier lines."""
+
+
+_EVERYTHING = LogFilter()
+
+
+@dataclass(frozen=True)
 class _Pods:
     pods: list[Json]
     job_ended: bool = False
 
 
-def show_logs(connection: Connection, reference: str, task: str | None, *, following: bool) -> bool:
+def show_logs(
+    connection: Connection, reference: str, wanted: LogFilter, *, following: bool
+) -> bool:
     """False if some container's log could not be read."""
-    job = find_job(connection, reference)
+    job, task = find_job(connection, reference), wanted.task
     if job.kind.resource == RAY_JOB:
-        if task is not None:
-            raise Problem(f"{job.title} has one log, its driver's: leave out --task")
+        if task is not None or wanted.index is not None:
+            flag = "--index" if task is None else "--task"
+            raise Problem(f"{job.title} has one log, its driver's: leave out {flag}")
         if not has_submitter_pod(job):
-            show_driver_log(connection, job, following=following)
+            show_driver_log(connection, job, wanted.tail, following=following)
             return True
     if task is not None and task not in (tasks := job.kind.tasks(job.obj)):
         raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks) or 'none'}")
     errors = []
-    for each in (follow_logs if following else _read_logs)(connection, job, task):
+    for each in (follow_logs if following else _read_logs)(connection, job, wanted):
         if isinstance(each, Line):
             show_line(each)
             continue
@@ -61,30 +77,32 @@ def show_logs(connection: Connection, reference: str, task: str | None, *, follo
     if not errors:
         summary = job.summary()
         why = f": {summary.message}" if summary.message and not following else ""
-        note(f"{job.title} has no pod with a log{why}")
+        of_index = "" if wanted.index is None else f" for index {wanted.index}"
+        note(f"{job.title} has no pod with a log{of_index}{why}")
     return not any(errors)
 
 
 def show_line(line: Line) -> None:
     colour = _COLOURS[zlib.crc32(line.run.source.encode()) % len(_COLOURS)]
-    show(Styled(f"[{line.run.source}] ", colour), line.text)
+    show(Styled(f"[{line.run.title}] ", colour), line.text)
 
 
 def follow_logs(
-    connection: Connection, job: Job, task: str | None = None
+    connection: Connection, job: Job, wanted: LogFilter = _EVERYTHING
 ) -> Iterator[Line | LogEnded]:
     """Lines as they are written, by these pods and their replacements, until the job ends."""
     job_ended = threading.Event()
     logs: dict[tuple[str, str], ContainerLog] = defaultdict(lambda: ContainerLog(connection))
     started: set[tuple[str, str, int]] = set()
-    reading = 0
+    reading, tail = 0, wanted.tail
 
     arrivals = Merged[_Pods | Line | LogEnded](
-        [_pods(connection, job, task), _last_pods(connection, job, task)]
+        [_pods(connection, job, wanted), _last_pods(connection, job, wanted)]
     )
     for arrival in arrivals:
         if isinstance(arrival, _Pods):
-            runs = {run.identity: run for run in _runs(job, arrival.pods)}
+            runs = {run.identity: run for run in _runs(job, arrival.pods, tail)}
+            tail = None  # A container that starts from now on is shown whole.
             new = [run for identity, run in runs.items() if identity not in started]
             started.update(runs)
             if (reading := reading + len(new)) > MAX_FOLLOWED:
@@ -105,20 +123,21 @@ def follow_logs(
             return
 
 
-def _pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
-    for changes in follow(connection, POD, job.namespace, labels=_selector(job, task)):
+def _pods(connection: Connection, job: Job, wanted: LogFilter) -> Iterator[_Pods]:
+    for changes in follow(connection, POD, job.namespace, labels=_selector(job, wanted)):
         yield _Pods([change.obj for change in changes if not change.gone])
 
 
-def _last_pods(connection: Connection, job: Job, task: str | None) -> Iterator[_Pods]:
+def _last_pods(connection: Connection, job: Job, wanted: LogFilter) -> Iterator[_Pods]:
     """The job may be seen to end before its last pod events arrive, so the pods are relisted."""
     for _ in summaries(connection, [job]):
         pass
-    yield _Pods(next(_pods(connection, job, task)).pods, job_ended=True)
+    yield _Pods(next(_pods(connection, job, wanted)).pods, job_ended=True)
 
 
-def _read_logs(connection: Connection, job: Job, task: str | None) -> Iterator[Line | LogEnded]:
-    for run in _runs(job, connection.kube.list(POD, job.namespace, labels=_selector(job, task))):
+def _read_logs(connection: Connection, job: Job, wanted: LogFilter) -> Iterator[Line | LogEnded]:
+    pods = connection.kube.list(POD, job.namespace, labels=_selector(job, wanted))
+    for run in _runs(job, pods, wanted.tail):
         yield from _with_end_marker(run, ContainerLog(connection).read(run), ApiError)
 
 
@@ -132,16 +151,17 @@ def _with_end_marker(
         yield LogEnded(run, error)
 
 
-def _selector(job: Job, task: str | None) -> str:
-    selector = job.kind.pod_selector(job.obj)
-    return selector if task is None else f"{selector},{job.kind.task_label}={task}"
+def _selector(job: Job, wanted: LogFilter) -> str:
+    labels = ((job.kind.task_label, wanted.task), (ARRAY_INDEX_LABEL, wanted.index))
+    terms = (f"{key}={value}" for key, value in labels if value is not None)
+    return ",".join([job.kind.pod_selector(job.obj), *terms])
 
 
-def _runs(job: Job, pods: Iterable[Json]) -> list[ContainerRun]:
+def _runs(job: Job, pods: Iterable[Json], tail: int | None) -> list[ContainerRun]:
     """By name, with worker-2 before worker-10."""
 
     def order(pod: Json) -> str:
         return re.sub(r"\d+", lambda digits: digits[0].zfill(10), pod["metadata"]["name"])
 
     own = sorted((pod for pod in pods if job.kind.owns(job.obj, pod)), key=order)
-    return [run for pod in own for run in latest_runs(pod)]
+    return [replace(run, tail=tail) for pod in own for run in latest_runs(pod)]

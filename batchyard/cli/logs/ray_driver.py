@@ -1,6 +1,7 @@
 """The log of a Ray job's driver, from its dashboard."""
 
 import time
+from collections import deque
 from collections.abc import Iterator
 
 from batchyard.cli.logs.container import terminal_lines
@@ -24,9 +25,12 @@ def has_submitter_pod(job: Job) -> bool:
     return RayJob.read(job.obj).spec.submission_mode == SubmissionMode.K8S_JOB
 
 
-def show_driver_log(connection: Connection, job: Job, *, following: bool) -> None:
-    shown = False
-    lines = follow_driver_log(connection, job) if following else _lines(_fetch(connection, job))
+def show_driver_log(connection: Connection, job: Job, tail: int | None, *, following: bool) -> None:
+    if following:
+        lines, shown = follow_driver_log(connection, job, tail), tail == 0
+    else:
+        log = _fetch(connection, job)
+        lines, shown = _last_lines(log, tail), bool(log)
     for line in lines:
         show(line)
         shown = True
@@ -57,7 +61,7 @@ def _explain_no_log(connection: Connection, job: Job) -> Iterator[str]:
     yield from _lines(message)
 
 
-def follow_driver_log(connection: Connection, job: Job) -> Iterator[str]:
+def follow_driver_log(connection: Connection, job: Job, tail: int | None = None) -> Iterator[str]:
     """Through retries and scheduled runs, until the job has an outcome."""
     current, shown = None, 0
     while True:
@@ -69,8 +73,8 @@ def follow_driver_log(connection: Connection, job: Job) -> Iterator[str]:
         except Problem:  # The head is not up yet, or is on its way out.
             log = ""
         end = len(log) if has_ended else log.rfind("\n") + 1
-        yield from _lines(log[shown:end])
-        shown = max(shown, end)
+        yield from _last_lines(log[shown:end], tail)
+        shown, tail = max(shown, end), None
         if has_ended:
             return
         time.sleep(_POLL_SECONDS)
@@ -108,6 +112,10 @@ def _source(job: Job) -> tuple[str, str] | None:
     started = [run for run in status.batchyard.runs if run.start_time]
     submission_id = status.job_id or (started and submission_id_of_run(job.name, spec, started[-1]))
     return (cluster, submission_id) if cluster and submission_id else None
+
+
+def _last_lines(text: str, tail: int | None) -> Iterator[str]:
+    return iter(deque(_lines(text), maxlen=tail))
 
 
 def _lines(text: str) -> Iterator[str]:

@@ -36,9 +36,7 @@ def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
     decisions = schedule(snapshot, time.time(), limit=len(snapshot.entries))
 
     consumptions = Consumptions.of(snapshot, queue, time.time())
-    waiting = _in_line(snapshot, queue)
-    if consumptions:
-        waiting.sort(key=lambda each: consumptions.score(each.local_queue))
+    waiting = in_line(snapshot, queue, time.time())
     ahead = waiting[: waiting.index(entry)]
     place = f"{len(ahead) + 1} of {len(waiting)} in ClusterQueue {queue.name}"
     yield "Place", place + (f", behind {_titles(ahead)}" if ahead else "")
@@ -77,10 +75,12 @@ def _once_they_have_run(snapshot: Snapshot, postponed: Postponement) -> str:
     return f"{victims}, once the {MIN_RUNTIME_ANNOTATION} of their ClusterQueue is over: {when}"
 
 
-def _in_line(snapshot: Snapshot, queue: ClusterQueueInfo) -> list[Entry]:
+def in_line(snapshot: Snapshot, queue: ClusterQueueInfo, now: float) -> list[Entry]:
+    """In the order in which the scheduler tries them: by usage if that counts, then by rank."""
     class_ids = [id for id in snapshot.classes_in(queue) if snapshot.evaluation(id).is_in_line]
     entries = (entry for class_id in class_ids for entry in snapshot.members.get(class_id))
-    return sorted(entries, key=lambda entry: entry.rank)
+    used = Consumptions.of(snapshot, queue, now)
+    return sorted(entries, key=lambda e: (used.score(e.local_queue) if used else 0, e.rank))
 
 
 def _shares(quota: QuotaUsage, home: ClusterQueueInfo, tree: Sequence[ClusterQueueInfo]) -> str:

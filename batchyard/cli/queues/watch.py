@@ -1,8 +1,11 @@
 """`batchyard queues --watch`: the queues, and again whenever what is shown of them changes."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TypeVar
 
+from batchyard.cli.queues.line import describe_line, show_line
 from batchyard.cli.queues.overview import describe_queues, show_described
 from batchyard.cli.queues.snapshot import RESOURCES, require_snapshot, snapshot_of
 from batchyard.client.connection import Connection
@@ -14,20 +17,37 @@ from shared.api.resources import Json, Resource
 from shared.kube.mirror import Change
 from shared.merged import Merged
 
+T = TypeVar("T")
+
 _PAUSE_SECONDS = 0.5
 
 
 def watch_queues(connection: Connection, namespace: str | None, *, as_json: bool) -> None:
+    for items in _as_they_change(
+        connection, partial(describe_queues, namespace=namespace), as_json
+    ):
+        show_described(items, namespace, as_json=as_json)
+
+
+def watch_line(connection: Connection, name: str, *, as_json: bool) -> None:
+    describe = partial(describe_line, name=name, namespace=connection.namespace)
+    for line in _as_they_change(connection, describe, as_json):
+        show_line(line, as_json=as_json)
+
+
+def _as_they_change(
+    connection: Connection, describe: Callable[[Snapshot], T], as_json: bool
+) -> Iterator[T]:
     shown = None
     for snapshot in _snapshots(connection):
-        items = describe_queues(snapshot, namespace)
+        items = describe(snapshot)
         if items == shown:
             continue
         if not as_json:
             if shown is not None:
                 show()
             show(Styled(time.strftime("%H:%M:%S"), "dim"))
-        show_described(items, namespace, as_json=as_json)
+        yield items
         shown = items
 
 

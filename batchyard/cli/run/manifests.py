@@ -10,7 +10,7 @@ from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.resources import CONFIG_MAP, Json
 from shared.api.volcano.array import (
     ARRAY_ANNOTATION,
-    ARRAY_INDEX_ANNOTATION,
+    ARRAY_INDEX_LABEL,
     MAX_RUNNING_ANNOTATION,
 )
 from shared.api.volcano.job import (
@@ -138,19 +138,19 @@ def _pod_spec(run: RunSpec) -> Json:
 def _env(run: RunSpec) -> list[Json]:
     # Python holds back what it prints to a pipe, so its log could not be followed.
     values: dict[str, object] = {"PYTHONUNBUFFERED": 1}
-    from_annotations = {ARRAY_INDEX_VARIABLE: ARRAY_INDEX_ANNOTATION} if run.array else {}
+    from_labels = {ARRAY_INDEX_VARIABLE: ARRAY_INDEX_LABEL} if run.array else {}
     if run.nodes:
         # torchrun reads each of its flags from PET_FLAG. The others serve a script run without it.
         master = f"{pod_name(run.name, TASK, 0)}.{run.name}"
         values |= {"MASTER_ADDR": master, "MASTER_PORT": _MASTER_PORT, "WORLD_SIZE": run.nodes}
         values |= {"PET_MASTER_ADDR": master, "PET_MASTER_PORT": _MASTER_PORT}
         values |= {"PET_NNODES": run.nodes, "PET_NPROC_PER_NODE": run.gpus or 1}
-        from_annotations |= dict.fromkeys(("RANK", "NODE_RANK", "PET_NODE_RANK"), INDEX_LABEL)
+        from_labels |= dict.fromkeys(("RANK", "NODE_RANK", "PET_NODE_RANK"), INDEX_LABEL)
     elif run.gpus:
         values["PET_NPROC_PER_NODE"] = run.gpus
     variables: dict[str, Json] = {
-        name: {"valueFrom": {"fieldRef": {"fieldPath": f"metadata.annotations['{key}']"}}}
-        for name, key in from_annotations.items()
+        name: {"valueFrom": {"fieldRef": {"fieldPath": f"metadata.labels['{key}']"}}}
+        for name, key in from_labels.items()
     }
     for name, value in (values | dict(run.env)).items():
         variables[name] = {"value": _literal(str(value))}

@@ -11,7 +11,7 @@ from shared.errors import Problem
 
 ARRAY_ANNOTATION = "batchyard.io/array"
 """On a task's template: the indexes that its pods stand for, such as `1,3,10-20:2`."""
-ARRAY_INDEX_ANNOTATION = "batchyard.io/array-index"
+ARRAY_INDEX_LABEL = "batchyard.io/array-index"
 """On each pod of such a task: its own index."""
 MAX_RUNNING_ANNOTATION = "batchyard.io/max-running-pods"
 """On a job: how many of its pods may be unfinished at once."""

@@ -6,7 +6,7 @@ import orjson
 
 from shared.api.objects import controller_reference, pick
 from shared.api.resources import POD, Json
-from shared.api.volcano.array import ARRAY_ANNOTATION, ARRAY_INDEX_ANNOTATION, array_index, array_of
+from shared.api.volcano.array import ARRAY_ANNOTATION, ARRAY_INDEX_LABEL, array_index, array_of
 from shared.api.volcano.job import (
     ATTEMPT_ANNOTATION,
     INDEX_LABEL,
@@ -61,7 +61,7 @@ def _metadata(progress: Progress, task: Task, index: int) -> Json:
         "name": pod_name(name, task.name, index),
         "namespace": job.metadata.namespace,
         "labels": _labels(job, task, index) | identity,
-        "annotations": _annotations(job, task, index) | identity | history,
+        "annotations": _annotations(job, task) | identity | history,
         "ownerReferences": [controller_reference(JOB, name, job.metadata.uid)],
     }
 
@@ -83,10 +83,12 @@ def _labels(job: Job, task: Task, index: int) -> Json:
     labels[NAMESPACE_LABEL] = job.metadata.namespace
     if task.partition_policy:
         labels["volcano.sh/partition-id"] = str(index // task.partition_policy.partition_size)
+    if array := array_of(task):
+        labels[ARRAY_INDEX_LABEL] = str(array_index(array, index))
     return labels
 
 
-def _annotations(job: Job, task: Task, index: int) -> Json:
+def _annotations(job: Job, task: Task) -> Json:
     own = job.metadata.annotations
     annotations = (
         task.template.metadata.annotations
@@ -95,9 +97,7 @@ def _annotations(job: Job, task: Task, index: int) -> Json:
     )
     annotations["volcano.sh/template-uid"] = f"{job.metadata.name}-{task.name}"
     annotations["scheduling.k8s.io/group-name"] = owned_resources.pod_group_name(job)
-    if array := array_of(task):
-        del annotations[ARRAY_ANNOTATION]  # It may be long, and the pod needs only its own index.
-        annotations[ARRAY_INDEX_ANNOTATION] = str(array_index(array, index))
+    annotations.pop(ARRAY_ANNOTATION, None)  # It may be long, and a pod needs only its own index.
     if task.topology_policy:
         annotations["volcano.sh/numa-topology-policy"] = task.topology_policy
     return annotations

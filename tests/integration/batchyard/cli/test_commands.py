@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from batchyard.cli import delete
+from batchyard.cli.selection import Selection
 from batchyard.cli.wait import summaries
 from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Outcome
@@ -206,7 +207,8 @@ def test_get_shows_an_objects_text_as_text(cli, ns):
 
     heading, row = cli("get").out.splitlines()
 
-    assert heading.split() == ["NAME", "PHASE", "PODS", "RETRIES", "AGE", "REASON", "MESSAGE"]
+    assert heading.split()[:5] == ["NAME", "PHASE", "PODS", "RETRIES", "AGE"]
+    assert heading.split()[-2:] == ["REASON", "MESSAGE"]
     assert row.split()[:4] == ["vcjob/train", "Failed", "0/1", "0"]
     assert row.endswith(r"Because   [red]\x1b[2J\nvcjob/forged")
     assert json.loads(cli("get", "vj/train", "-o", "json").out) == ns.get(JOB, "train")
@@ -250,9 +252,9 @@ def test_delete_spares_a_successor(ns, monkeypatch, capsys):
     first = ns.create(JOB, job())
     ns.kube.delete(JOB, first)
     successor = ns.create(JOB, job())
-    monkeypatch.setattr(delete, "find_jobs", lambda *_: [Job(KINDS[0], first)])
+    monkeypatch.setattr(Selection, "find", lambda *_: [Job(KINDS[0], first)])
 
-    delete.delete_jobs(Connection(ns.kube, None, ns.name), ["train"])
+    delete.delete_jobs(Connection(ns.kube, None, ns.name), Selection(["train"]))
 
     assert capsys.readouterr().out == "vcjob/train was already gone\n"
     assert ns.get(JOB, "train") == successor

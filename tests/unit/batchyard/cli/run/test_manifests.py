@@ -8,7 +8,7 @@ from batchyard.cli.run.manifests import RunSpec, config_map_manifests, job_manif
 from batchyard.cli.run.values import read_array
 from shared.api.volcano.array import (
     ARRAY_ANNOTATION,
-    ARRAY_INDEX_ANNOTATION,
+    ARRAY_INDEX_LABEL,
     MAX_RUNNING_ANNOTATION,
     failed_array_indexes,
 )
@@ -28,7 +28,7 @@ def sweep(array, **options):
 def unfinished(world):
     """Each such pod's name, by its index."""
     return {
-        int(pod["metadata"]["annotations"][ARRAY_INDEX_ANNOTATION]): name
+        int(pod["metadata"]["labels"][ARRAY_INDEX_LABEL]): name
         for name, pod in world.pods.items()
         if pod.get("status", {}).get("phase") not in ("Succeeded", "Failed")
     }
