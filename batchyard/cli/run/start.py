@@ -9,16 +9,14 @@ from batchyard.client.job_kinds import VOLCANO_JOB_KIND
 from batchyard.client.kinds import Job
 from batchyard.client.text import warn
 from shared.api.events import name_some
-from shared.api.kueue.common import API_VERSION
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
+from shared.api.kueue.topology import TOPOLOGY
 from shared.api.objects import controller_reference
 from shared.api.resources import CONFIG_MAP, Json, Resource
 from shared.api.volcano.job import JOB
 from shared.errors import Problem
 from shared.kube.errors import AlreadyExists, ApiError, NotFound
-
-TOPOLOGY = Resource(API_VERSION, "Topology", "topologies", namespaced=False)
 
 
 def start(connection: Connection, run: RunSpec) -> Job:

@@ -10,6 +10,7 @@ from shared.api.volcano.policy import Action
 from workers.controllers.volcano_job.actions import UNDER_WAY
 from workers.controllers.volcano_job.delays import read_delays
 from workers.controllers.volcano_job.dependencies import stages_of
+from workers.controllers.volcano_job.max_running import beyond_cap
 from workers.controllers.volcano_job.network_topology import template_of, workload_annotations
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import task_minimum
@@ -37,6 +38,7 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
         # A restart needs the quota of the pods that have succeeded too, and must not wait for it.
         elif not any(policy.action in _RERUN_SUCCESSES for policy in job.spec.all_policies):
             wanted -= _recorded(status, "succeeded")
+        wanted -= beyond_cap(job, status.batchyard.tasks)
     return QuotaRequest(
         queue=job.metadata.labels.get(QUEUE_LABEL) or job.spec.queue,
         templates={task.name: template_of(task) for task in tasks},
