@@ -15,14 +15,15 @@ from batchyard.install.rbac import common_rules, rules_of
 from shared.api.catalog import DEFINITIONS, definitions_of
 from shared.api.kueue.annotations import QUEUED_KINDS
 from shared.api.rbac import Rule, split_resource
-from shared.api.registrations import QUOTA, REGISTRATIONS
+from shared.api.registrations import PART_OF, QUOTA, REGISTRATIONS
 from shared.api.resources import Json, Resource
+from shared.api.scope import Scope
 from shared.api.volcano.pod_group import POD_GROUP
 
 _CHART = Path(__file__).parent / "chart"
 _HEADER = "# Written by `python -m deploy.update_chart` from shared/api/registrations.py.\n"
 _CONTROLLERS = [each.name for each in REGISTRATIONS]
-_QUEUES = [*_CONTROLLERS, "ticks"]
+_QUEUES = [*(name for name in _CONTROLLERS if name not in PART_OF), "ticks"]
 
 
 class _Dumper(yaml.SafeDumper):
@@ -32,7 +33,12 @@ class _Dumper(yaml.SafeDumper):
 
 
 def current_files() -> dict[Path, str]:
-    data = {"queues": _QUEUES, "kinds": _kinds_for_user_roles(), "rules": _rules()}
+    data = {
+        "queues": _QUEUES,
+        "partOf": PART_OF,
+        "kinds": _kinds_for_user_roles(),
+        "rules": _rules(),
+    }
     text = yaml.dump(data, Dumper=_Dumper, sort_keys=False, default_flow_style=None, width=300)
     schema = _CHART / "values.schema.json"
     return {_CHART / "controllers.yaml": _HEADER + text, schema: _with_enums(schema.read_text())}
@@ -41,7 +47,7 @@ def current_files() -> dict[Path, str]:
 def _rules() -> Json:
     """By process, then by namespace. A rule without a `controller` is always granted."""
     found: Json = {}
-    owned = [(each.name, rule) for each in REGISTRATIONS for rule in rules_of(each)]
+    owned = [(each.name, rule) for each in REGISTRATIONS for rule in rules_of(each, Scope())]
     for controller, rule in [*(("", rule) for rule in common_rules()), *owned]:
         found.setdefault(rule.process, {}).setdefault(rule.where, []).append(
             ({"controller": controller} if controller else {})

@@ -10,9 +10,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
 from shared.api.kueue.configuration import WITHOUT_A_FILE, ConfigurationFile, whole_seconds
-from shared.api.registrations import check_disabled
+from shared.api.registrations import check_disabled, with_their_parts
 from shared.api.scope import Scope, check_namespaces, names_in
 from shared.errors import Problem
+from shared.job_kinds_file import read_job_kinds
 from shared.kueue_config import read_configuration
 
 _PREFIX = "BATCHYARD_"
@@ -37,6 +38,7 @@ class Settings(BaseSettings):
     namespaces: str = ""
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    job_kinds: Path | None = None
     kueue_config: Path | None = None
     fair_sharing: bool = False
     pods_ready_timeout_seconds: int = Field(default=1800, ge=0, lt=2**31)
@@ -55,7 +57,8 @@ class Settings(BaseSettings):
     @cached_property
     def scope(self) -> Scope:
         disabled = _disabled(self.disabled_controllers, self.volcano_scheduler)
-        return Scope(disabled, names_in(self.namespaces))
+        job_kinds = read_job_kinds(self.job_kinds) if self.job_kinds else ()
+        return Scope(disabled, names_in(self.namespaces), job_kinds)
 
     @cached_property
     def kueue(self) -> ConfigurationFile:
@@ -121,7 +124,7 @@ class Settings(BaseSettings):
 
 def _disabled(text: str, volcano_scheduler: bool) -> frozenset[str]:
     """Where Volcano's scheduler runs, Queues are its own."""
-    return names_in(text) | ({"volcano-queues"} if volcano_scheduler else set())
+    return with_their_parts(names_in(text) | ({"volcano-queues"} if volcano_scheduler else set()))
 
 
 @cache
@@ -133,6 +136,7 @@ def settings() -> Settings:
         variable = f"{_PREFIX}{first['loc'][0]}".upper()
         reason = first["msg"].removeprefix("Value error, ")
         raise Problem(f"{variable} is not valid: {reason}") from None
+    _ = given.scope  # This reads the descriptions, so that a bad one stops a process at its start.
     from_file = _variables_in(given.kueue) if given.kueue_config else {}
     unset = from_file.keys() - given.model_fields_set
     return given.model_copy(update={name: from_file[name] for name in unset})

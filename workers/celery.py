@@ -28,7 +28,8 @@ from workers.runtime.runner import Runner
 app = make_app()
 app.conf.update(
     task_queues=[
-        Queue(name, routing_key=name) for name in (TICK_QUEUE, *map(queue_of, CONTROLLERS))
+        Queue(name, routing_key=name)
+        for name in dict.fromkeys((TICK_QUEUE, *map(queue_of, CONTROLLERS)))
     ],
     task_default_queue=TICK_QUEUE,
     # A turn renews its lease for as long as it lives, so a hung one has to be killed.

@@ -11,13 +11,14 @@ from shared.settings import settings
 from workers.runtime.controller import Controller, ReconcileContext, Result
 
 
-def controller_of(registration: Registration) -> Controller:
-    controller: Controller = load(registration.controller, "workers.controllers")
+def controller_of(registration: Registration, scope: Scope) -> Controller:
+    named = load(registration.controller, "workers.controllers")
+    controller: Controller = named(scope) if callable(named) else named
     return controller
 
 
 def controllers_in(scope: Scope) -> dict[str, Controller]:
-    return {each.name: _limited(controller_of(each), scope) for each in enabled_in(scope)}
+    return {each.name: _limited(controller_of(each, scope), scope) for each in enabled_in(scope)}
 
 
 def _limited(controller: Controller, scope: Scope) -> Controller:
@@ -30,7 +31,8 @@ def _limited(controller: Controller, scope: Scope) -> Controller:
     # While the controller that brings a CRD is disabled, that CRD is another's or absent.
     owners = {WORKLOAD: QUOTA.name, COMMAND: "jobs"}
     watches = [w for w in controller.watches if scope.runs(owners.get(w.resource, controller.name))]
-    return replace(controller, watches=watches, reconcile=reconcile)
+    kinds = {name: _limited(each, scope) for name, each in controller.kinds.items()}
+    return replace(controller, watches=watches, reconcile=reconcile, kinds=kinds)
 
 
 try:

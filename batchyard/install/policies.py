@@ -29,12 +29,12 @@ def policies(version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
 def policies_of(
     controller: Registration, version: str | None, scope: Scope
 ) -> list[tuple[Resource, Json]]:
-    return load(controller.policies)(version, scope.namespaces) if controller.policies else []
+    return load(controller.policies)(version, scope) if controller.policies else []
 
 
 def unwanted_policies(kube: Kube, version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
     """The installed policies of the controllers that are disabled, bindings first."""
-    disabled = (each for each in REGISTRATIONS if not scope.runs(each.name))
+    disabled = (each for each in REGISTRATIONS if each not in enabled_in(scope))
     return [
         (resource, found)
         for each in disabled

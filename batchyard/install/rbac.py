@@ -6,6 +6,7 @@ from functools import partial
 from batchyard.install.policies import policies_of
 from shared.api.admission_policy import MUTATING_POLICY_VERSIONS
 from shared.api.catalog import definitions_of
+from shared.api.described.kinds import described_kinds
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.rbac import CLUSTER, SERVED, Rule
 from shared.api.registrations import REGISTRATIONS, Registration, enabled_in
@@ -18,7 +19,10 @@ _for_install = partial(Rule, where=CLUSTER, process="install")
 
 
 def rules_in(scope: Scope) -> list[Rule]:
-    return [*common_rules(), *(rule for each in enabled_in(scope) for rule in rules_of(each))]
+    return [
+        *common_rules(),
+        *(rule for each in enabled_in(scope) for rule in rules_of(each, scope)),
+    ]
 
 
 def common_rules() -> Iterator[Rule]:
@@ -32,10 +36,13 @@ def common_rules() -> Iterator[Rule]:
         yield from _on_policies(controller, "get delete", f"removes it if {controller.name} is off")
 
 
-def rules_of(controller: Registration) -> Iterator[Rule]:
+def rules_of(controller: Registration, scope: Scope) -> Iterator[Rule]:
     """Those that it declares, and those that follow from its watches, CRDs and policies."""
     yield from controller.rules
-    for watch in controller_of(controller).watches:
+    for kind in described_kinds(scope) if controller.serves_descriptions else ():
+        yield Rule("get patch", kind.resource.name, "suspends and resumes those that are queued")
+        yield Rule("update", f"{kind.resource.name}/finalizers", "sets blockOwnerDeletion")
+    for watch in controller_of(controller, scope).watches:
         resource = watch.resource
         everywhere = watch.in_every_namespace or not resource.namespaced
         # Others watch Workloads only while quota runs, and its rule covers every namespace.

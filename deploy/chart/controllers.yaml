@@ -1,11 +1,15 @@
 # Written by `python -m deploy.update_chart` from shared/api/registrations.py.
 queues: [jobs, batch, cronjobs, rayclusters, rayjobs, raycronjobs, quota, volcano-queues, ticks]
+partOf: {}
 kinds:
   jobs:
     batch: [jobs]
     batch.volcano.sh: [cronjobs, jobs]
     bus.volcano.sh: [commands]
+    jobset.x-k8s.io: [jobsets]
+    kubeflow.org: [jaxjobs, mpijobs, paddlejobs, pytorchjobs, tfjobs, xgboostjobs]
     ray.io: [rayclusters, raycronjobs, rayjobs]
+    trainer.kubeflow.org: [trainjobs]
   namespacedQuota:
     kueue.x-k8s.io: [localqueues, workloads]
     scheduling.volcano.sh: [podgroups]
@@ -31,12 +35,29 @@ rules:
     - {controller: jobs, why: the ssh plugin, apiGroups: [''], resources: [secrets], verbs: [get, create, patch, delete]}
     - {controller: jobs, why: a job's volumes, apiGroups: [''], resources: [persistentvolumeclaims], verbs: [get, create]}
     - {controller: jobs, why: Volcano's scheduler, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch, delete]}
-    - {controller: batch, why: suspends and resumes queued Jobs, apiGroups: [batch], resources: [jobs], verbs: [get, patch]}
     - {controller: batch, why: clears a stopped Job's start time, apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
-    - {controller: batch, why: sets blockOwnerDeletion on its Workload, apiGroups: [batch], resources: [jobs/finalizers], verbs: [update]}
-    - {controller: batch, why: confirms that a Job's pods are gone before returning its quota, apiGroups: [''], resources: [pods], verbs: [list]}
-    - {controller: batch, why: evicts the pods that a deleted Job has left running, apiGroups: [''], resources: [pods], verbs: [delete]}
+    - {controller: batch, why: finds a TrainJob's pods, apiGroups: [trainer.kubeflow.org], resources: [trainingruntimes], verbs: [get]}
+    - {controller: batch, why: confirms that a job's pods are gone before returning its quota, apiGroups: [''], resources: [pods], verbs: [list]}
+    - {controller: batch, why: evicts the pods that a deleted job has left running, apiGroups: [''], resources: [pods], verbs: [delete]}
     - {controller: batch, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [batch], resources: [jobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [batch], resources: [jobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [jobset.x-k8s.io], resources: [jobsets/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [trainer.kubeflow.org], resources: [trainjobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [tfjobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [tfjobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [xgboostjobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [xgboostjobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [paddlejobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [paddlejobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [jaxjobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [jaxjobs/finalizers], verbs: [update]}
+    - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, patch]}
+    - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
     - {controller: cronjobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [get]}
     - {controller: cronjobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
     - {controller: cronjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [batch.volcano.sh], resources: [cronjobs/finalizers], verbs: [update]}
@@ -73,6 +94,7 @@ rules:
     - {controller: volcano-queues, why: shows queued jobs to vcctl, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch]}
     '@cluster':
     - {controller: jobs, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
+    - {controller: batch, why: finds a TrainJob's pods, apiGroups: [trainer.kubeflow.org], resources: [clustertrainingruntimes], verbs: [get]}
     - {controller: batch, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
     - {controller: rayclusters, why: checks that a stuck pod's node is unreachable, apiGroups: [''], resources: [nodes], verbs: [get]}
     - {controller: quota, why: sets its finalizer, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues], verbs: [patch]}
@@ -102,6 +124,14 @@ rules:
     - {controller: jobs, why: the stream jobs/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: jobs, why: the stream jobs/commands, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
     - {controller: batch, why: the stream batch/jobs, apiGroups: [batch], resources: [jobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/jobsets.jobset.x-k8s.io, apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/trainjobs.trainer.kubeflow.org, apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/pytorchjobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/tfjobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [tfjobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/xgboostjobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [xgboostjobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/paddlejobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [paddlejobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/jaxjobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [jaxjobs], verbs: [list, watch]}
+    - {controller: batch, why: the stream batch/mpijobs.kubeflow.org, apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [list, watch]}
     - {controller: cronjobs, why: the stream cronjobs/crons, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list, watch]}
     - {controller: cronjobs, why: the stream cronjobs/jobs, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list, watch]}
     - {controller: rayclusters, why: the stream rayclusters/clusters, apiGroups: [ray.io], resources: [rayclusters], verbs: [list, watch]}
@@ -150,6 +180,10 @@ rules:
     - {why: finds out whether they are served, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [list]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
@@ -162,6 +196,10 @@ rules:
     - {controller: jobs, why: waits until it is served, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-child-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-child-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
     - {controller: cronjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cronjobs.batch.volcano.sh]}

@@ -7,6 +7,11 @@ from shared.api.resources import Json, Resource
 
 POLICY_API = "admissionregistration.k8s.io/v1"
 MUTATING_POLICY_VERSIONS = (POLICY_API, f"{POLICY_API}beta1")
+MAY_ADMIT = (
+    "authorizer.group('kueue.x-k8s.io').resource('workloads').namespace(request.namespace)"
+    ".check('patch').allowed()"
+)
+"""CEL: the request is batchyard's or an administrator's, and not a job author's."""
 
 
 def policy_resources(api_version: str, verb: str) -> tuple[Resource, Resource]:

@@ -21,13 +21,19 @@ class Registration:
     name: str
     """The name in BATCHYARD_DISABLED_CONTROLLERS. Its Celery queue is `batchyard.NAME`."""
     controller: str
-    """Its `Controller`, as MODULE:NAME below `workers.controllers`."""
+    """Its `Controller`, or a function from a `Scope` to it, as MODULE:NAME below
+    `workers.controllers`."""
     needs: str | None = None
     """A controller that it cannot work without."""
+    part_of: str | None = None
+    """A controller whose Celery queue it shares, and with which it is disabled. So a deployment
+    that lists queues or disabled controllers needs no change when this one is added."""
     crds: Sequence[str] = ()
     """Modules below `shared.api`, each of which has a `DEFINITION`."""
     queued: str | None = None
     """The `Resource` for whose objects it creates Workloads, as MODULE:NAME below `shared.api`."""
+    serves_descriptions: bool = False
+    """Whether it queues the described kinds, and so has the rules that follow from them."""
     policies: str | None = None
     """The function that returns its admission policies, named in the same way."""
     cli_kind: str | None = None
@@ -52,6 +58,7 @@ def _to_reconcile(resource: str, where: str = SERVED) -> list[Rule]:
 
 
 _KUEUE = "kueue.x-k8s.io"
+_TRAINER = "trainer.kubeflow.org"
 _FOR_STUCK_PODS = [
     Rule("get", "nodes", "checks that a stuck pod's node is unreachable", CLUSTER),
     Rule("patch", "pods/status", "fails such a pod, if it is safe to delete by force"),
@@ -121,17 +128,17 @@ QUOTA = Registration(
 )
 _BATCH = Registration(
     name="batch",
-    controller="external.controller:BATCH",
+    controller="external.controller:controller_in",
     needs="quota",
-    queued="batch:BATCH_JOB",
-    policies="batch:policies",
+    policies="described.policies:policies",
+    serves_descriptions=True,
     cli_kind="BATCH_JOB_KIND",
     rules=[
-        Rule("get patch", "jobs.batch", "suspends and resumes queued Jobs"),
         Rule("patch", "jobs.batch/status", "clears a stopped Job's start time"),
-        Rule("update", "jobs.batch/finalizers", "sets blockOwnerDeletion on its Workload"),
-        Rule("list", "pods", "confirms that a Job's pods are gone before returning its quota"),
-        Rule("delete", "pods", "evicts the pods that a deleted Job has left running"),
+        Rule("get", f"trainingruntimes.{_TRAINER}", "finds a TrainJob's pods"),
+        Rule("get", f"clustertrainingruntimes.{_TRAINER}", "finds a TrainJob's pods", CLUSTER),
+        Rule("list", "pods", "confirms that a job's pods are gone before returning its quota"),
+        Rule("delete", "pods", "evicts the pods that a deleted job has left running"),
         *_FOR_STUCK_PODS,
         Rule("create", "jobs.batch", "tries the policies in a dry run", process="install"),
     ],
@@ -199,10 +206,16 @@ REGISTRATIONS = (
     *(_JOBS, _BATCH, _CRON_JOBS, _RAY_CLUSTERS, _RAY_JOBS, _RAY_CRON_JOBS),
     *(QUOTA, _VOLCANO_QUEUES),
 )
+PART_OF = {each.name: each.part_of for each in REGISTRATIONS if each.part_of}
+
+
+def with_their_parts(controllers: Set[str]) -> frozenset[str]:
+    return frozenset(controllers) | {part for part, of in PART_OF.items() if of in controllers}
 
 
 def enabled_in(scope: Scope) -> list[Registration]:
-    return [each for each in REGISTRATIONS if scope.runs(each.name)]
+    disabled = with_their_parts(scope.disabled)
+    return [each for each in REGISTRATIONS if each.name not in disabled]
 
 
 def check_disabled(disabled: Set[str]) -> None:

@@ -1,8 +1,11 @@
-"""Which controllers batchyard runs, and in which namespaces."""
+"""Which controllers batchyard runs, in which namespaces, and for which further kinds of job."""
 
+import hashlib
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
+
+from shared.api.described.description import Description
 
 _MOST_NAMESPACES = 64
 """Each takes about twenty connections, and as many threads."""
@@ -14,6 +17,8 @@ class Scope:
     disabled: Set[str] = frozenset()
     namespaces: Set[str] = frozenset()
     """Empty means all."""
+    job_kinds: Sequence[Description] = ()
+    """Those that an administrator has described."""
 
     def runs(self, controller: str) -> bool:
         return controller not in self.disabled
@@ -24,7 +29,13 @@ class Scope:
 
     def __str__(self) -> str:
         """The same for equal scopes, and empty for the widest."""
-        return " ".join(sorted([*(f"-{name}" for name in self.disabled), *self.namespaces]))
+        disabled = (f"-{name}" for name in self.disabled)
+        return " ".join(sorted([*disabled, *self.namespaces, *map(_digest, self.job_kinds)]))
+
+
+def _digest(kind: Description) -> str:
+    text = kind.model_dump_json(exclude_defaults=True)
+    return f"+{kind.resource.name}@{hashlib.sha256(text.encode()).hexdigest()[:8]}"
 
 
 def names_in(text: str) -> frozenset[str]:

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 from urllib.parse import quote, unquote
 
+from shared.api.registrations import PART_OF
 from shared.api.resources import Json
 
 AHEAD_OF_ALL = "0"
@@ -18,15 +19,18 @@ class Key(NamedTuple):
     namespace: str = ""
     name: str = ""
     uid: str = ""
+    kind: str = ""
+    """The name of the object's resource, if its controller serves several."""
 
     def __str__(self) -> str:
         # An owner reference may hold any text, and the scripts split on spaces and slashes.
         return "/".join(quote(part, safe="") for part in self).rstrip("/")
 
     @classmethod
-    def of(cls, controller: str, obj: Json) -> Self:
+    def of(cls, controller: str, obj: Json, kind: str = "") -> Self:
         metadata = obj["metadata"]
-        return cls(controller, metadata.get("namespace", ""), metadata["name"], metadata["uid"])
+        namespace = metadata.get("namespace", "")
+        return cls(controller, namespace, metadata["name"], metadata["uid"], kind)
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -42,7 +46,7 @@ class WakeUp(NamedTuple):
 
 def queue_of(controller: str) -> str:
     """The Celery queue that carries a controller's wake-ups."""
-    return f"batchyard.{controller}"
+    return f"batchyard.{PART_OF.get(controller, controller)}"
 
 
 def backlog_of(controller: str) -> str:

@@ -16,6 +16,8 @@ from shared.store.keys import Key, WakeUp
 from shared.store.scripts import MayEvict, OtherScope, Scripts
 
 STREAM_LEASE_SECONDS = 6
+ABSENT = "absent"
+"""The resume point of a kind that the cluster does not serve."""
 
 _LISTING = "listing "
 
@@ -60,7 +62,11 @@ class StreamLease:
     @property
     def version(self) -> str | None:
         """The resourceVersion to watch from, or None if a list must come first."""
-        return None if self._resume.startswith(_LISTING) else self._resume or None
+        return None if self._resume.startswith((_LISTING, ABSENT)) else self._resume or None
+
+    @property
+    def is_absent(self) -> bool:
+        return self._resume == ABSENT
 
     def post(self, updates: Sequence[CacheUpdate], version: str) -> list[WakeUp]:
         return self._post(updates, version)

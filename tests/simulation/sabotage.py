@@ -9,7 +9,7 @@ import orjson
 from shared.api.objects import full_name
 from shared.store.scripts import PREFIX
 from workers.controllers.admission.writes import WriteResult, settle
-from workers.controllers.external.decide import quota_request
+from workers.controllers.external.batch_job import BatchJob
 from workers.controllers.volcano_job.watches import JOB_WATCH
 from workers.runtime.controller import Outdated, ReconcileContext
 
@@ -56,12 +56,14 @@ def _forget_on_a_timeout(redis):
 def _free_quota_early(redis):
     """A batch Job gives back its quota once it is told to stop, and not once it has."""
 
+    quota_request = BatchJob.quota_request
+
     def holding_nothing(job):
         return replace(quota_request(job), held=set())
 
     with (
-        patch("workers.controllers.external.decide.quota_request", holding_nothing),
-        patch("workers.controllers.external.controller._unfinished_pods", lambda _: []),
+        patch.object(BatchJob, "quota_request", holding_nothing),
+        patch("workers.controllers.external.lookups.unfinished_pods", lambda *_: []),
     ):
         yield
 

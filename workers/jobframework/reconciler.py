@@ -63,11 +63,21 @@ class JobKind:
     states: Callable[[Json], list[State]] = lambda _: []
     """Reads from a status the states whose changes Flower shows."""
 
-    def controller(self) -> Controller:
+    def controller(self, shared_watch: Watch | None = None) -> Controller:
         resource = self.watches[0].resource
-        watch = workload_watch(self.name, resource)
+        watch = shared_watch or workload_watch(self.name, resource)
         watches, reconcile = (*self.watches, watch), partial(_reconcile, self, watch)
         return Controller(self.name, resource, watches, reconcile, states=self.states)
+
+
+def controller_of_kinds(kinds: Sequence[JobKind]) -> Controller:
+    """For kinds of one name, whose keys name their resources. They share a stream of Workloads."""
+    name, resources = kinds[0].name, [kind.watches[0].resource for kind in kinds]
+    workloads = workload_watch(name, *resources, by_kind=True)
+    watches = [*(watch for kind in kinds for watch in kind.watches), workloads]
+    parts = {r.name: kind.controller(workloads) for r, kind in zip(resources, kinds, strict=True)}
+    # Only the keys of a kind that is no longer served are left for it to reconcile.
+    return Controller(name, resources[0], watches, lambda _: Result(), kinds=parts)
 
 
 def _reconcile(kind: JobKind, watch: Watch, ctx: ReconcileContext) -> Result:

@@ -18,21 +18,31 @@ _METADATA = ("name", "namespace", "uid", "resourceVersion", "deletionTimestamp",
 _STATUS = ("conditions", "admission", "admissionChecks", "reclaimablePods")
 
 
-def workload_watch(controller: str, resource: Resource) -> Watch:
+def workload_watch(controller: str, *resources: Resource, by_kind: bool = False) -> Watch:
+    """With `by_kind`, each key names the resource of its job."""
+
+    def job_of(workload: Json) -> tuple[str, str] | None:
+        labels = workload["metadata"].get("labels", {})
+        # An orphaned Workload has no owner reference, and must still lose its finalizer.
+        noted = workload["metadata"].get("annotations", {}).get(JOB_NAME_ANNOTATION)
+        for each in resources:
+            is_labelled = labels.get(JOB_KIND_LABEL) == each.name
+            if name := (is_labelled and noted) or owner_of(workload, each).get("name"):
+                return name, each.name if by_kind else ""
+        return None
+
     def trim(workload: Json) -> Json:
         metadata, spec = workload["metadata"], workload.get("spec", {})
         annotations = metadata.get("annotations", {})
-        # An orphaned Workload has no owner reference, and must still lose its finalizer.
-        if JOB_KIND_LABEL in metadata.get("labels", {}) and JOB_NAME_ANNOTATION in annotations:
-            job = annotations[JOB_NAME_ANNOTATION]
-        elif not (job := owner_of(workload, resource).get("name")):
+        if (job := job_of(workload)) is None:
             return {"metadata": pick(metadata, "name", "namespace", "uid")}
         if PART_ANNOTATION not in annotations:  # Kueue copies whole templates, secrets and all.
             pod_sets = [s | {"template": reduce_template(s["template"])} for s in spec["podSets"]]
             spec = spec | {"podSets": pod_sets}
         return {
             "metadata": pick(metadata, *_METADATA, "labels", "annotations"),
-            "job": job,
+            "job": job[0],
+            "jobKind": job[1],
             "spec": spec,
             "status": pick(workload.get("status", {}), *_STATUS),
         }
@@ -40,9 +50,10 @@ def workload_watch(controller: str, resource: Resource) -> Watch:
     def keys(workload: Json) -> list[Key]:
         metadata = workload["metadata"]
         job, uid = workload.get("job"), metadata.get("labels", {}).get(JOB_UID_LABEL)
-        return [Key(controller, metadata["namespace"], job, uid)] if job and uid else []
+        kind = workload.get("jobKind", "")
+        return [Key(controller, metadata["namespace"], job, uid, kind)] if job and uid else []
 
     # This also selects Kueue's Workloads, which have no kind label until they are adopted.
-    others = ",".join(each.name for each in QUEUED_KINDS if each != resource)
+    others = ",".join(each.name for each in QUEUED_KINDS if each not in resources)
     labels = f"{JOB_UID_LABEL},{JOB_KIND_LABEL} notin ({others})"
     return Watch(f"{controller}/workloads", WORKLOAD, trim, keys, labels=labels)

@@ -1,6 +1,6 @@
 """What a controller declares: the kinds it watches, and how it reconciles a key."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -43,6 +43,8 @@ class Watch:
     """For an object being deleted: given its last and new trimmed states, the one to cache."""
     in_every_namespace: bool = False
     """Also in those that batchyard does not serve."""
+    optional: bool = False
+    """Its CRD is another's, which may come and go. While it is absent, there are no objects."""
 
 
 @dataclass(frozen=True)
@@ -177,6 +179,16 @@ class Controller:
     """For a controller with one key: reads metrics from that key's ledger."""
     states: Callable[[Json], list[State]] = lambda _: []
     """Reads from a status the states whose changes Flower shows."""
+    kinds: Mapping[str, "Controller"] = field(default_factory=dict)
+    """For one that serves several kinds: the part of it for each `Key.kind`. A key waits only for
+    its own part's streams, so a kind that cannot be listed holds up no other."""
+
+    def for_key(self, key: Key) -> "Controller":
+        return self.kinds.get(key.kind, self)
+
+    @property
+    def required_streams(self) -> list[str]:
+        return [watch.stream for watch in self.watches if not watch.optional]
 
     @property
     def streams(self) -> list[str]:

@@ -45,6 +45,7 @@ class Runner:
     memory: dict[str, Any] = field(default_factory=dict)
 
     def run(self, controller: Controller, wake_up: WakeUp) -> TurnReport:
+        controller = controller.for_key(wake_up.key)
         lease = KeyLease.acquire(self.scripts, wake_up, controller.streams)
         if lease is None:
             return TurnReport("skipped", "")

@@ -10,6 +10,7 @@ from shared.broker import make_app, publish
 from shared.errors import Problem
 from shared.health import Heartbeat, serve_health
 from shared.kube.client import Kube
+from shared.kube.discovery import Discovery
 from shared.logs import configure_logging, log, log_retry
 from shared.settings import settings
 from shared.store.keys import WakeUp
@@ -20,6 +21,7 @@ from shared.store.sweep import expire_leases, repeat_lost_wake_ups, wake_due_key
 from workers.registry import CONTROLLERS
 from workers.runtime.python_gc import collect_less_often
 from workers.watch.metrics import serve_metrics
+from workers.watch.optional import serve_optional_stream
 from workers.watch.stream import serve_stream
 
 _TIMER_SECONDS = 0.1
@@ -48,9 +50,12 @@ def watch_until_signalled() -> None:
         "timers": (_TIMER_SECONDS, lambda _: send(wake_due_keys(scripts, "timer"))),
         "sweep": (_SWEEP_SECONDS, lambda _: send(sweep(scripts))),
     }
+    discovery = Discovery(kube)
     for controller in CONTROLLERS.values():
         for watch in controller.watches:
             serve = partial(serve_stream, watch, scripts, kube, send, stopping)
+            if watch.optional:
+                serve = partial(serve_optional_stream, discovery, *serve.args)
             steps[watch.stream] = _STANDBY_SECONDS, serve
 
     heartbeats = {name: Heartbeat() for name in steps}
@@ -65,7 +70,7 @@ def sweep(scripts: Scripts) -> Sequence[WakeUp]:
     """Finds the keys that a crash or a lost message left waiting."""
     wake_ups = expire_leases(scripts)
     for controller in CONTROLLERS.values():
-        wake_ups += repeat_lost_wake_ups(scripts, controller.name, controller.streams)
+        wake_ups += repeat_lost_wake_ups(scripts, controller.name, controller.required_streams)
     return wake_ups
 
 

@@ -41,8 +41,8 @@ def check_redis() -> tuple[Finding, Scripts | None]:
 def check_processes(scripts: Scripts, scope: Scope) -> Report:
     """Waits briefly, as a process may have just started, or Redis may have just restarted."""
     controllers = controllers_in(scope).values()
-    streams = [stream for each in controllers for stream in each.streams]
-    queues = [TICK_QUEUE, *(queue_of(each.name) for each in controllers)]
+    streams = [stream for each in controllers for stream in each.required_streams]
+    queues = [TICK_QUEUE, *dict.fromkeys(queue_of(each.name) for each in controllers)]
     deadline = time.monotonic() + _GRACE_SECONDS
     while True:
         report = evaluate(read_presence(scripts, streams), scope, streams, queues)

@@ -20,6 +20,11 @@ subjects:
 {{- if has (get (.Values.settings | default dict) "BATCHYARD_VOLCANO_SCHEDULER" | toString | lower) (list "1" "on" "t" "true" "y" "yes") }}
 {{- $disabled = append $disabled "volcano-queues" }}
 {{- end }}
+{{- range $part, $whole := (.Files.Get "controllers.yaml" | fromYaml).partOf }}
+{{- if has $whole $disabled }}
+{{- $disabled = append $disabled $part }}
+{{- end }}
+{{- end }}
 
 {{- range $process, $scopes := (.Files.Get "controllers.yaml" | fromYaml).rules }}
 {{- if or (ne $process "install") $.Values.install.enabled }}

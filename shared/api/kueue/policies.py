@@ -9,6 +9,7 @@ from shared.api.kueue.common import GROUP
 from shared.api.kueue.validation import VARIABLES, unless_kind_is
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
+from shared.api.scope import Scope
 
 _IS_A_JOBS = f"dyn(object).metadata.?labels[?'{JOB_KIND_LABEL}'].hasValue()"
 # Most writes are to the Workloads of our own jobs, and skip the policy with this one test.
@@ -18,7 +19,7 @@ _NEEDS_CHECKING = {
 }
 
 
-def policies(mutating_version: str | None, namespaces: Set[str]) -> list[tuple[Resource, Json]]:
+def policies(mutating_version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
     of_queues = [
         check.validation(exempt=unless_kind_is(kinds))
         for kinds, checks in queue_checks.CHECKS
@@ -35,7 +36,7 @@ def policies(mutating_version: str | None, namespaces: Set[str]) -> list[tuple[R
         *_policy(
             "batchyard-validate-workloads",
             workloads,
-            namespaces,
+            scope.namespaces,
             validations=of_workloads,
             matchConditions=[_NEEDS_CHECKING],
         ),

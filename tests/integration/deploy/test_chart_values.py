@@ -78,7 +78,7 @@ def test_every_queue_has_a_pool(defaults):
     pools = [pod for name, pod in pods(defaults).items() if name.startswith("worker-")]
     queues = ",".join(pod["containers"][0]["args"][0].removeprefix("--queues=") for pod in pools)
 
-    assert sorted(queues.split(",")) == sorted([TICK_QUEUE, *map(queue_of, CONTROLLERS)])
+    assert sorted(queues.split(",")) == sorted({TICK_QUEUE, *map(queue_of, CONTROLLERS)})
 
 
 def test_nothing_but_redis_can_be_reached_and_only_by_our_pods(defaults):

@@ -1,1 +1,1 @@
-"""The controller that lets a queue-labelled batch/v1 Job run only while it is admitted."""
+"""The controller that lets a queue-labelled job of a described kind run only while admitted."""

@@ -1,199 +1,205 @@
-"""What a batch/v1 Job asks of quota, and the patches that start and stop it. It does no I/O.
+"""What a job of a described kind asks of quota, and the patches that start and stop it. No I/O.
 
-Kubernetes' Job controller makes the pods, so we can only change the Job's own spec. What starting
-changes there is saved in an annotation, and put back after a stop.
+Its operator makes the pods, so we can only change the job's own spec. What starting adds there is
+noted in an annotation, and taken out again after a stop.
 """
 
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import orjson
 from pydantic import ValidationError
 
 from shared.api.batch import BEFORE_START_ANNOTATION
-from shared.api.indexes import number_in
-from shared.api.kueue.common import GROUP, QUEUE_LABEL
+from shared.api.described import fields
+from shared.api.described.description import Description
+from shared.api.described.fields import PodGroup, holds, value_at
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import PodSet
-from shared.api.model import Count, Model
-from shared.api.objects import pick
+from shared.api.model import Model
 from shared.api.resources import Json
-from workers.jobframework.request import Completion, QuotaRequest, pod_ids
+from workers.controllers.external import templates
+from workers.controllers.external.templates import Additions
+from workers.jobframework.request import (
+    AdmittedPods,
+    Completion,
+    QuotaRequest,
+    RankLabels,
+    pod_ids,
+)
 
-GROUP_NAME = "main"
-JOB_UID_LABEL = "batch.kubernetes.io/controller-uid"
-RELEASED_ANNOTATION = "batchyard.io/released-workload-version"
 FORGET_PATCH: Json = {"metadata": {"annotations": {BEFORE_START_ANNOTATION: None}}}
 
-_MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
-_COMPLETIONS_FOLLOW = f"{GROUP}/job-completions-equal-parallelism"
-_ADDED_BY_KUEUE = tuple(
-    f"{GROUP}/{name}" for name in ("podset", "local-queue-name", "cluster-queue-name", "workload")
-)
-_MAX_PODS = 100_000
+
+class _Started(Model):
+    added: dict[str, Additions]
+    """By pod group."""
 
 
-class _BeforeStart(Model):
-    """What starting changed. The Job's author can edit this, so it decides nothing about quota."""
+@dataclass(frozen=True)
+class DescribedJob:
+    """A kind that needs more than its description overrides parts of this."""
 
-    metadata: dict[Literal["labels", "annotations"], dict[str, str]]
-    spec: dict[Literal["nodeSelector", "tolerations"], dict[str, str] | list[Json]]
-    counts: dict[Literal["parallelism", "completions"], Count]
-    admitted_parallelism: int
+    kind: Description
+    obj: Json
 
+    may_be_charged_running = True
+    """Whether one that began without quota keeps running, and is charged as it stands."""
 
-def has_annotation(job: Json) -> bool:
-    return BEFORE_START_ANNOTATION in _annotations(job)
+    @property
+    def annotations(self) -> dict[str, str]:
+        return dict(self.obj["metadata"].get("annotations", {}))
 
+    @property
+    def is_suspended(self) -> bool:
+        return fields.is_suspended(self.kind, self.obj)
 
-def is_started(job: Json) -> bool:
-    return _before_start(job) is not None
+    @property
+    def is_active(self) -> bool:
+        return holds(self.kind.active, self.obj)
 
+    @property
+    def is_terminating(self) -> bool:
+        return self.is_suspended and self.is_active
 
-def _before_start(job: Json) -> _BeforeStart | None:
-    """None also if the annotation cannot be read, or was copied from another Job."""
-    try:
-        saved = _BeforeStart.model_validate_json(_annotations(job)[BEFORE_START_ANNOTATION])
-    except (KeyError, ValidationError):
+    @property
+    def has_annotation(self) -> bool:
+        return BEFORE_START_ANNOTATION in self.annotations
+
+    @property
+    def is_started(self) -> bool:
+        """Whether it has been given its flavors."""
+        return self._started is not None
+
+    @property
+    def completion(self) -> Completion | None:
+        for succeeded, check in ((True, self.kind.succeeded), (False, self.kind.failed)):
+            if holds(check, self.obj):
+                condition = fields.true_condition(self.obj, check.condition) or {}
+                ending = f"the {self.kind.kind} has {'succeeded' if succeeded else 'failed'}"
+                return Completion(succeeded, str(condition.get("message") or ending)[:1024])
         return None
-    uid = job["metadata"]["uid"]
-    return saved if saved.metadata.get("labels", {}).get(JOB_UID_LABEL, uid) == uid else None
 
+    @cached_property
+    def groups(self) -> list[PodGroup]:
+        """With the templates as their author wrote them. Raises UnreadableJob."""
+        added = self._started.added if self._started else {}
+        return [
+            replace(g, template=templates.without(g.template, added.get(g.name, Additions())))
+            for g in fields.pod_groups(self.kind, self.obj)
+        ]
 
-def is_suspended(job: Json) -> bool:
-    return bool(job["spec"].get("suspend"))
+    def quota_request(self) -> QuotaRequest:
+        """Raises UnreadableJob."""
+        everything = pod_ids({group.name: group.count for group in self.groups})
+        left = pod_ids({group.name: self._pods_left(group) for group in self.groups})
+        request = self.bare_request()
+        return replace(
+            request,
+            templates={group.name: group.template for group in self.groups},
+            ranks={group.name: ranks for group in self.groups if (ranks := _ranks(group))},
+            sizes={group.name: group.count for group in self.groups},
+            wanted=set() if request.completion else left,
+            held=left if self.is_active and not request.completion else set(),
+            ended=everything - left,
+            ready=not self.is_suspended and self._is_ready(),
+        )
 
+    def bare_request(self) -> QuotaRequest:
+        """It wants no pods, so its quota goes back once they are gone."""
+        deadline = value_at(self.obj, self.kind.active_deadline_seconds)
+        return QuotaRequest(
+            queue=self.obj["metadata"].get("labels", {}).get(QUEUE_LABEL, ""),
+            grows=False,
+            completion=self.completion,
+            priority_class=str(value_at(self.obj, self.kind.priority_class) or ""),
+            active_deadline_seconds=deadline if type(deadline) is int else None,
+        )
 
-def original_spec(job: Json) -> Json:
-    """The spec as its author wrote it. A parallelism that they have changed since is theirs too."""
-    spec: Json = job["spec"]
-    if (saved := _before_start(job)) is None:
-        return spec
-    template = spec["template"]
-    unplaced = {
-        k: v for k, v in template["spec"].items() if k not in ("nodeSelector", "tolerations")
-    }
-    restored = {"template": {"metadata": saved.metadata, "spec": unplaced | saved.spec}}
-    untouched = spec["parallelism"] == saved.admitted_parallelism
-    return spec | restored | (saved.counts if untouched else {})
+    def is_covered(self, request: QuotaRequest, admitted: AdmittedPods) -> bool:
+        """Whether quota covers all the pods that its operator would run for it as it stands."""
+        return request.wanted <= admitted.pod_sets.keys()
 
-
-def quota_request(job: Json) -> QuotaRequest:
-    spec, status = original_spec(job), job.get("status", {})
-    completion = _completion(status)
-    running = 0 if completion or is_suspended(job) else _pods_left(job["spec"], status)
-    wanted = 0 if completion else max(_pods_left(spec, status), running)
-    live = status.get("active", 0) + status.get("terminating", 0)
-    return QuotaRequest(
-        queue=job["metadata"]["labels"][QUEUE_LABEL],
-        templates={GROUP_NAME: spec["template"]},
-        min_count=number_in(_annotations(job).get(_MIN_PARALLELISM, "")) or None,
-        active_deadline_seconds=spec.get("activeDeadlineSeconds"),
-        grows=False,
-        wanted=pod_ids({GROUP_NAME: wanted}),
-        held=pod_ids({GROUP_NAME: max(running, live)}),
-        ready=not is_suspended(job) and _ready_or_succeeded(status) >= running,
-        completion=completion,
-    )
-
-
-def is_admitted(job: Json, admitted: int) -> bool:
-    """Whether quota covers all the pods that Kubernetes would run for the spec as it stands."""
-    return admitted >= _pods_left(job["spec"], job.get("status", {}))
-
-
-def annotation_problem(job: Json) -> str:
-    text = _annotations(job).get(_MIN_PARALLELISM)
-    if text is None or number_in(text):
+    def annotation_problem(self) -> str:
         return ""
-    return f"the annotation {_MIN_PARALLELISM} has no effect: make it a positive number of pods"
+
+    def status_patch(self) -> Json:
+        """What must be written to a stopped job's status before its templates can change."""
+        return {}
+
+    def suspend_patch(self, suspend: bool = True) -> Json:
+        return dict(templates.replaced({}, self.kind.suspend.split("."), suspend))
+
+    def start_patches(self, placed: Mapping[str, Json], admitted: int) -> list[Json]:
+        """`placed` has each admitted group's template, and `admitted` counts their pods."""
+        started = self._with_templates(placed)
+        started = templates.replaced(started, self.kind.suspend.split("."), False)
+        original = {group.name: group.template for group in self.groups}
+        return [templates.merge_patch(self.obj, started) | _noting(original, placed)]
+
+    def adoption_patch(self, pod_sets: Sequence[PodSet]) -> Json:
+        """For a job that Kueue started."""
+        copies = {each.name: each.template for each in pod_sets}
+        placed = {group.name: group.template for group in self.groups if group.name in copies}
+        original = {n: templates.before_kueue_started(t, copies[n]) for n, t in placed.items()}
+        return _noting(original, placed)
+
+    def restore_patch(self) -> Json:
+        restored = self._with_templates({group.name: group.template for group in self.groups})
+        return templates.merge_patch(self.obj, restored) | FORGET_PATCH
+
+    @property
+    def may_restart(self) -> bool:
+        return holds(self.kind.may_restart, self.obj)
+
+    @cached_property
+    def _started(self) -> _Started | None:
+        try:
+            return _Started.model_validate_json(self.annotations[BEFORE_START_ANNOTATION])
+        except (KeyError, ValidationError):
+            return None
+
+    def _with_templates(self, by_group: Mapping[str, Json]) -> Json:
+        changed = self.obj
+        for group in self.groups:
+            changed = templates.replaced(
+                changed, group.location, by_group.get(group.name, group.template)
+            )
+        return changed
+
+    def _pods_left(self, group: PodGroup) -> int:
+        done = 0 if self.may_restart else self._replicas(group, "succeeded")
+        return max(group.replicas - done, 0) * group.pods_per_replica
+
+    def _is_ready(self) -> bool:
+        """Where the description cannot tell, the pods-ready timeout must not evict the job."""
+        if self.kind.ready or not self.kind.replica_statuses:
+            return self.kind.ready is None or holds(self.kind.ready, self.obj)
+        return all(
+            self._replicas(group, "ready") + self._replicas(group, "succeeded") >= group.replicas
+            for group in self.groups
+        )
+
+    def _replicas(self, group: PodGroup, state: str) -> int:
+        path = self.kind.replica_statuses
+        for _, each in fields.find(self.obj, f"{path}.*") if path else ():
+            if value_at(each, "name") == group.given_name and type(each.get(state)) is int:
+                return max(int(each[state]), 0)
+        return 0
 
 
-def start_patch(job: Json, placed_template: Json, admitted: int, wanted: int) -> Json:
-    spec = job["spec"]
-    counts = {}
-    if admitted < wanted:
-        counts["parallelism"] = admitted
-        if _completions_follow(job):
-            counts["completions"] = admitted
-    parallelism = counts.get("parallelism", spec["parallelism"])
-    return _saving_original(spec["template"], pick(spec, *counts), parallelism) | {
-        "spec": {"suspend": False, "template": _placement(placed_template), **counts},
-    }
+def _ranks(group: PodGroup) -> RankLabels | None:
+    labels = group.description
+    if not labels.pod_index_label:
+        return None
+    return RankLabels(labels.pod_index_label, labels.sub_group_index_label, group.sub_groups or 1)
 
 
-def adoption_patch(job: Json, pod_set: PodSet) -> Json:
-    """For a Job that Kueue started. Its Workload's pod set tells what the spec was before."""
-    spec, counts = job["spec"], {}
-    if _MIN_PARALLELISM in _annotations(job) and spec["parallelism"] < pod_set.count:
-        counts["parallelism"] = pod_set.count
-        if _completions_follow(job):
-            counts["completions"] = pod_set.count
-    metadata = {
-        field: {key: value for key, value in marks.items() if key not in _ADDED_BY_KUEUE}
-        for field, marks in _placement(spec["template"])["metadata"].items()
-    }
-    return _saving_original(pod_set.template | {"metadata": metadata}, counts, spec["parallelism"])
+def _noting(original: Mapping[str, Json], placed: Mapping[str, Json]) -> Json:
+    added = {name: templates.additions(original[name], each) for name, each in placed.items()}
+    return noting(_Started(added=added).to_json())
 
 
-def _saving_original(template: Json, counts: Json, admitted_parallelism: int) -> Json:
-    saved = _placement(template) | {"counts": counts, "admittedParallelism": admitted_parallelism}
-    return {"metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(saved).decode()}}}
-
-
-def _completions_follow(job: Json) -> bool:
-    is_asked = _annotations(job).get(_COMPLETIONS_FOLLOW, "").lower() == "true"
-    return is_asked and job["spec"].get("completionMode") == "Indexed"
-
-
-def restore_patch(job: Json) -> Json:
-    original = original_spec(job)
-    before, now = _placement(original["template"]), _placement(job["spec"]["template"])
-    return FORGET_PATCH | {
-        "spec": {"template": _undo(now, before), **pick(original, "parallelism", "completions")},
-    }
-
-
-def _placement(template: Json) -> Json:
-    return {
-        "metadata": pick(template.get("metadata", {}), "labels", "annotations"),
-        "spec": pick(template["spec"], "nodeSelector", "tolerations"),
-    }
-
-
-def _undo(now: Json, before: Json) -> Json:
-    """The merge patch that turns `now` into `before`."""
-    patch: Json = dict.fromkeys(now.keys() - before.keys())
-    for name, value in before.items():
-        nested = isinstance(value, dict) and isinstance(now.get(name), dict)
-        patch[name] = _undo(now[name], value) if nested else value
-    return patch
-
-
-def _pods_left(spec: Json, status: Json) -> int:
-    count: int = min(spec["parallelism"], _MAX_PODS)
-    # Without completions, no pod is started once one has succeeded.
-    completions = spec.get("completions", count)
-    done = status.get("succeeded", 0) + _count_indexes(status.get("failedIndexes", ""))
-    # At least one, as the Job keeps its Workload until it says how it ended.
-    return min(count, max(int(completions - done), 1))
-
-
-def _count_indexes(text: str) -> int:
-    ranges = (part.split("-") for part in text.split(",") if part)
-    return sum(int(ends[-1]) - int(ends[0]) + 1 for ends in ranges)
-
-
-def _ready_or_succeeded(status: Json) -> int:
-    uncounted = status.get("uncountedTerminatedPods", {}).get("succeeded", ())
-    return int(status.get("ready", 0) + status.get("succeeded", 0)) + len(uncounted)
-
-
-def _completion(status: Json) -> Completion | None:
-    for condition in status.get("conditions", ()):
-        if condition["type"] in ("Complete", "Failed") and condition["status"] == "True":
-            message = condition.get("message") or f"the Job is {condition['type']}"
-            return Completion(condition["type"] == "Complete", message)
-    return None
-
-
-def _annotations(job: Json) -> dict[str, str]:
-    return dict(job["metadata"].get("annotations", {}))
+def noting(record: Json) -> Json:
+    return {"metadata": {"annotations": {BEFORE_START_ANNOTATION: orjson.dumps(record).decode()}}}
