@@ -108,6 +108,8 @@ def decide(seen: Observation, now: float) -> Plan:
         status,
         # Only this turn sees the last state of a deleted pod, so it must be recorded now.
         urgent=bool(seen.gone or progress.events)
+        # The job's Workloads follow the recorded status, so its waiting pods wait for that too.
+        or progress.reason == "WaitingForQuota"
         or _urgent_fields(status) != _urgent_fields(job.status),
         create={(task.name, index): manifest(task, index) for task, index in missing},
         delete=list(islice(_outdated(progress, seen), MAX_PODS_PER_TURN)),
