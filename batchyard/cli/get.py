@@ -63,7 +63,7 @@ def _batches(connection: Connection, selection: Selection) -> Iterator[list[tupl
     def changes_of(kind: Kind) -> Iterator[list[tuple[Job, Change]]]:
         labels = kind.selector(selection.labels)
         for changes in follow(connection, kind.resource, namespace, labels=labels):
-            jobs = ((Job(kind, change.obj), change) for change in changes)
+            jobs = ((Job(kind, c.obj), c) for c in changes if not kind.is_a_child(c.obj))
             yield [(job, change) for job, change in jobs if not named or (kind, job.name) in named]
 
     streams = list(map(changes_of, kinds))

@@ -8,7 +8,6 @@ from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import CRON_KINDS, KINDS, Job
 from batchyard.client.text import note, show, show_error
-from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
@@ -82,9 +81,9 @@ def _is_aborted(job: Job) -> bool:
 
 
 def _admission_owns_suspend(job: Job) -> bool:
-    """True for a batch/v1 Job, and for a RayJob created suspended in a queue, until admitted."""
+    """True for a described kind, and for a RayJob created suspended in a queue, until admitted."""
     if job.kind.resource != RAY_JOB or job.obj["spec"].get("schedule"):
-        return job.kind.resource == BATCH_JOB
+        return job.kind.suspended_by_admission
     if status := job.obj.get("status"):
         return bool(status.get("batchyard", {}).get("suspendedForQuota"))
     return QUEUE_LABEL in job.obj["metadata"].get("labels", {})

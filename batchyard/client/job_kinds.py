@@ -69,6 +69,12 @@ class Kind:
     """Each pod template, with how many of its pods run at once."""
     required_label: str | None = None
     """Commands ignore an object of this kind that lacks this label."""
+    is_a_child: Callable[[Json], bool] = lambda job: False
+    """Commands ignore it too if it runs on another job's quota."""
+    suspended_by_admission: bool = False
+    """Its own suspend field is batchyard's to set, so a person deactivates its Workload."""
+    optional: bool = False
+    """Its CRD is another's, which most clusters lack."""
     only_makes_jobs: bool = False
     """Such an object can be suspended and deleted, but has no pods and no outcome."""
     may_have_schedule: bool = False
@@ -80,6 +86,8 @@ class Kind:
 
     def includes(self, obj: Json) -> bool:
         if self.needs_schedule and not obj["spec"].get("schedule"):
+            return False
+        if self.is_a_child(obj):
             return False
         labels = obj["metadata"].get("labels")
         return not self.required_label or (
@@ -192,6 +200,7 @@ BATCH_JOB_KIND = Kind(
     pod_selector=lambda job: f"batch.kubernetes.io/controller-uid={job['metadata']['uid']}",
     pod_sets=lambda job: [(job["spec"]["template"], job["spec"]["parallelism"])],
     required_label=QUEUE_LABEL,
+    suspended_by_admission=True,
 )
 RAY_JOB_KIND = Kind(
     RAY_JOB,

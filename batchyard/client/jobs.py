@@ -8,6 +8,7 @@ from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, parse_reference
 from batchyard.client.text import show_error
 from shared.api.resources import Resource
 from shared.errors import Problem, Unreachable
+from shared.kube.discovery import Discovery
 from shared.kube.errors import ApiError, NotFound
 
 
@@ -63,7 +64,12 @@ def list_jobs(
 def readable_kinds(
     connection: Connection, kinds: Sequence[Kind], namespace: str | None
 ) -> list[Kind]:
-    readable = readable_resources(connection, [kind.resource for kind in kinds], namespace)
+    discovery = Discovery(connection.kube)
+    served = [k.resource for k in kinds if not k.optional or discovery.was_served(k.resource)]
+    if not served:
+        missing = kinds[0].resource.name
+        raise Problem(f"the cluster does not serve {missing}: install its CRD and its operator")
+    readable = readable_resources(connection, served, namespace)
     return [kind for kind in kinds if kind.resource in readable]
 
 

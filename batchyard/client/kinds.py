@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from batchyard.client.described_kinds import DESCRIBED_KINDS
 from batchyard.client.job_kinds import Kind, Outcome, Summary
 from shared.api.objects import is_being_deleted
-from shared.api.registrations import REGISTRATIONS, load
+from shared.api.registrations import REGISTRATIONS, Registration, load
 from shared.api.resources import Json
 from shared.api.schedule import CronStatus, ScheduleSpec, ScheduleStatus
 from shared.errors import Problem
@@ -52,11 +53,14 @@ class Job:
         return summary
 
 
-_REGISTERED: list[Kind] = [
-    load(f"job_kinds:{each.cli_kind}", "batchyard.client")
-    for each in REGISTRATIONS
-    if each.cli_kind
-]
+def _kinds_of(controller: Registration) -> list[Kind]:
+    if controller.serves_descriptions:
+        return DESCRIBED_KINDS
+    name = controller.cli_kind
+    return [load(f"job_kinds:{name}", "batchyard.client")] if name else []
+
+
+_REGISTERED = [kind for each in REGISTRATIONS for kind in _kinds_of(each)]
 KINDS = tuple(kind for kind in _REGISTERED if not kind.only_makes_jobs)
 CRON_KINDS = tuple(kind for kind in reversed(_REGISTERED) if kind.only_makes_jobs)
 """Reversed, so that `batchyard schedules` lists RayCronJobs next to scheduled RayJobs."""

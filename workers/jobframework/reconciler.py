@@ -16,6 +16,7 @@ from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload_status import EVICTED
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
+from workers.jobframework.events import queue_events
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import PodId, QuotaRequest
 from workers.jobframework.unserved import report_unserved_metadata
@@ -120,9 +121,11 @@ def _reconcile_job(
         workloads.sync(job.obj, request, lambda ids: may_free(ids - request.ended))
     if workloads.error not in ("", earlier_errors[1]):
         job.warn("CannotQueue", workloads.error)
+    told = _send_queue_events(job, request)
     return replace(
         result,
         memo=result.memo
+        | told
         | job.backoff.model_dump(exclude_defaults=True)
         | workloads.saved
         | unserved,
@@ -130,6 +133,15 @@ def _reconcile_job(
         # The next turn reports the change in the job's status.
         again=result.again or earlier_errors != (job.backoff.message, workloads.error),
     )
+
+
+def _send_queue_events(job: JobContext, request: QuotaRequest | None) -> Json:
+    """Returns what the memo must keep. A job that wants no pods has left its queue for now."""
+    if request and not request.wanted:
+        return {}
+    events, told = queue_events(job.workloads.all, job.ctx.memo.get("told", {}), job.ctx.now)
+    job.send_events(*events)
+    return {"told": told} if told else {}
 
 
 def _restore_queue_label(job: JobContext) -> None:

@@ -40,7 +40,7 @@ def workload_watch(controller: str, *resources: Resource, by_kind: bool = False)
             pod_sets = [s | {"template": reduce_template(s["template"])} for s in spec["podSets"]]
             spec = spec | {"podSets": pod_sets}
         return {
-            "metadata": pick(metadata, *_METADATA, "labels", "annotations"),
+            "metadata": pick(metadata, *_METADATA, "creationTimestamp", "labels", "annotations"),
             "job": job[0],
             "jobKind": job[1],
             "spec": spec,

@@ -17,7 +17,6 @@ from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_json, show_wrapped
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo, is_finished, trim_workload, usage_of
-from shared.api.batch import BATCH_JOB
 from shared.api.conditions import find_condition
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
@@ -79,7 +78,7 @@ def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iter
             yield "Job", summary.message
     elif summary.outcome is None and (cause := _why_not_queued(connection, job)):
         yield "Status", f"it cannot be queued, as {cause}"
-    elif not summary.phase or (job.kind.resource == BATCH_JOB and summary.outcome is None):
+    elif not summary.phase or (job.kind.suspended_by_admission and summary.outcome is None):
         yield "Status", _UNSEEN
     else:
         yield "Quota", "it has no Workload, so it holds no quota"
@@ -87,7 +86,7 @@ def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iter
 
 
 def _why_not_queued(connection: Connection, job: Job) -> str:
-    """A batch/v1 Job's status has no place for the cause, so it is in an Event."""
+    """A described kind's status has no place for the cause, so it is in an Event."""
     fields = f"involvedObject.uid={job.uid},reason=CannotQueue"
     with suppress(ApiError):  # The person may not be allowed to list Events.
         events = connection.kube.list(EVENT, job.namespace, fields=fields)

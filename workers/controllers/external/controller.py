@@ -6,7 +6,7 @@ from functools import partial
 from http import HTTPStatus
 
 from shared.api.batch import BATCH_JOB
-from shared.api.described.children import QUEUED_ALONE_ANNOTATION
+from shared.api.described import children
 from shared.api.described.description import Description
 from shared.api.described.fields import UnreadableJob, is_suspended
 from shared.api.described.kinds import described_kinds
@@ -112,22 +112,18 @@ def _finish(job: JobContext, request: QuotaRequest) -> Outcome:
 
 def _as_a_child(kinds: Sequence[Description], kind: Description, job: JobContext) -> Outcome | None:
     """None for a job that is charged by itself. A child is left to its parent's operator."""
-    if (parent := lookups.parent_of(kinds, kind, job.obj)) is None:
+    if (parent := children.parent_of(kinds, kind, job.obj)) is None:
         return None
     memo, uid = {"charged_to": parent[1]["uid"]}, job.ctx.key.uid
     is_child = memo.items() <= job.ctx.memo.items() or lookups.has_queued_ancestor(
         job.ctx.kube, kinds, kind, job.obj
     )
-    if is_child == _is_queued_alone(job):
-        marks = {QUEUED_ALONE_ANNOTATION: None if is_child else uid}
+    if is_child == children.is_marked_alone(job.obj):
+        marks = {children.QUEUED_ALONE_ANNOTATION: None if is_child else uid}
         job.patch({"metadata": {"annotations": marks}})
         return Result(), None
     # It has Workloads if it was queued before its parent was. Its pods are now the parent's.
     return (Result(memo=memo), QuotaRequest(ended=pods_of(job.workloads.all))) if is_child else None
-
-
-def _is_queued_alone(job: JobContext) -> bool:
-    return bool(job.obj["metadata"]["annotations"].get(QUEUED_ALONE_ANNOTATION) == job.ctx.key.uid)
 
 
 def _is_uncharged(job: JobContext, described: DescribedJob) -> bool:
@@ -136,7 +132,7 @@ def _is_uncharged(job: JobContext, described: DescribedJob) -> bool:
         return False
     if job.workloads.all:
         return job.workloads.all[0].is_already_running
-    return described.is_active or not _is_queued_alone(job)
+    return described.is_active or not children.is_marked_alone(job.obj)
 
 
 def _hold_back(job: JobContext, described: DescribedJob, why: str) -> Outcome:
@@ -193,14 +189,15 @@ def _restore_or_start(
     }
     for patch in described.start_patches(placed, len(admitted)):
         job.patch(patch)
-    _send_event(job, "Started", f"admitted to queue {request.queue}")
+    if described.kind.resource == BATCH_JOB:  # The others' Event `Admitted` is enough.
+        _send_event(job, "Started", f"admitted to queue {request.queue}")
     return f"Suspended to Running: admitted to queue {request.queue}"
 
 
 def _marked(job: JobContext, described: DescribedJob, template: Json) -> Json:
     if described.kind.job_uid_label:
         return template
-    label = ("metadata", "labels", lookups.STARTED_FOR_LABEL)
+    label = ("metadata", "labels", children.STARTED_FOR_LABEL)
     return dict(templates.replaced(template, label, job.ctx.key.uid))
 
 

@@ -90,6 +90,14 @@ class DescribedJob:
             for g in fields.pod_groups(self.kind, self.obj)
         ]
 
+    @property
+    def pods_up(self) -> int:
+        """Those that its status counts as active, or as ready or succeeded."""
+        if self.kind.replica_statuses:
+            return sum(self._replicas_up(each) * each.pods_per_replica for each in self.groups)
+        path = self.kind.active.field if self.kind.active else ""
+        return sum(count for _, count in fields.find(self.obj, path) if type(count) is int)
+
     def quota_request(self) -> QuotaRequest:
         """Raises UnreadableJob."""
         everything = pod_ids({group.name: group.count for group in self.groups})
@@ -176,10 +184,10 @@ class DescribedJob:
         """Where the description cannot tell, the pods-ready timeout must not evict the job."""
         if self.kind.ready or not self.kind.replica_statuses:
             return self.kind.ready is None or holds(self.kind.ready, self.obj)
-        return all(
-            self._replicas(group, "ready") + self._replicas(group, "succeeded") >= group.replicas
-            for group in self.groups
-        )
+        return all(self._replicas_up(group) >= group.replicas for group in self.groups)
+
+    def _replicas_up(self, group: PodGroup) -> int:
+        return self._replicas(group, "ready") + self._replicas(group, "succeeded")
 
     def _replicas(self, group: PodGroup, state: str) -> int:
         path = self.kind.replica_statuses

@@ -4,20 +4,16 @@ import re
 from collections.abc import Sequence
 
 from shared.api.batch import BATCH_JOB
-from shared.api.described.children import parents_among
+from shared.api.described.children import is_pod_of, parent_of
 from shared.api.described.description import Description
 from shared.api.described.kinds import CLUSTER_TRAINING_RUNTIME, TRAIN_JOB, TRAINING_RUNTIME
 from shared.api.kueue.common import QUEUE_LABEL
-from shared.api.objects import controller_of
 from shared.api.resources import POD, Json
 from shared.kube.client import Kube
 from workers.controllers.external.batch_job import BatchJob
 from workers.controllers.external.decide import DescribedJob
 from workers.controllers.external.train_job import TrainJob
 from workers.runtime.controller import ReconcileContext
-
-STARTED_FOR_LABEL = "batchyard.io/started-for"
-"""On the pods of a job that we started, if they have only its name: its uid."""
 
 _MOST_ANCESTORS = 10
 _LABEL_VALUE = re.compile(r"[-\w.]{1,63}")
@@ -37,17 +33,6 @@ def read_job(kube: Kube, kind: Description, obj: Json) -> DescribedJob:
     is_namespaced = reference.get("kind") == TRAINING_RUNTIME.kind
     resource = TRAINING_RUNTIME if is_namespaced else CLUSTER_TRAINING_RUNTIME
     return TrainJob(kind, obj, kube.get(resource, obj["metadata"]["namespace"], reference["name"]))
-
-
-def parent_of(
-    kinds: Sequence[Description], kind: Description, obj: Json
-) -> tuple[Description, Json] | None:
-    """The kind and the owner reference of the job that this one says it was made for."""
-    parents = parents_among(kinds, kind)
-    named = (
-        (each, controller_of(obj, each.resource)) for each in kinds if each.resource in parents
-    )
-    return next(((each, reference) for each, reference in named if reference), None)
 
 
 def has_queued_ancestor(
@@ -78,18 +63,4 @@ def unfinished_pods(kind: Description, ctx: ReconcileContext) -> list[Json]:
     labels = f"{kind.job_name_label}={key.name}"
     pods = ctx.kube.list(POD, key.namespace, labels=labels, fields=_UNFINISHED)
     current = ctx.kube.get(kind.resource, key.namespace, key.name) if pods else None
-    return [pod for pod in pods if _is_its_own(pod, kind, ctx, current)]
-
-
-def _is_its_own(pod: Json, kind: Description, ctx: ReconcileContext, current: Json | None) -> bool:
-    """`current` is the job that has the name now."""
-    metadata, key = pod["metadata"], ctx.key
-    for owner in metadata.get("ownerReferences", ()):
-        if owner.get("controller") and owner["name"] == key.name and owner["kind"] != "Job":
-            return bool(owner["uid"] == key.uid)
-    if uid := metadata.get("labels", {}).get(STARTED_FOR_LABEL):
-        return bool(uid == key.uid)
-    if current is None:
-        return True
-    is_newer = metadata["creationTimestamp"] >= current["metadata"]["creationTimestamp"]
-    return bool(is_newer == (current["metadata"]["uid"] == key.uid))
+    return [pod for pod in pods if is_pod_of(pod, key.name, key.uid, current)]
