@@ -1,7 +1,7 @@
 """The worker's side of the store: claim a key, read, commit. Nothing here writes the cache."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -10,6 +10,7 @@ import orjson
 from shared.api.resources import Json
 from shared.store.keys import Key, WakeUp
 from shared.store.ledgers import LOGGED_COMMITS, LedgerReader, Row
+from shared.store.names import scan_names
 from shared.store.scripts import Scripts
 
 KEY_LEASE_SECONDS = 6
@@ -85,6 +86,15 @@ class KeyLease:
     def look_up(self, stream: str, names: Sequence[str]) -> dict[str, Json]:
         found = self.scripts.run("look_up", **self._fence, stream=stream, names=names)
         return {name: orjson.loads(obj) for name, obj in zip(names, found, strict=True) if obj}
+
+    def last_states(self, changes: Sequence[Change]) -> dict[str, Json]:
+        names = [f"{each.stream} {each.name} {each.uid}" for each in changes]
+        found = self.scripts.run("read_last_states", **self._fence, changes=names) if names else []
+        pairs = zip(changes, found, strict=True)
+        return {change.uid: orjson.loads(obj) for change, obj in pairs if obj}
+
+    def cached_names(self, stream: str) -> Iterator[str]:
+        return scan_names(self.scripts, stream)
 
     @property
     def ledger(self) -> LedgerReader:

@@ -13,6 +13,7 @@ import orjson
 from shared.api.resources import Json
 from shared.logs import log_retry
 from shared.store.keys import Key, WakeUp
+from shared.store.names import scan_names
 from shared.store.scripts import MayEvict, OtherScope, Scripts
 
 STREAM_LEASE_SECONDS = 6
@@ -85,12 +86,7 @@ class StreamLease:
         self._scripts.run("release_stream", stream=self._stream, token=self._token)
 
     def cached_names(self) -> Iterator[str]:
-        cursor = "0"
-        while True:
-            cursor, names = self._scripts.run("cached_names", stream=self._stream, cursor=cursor)
-            yield from names
-            if cursor == "0":
-                return
+        return scan_names(self._scripts, self._stream)
 
     def cached(self, names: Sequence[str]) -> dict[str, Json]:
         found = self._scripts.run("look_up", stream=self._stream, names=names) if names else []

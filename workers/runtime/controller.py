@@ -1,6 +1,6 @@
 """What a controller declares: the kinds it watches, and how it reconciles a key."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from dataclasses import dataclass, field
@@ -15,7 +15,7 @@ from shared.kube.client import Kube
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from shared.logs import log
 from shared.store.keys import Key
-from shared.store.leases import KeyLease, Members
+from shared.store.leases import Change, KeyLease, Members
 from shared.store.ledgers import LedgerReader, Row
 from workers.runtime.summary import State
 
@@ -100,6 +100,14 @@ class ReconcileContext:
     def look_up(self, watch: Watch, names: Sequence[str]) -> dict[str, Json]:
         """Cached objects by `namespace/name`, whichever keys they belong to."""
         return self._lease.look_up(watch.stream, names)
+
+    def last_states(self, changes: Sequence[Change]) -> dict[str, Json]:
+        """By uid, those of the objects in this mail that have left the key, as they last were."""
+        return self._lease.last_states(changes)
+
+    def cached_names(self, watch: Watch) -> Iterator[str]:
+        """Whichever keys they belong to. It costs as much as there are objects."""
+        return self._lease.cached_names(watch.stream)
 
     def reply(self) -> Json | None:
         return self._lease.reply()

@@ -1,0 +1,1 @@
+"""`batchyard usage`: what queues, namespaces and flavors have used."""
