@@ -1,5 +1,7 @@
 """A change to each field of Kueue's kinds."""
 
+from pathlib import Path
+
 from tests.simulation.fields.scenario import Scenario
 from tests.support.queues import (
     admission_check,
@@ -18,6 +20,8 @@ _FLAVORS = [flavor(), flavor("spot")]
 _LOCAL_QUEUES = [local_queue("ours"), local_queue("theirs")]
 _QUEUE = [flavor(), cluster_queue("ours", cpu=2), local_queue("ours")]
 _FAIR_SHARING = {"BATCHYARD_FAIR_SHARING": "true"}
+_BY_USAGE = {"admissionMode": "UsageBasedAdmissionFairSharing"}
+_WITH_HISTORY = {"BATCHYARD_KUEUE_CONFIG": str(Path(__file__).with_name("by_usage.yaml"))}
 _TAINT = {"key": "spot", "value": "yes", "effect": "NoSchedule"}
 _TAINT_PARTS = {"key": "other", "value": "no", "effect": "NoExecute"}
 _QUOTA_CHANGES = {
@@ -223,6 +227,22 @@ SCENARIOS = [
         {"spec.clusterQueue": "other", "spec.stopPolicy": "Hold"},
         before=_QUEUE[:2],
         later=[_ours()],
+    ),
+    Scenario(
+        "that admits by usage",
+        cluster_queue("ours", cpu=1, admissionScope=_BY_USAGE),
+        {"spec.admissionScope.admissionMode": "NoAdmissionFairSharing"},
+        before=[flavor(), local_queue("ours")],
+        later=[_ours()],
+        settings=_WITH_HISTORY,
+    ),
+    Scenario(
+        "that competes by usage",
+        local_queue("ours"),
+        {"spec.fairSharing.weight": 0},
+        before=[flavor(), local_queue("theirs", "ours"), _ours(), _theirs(1)],
+        later=[cluster_queue("ours", cpu=1, admissionScope=_BY_USAGE)],
+        settings=_WITH_HISTORY,
     ),
     Scenario(
         "with a Workload",
