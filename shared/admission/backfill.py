@@ -10,7 +10,7 @@ only ever makes passing harder, and backfill needs no timer.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -20,6 +20,7 @@ from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry, Reservation
 from shared.admission.evaluation import QuotaRequest
 from shared.admission.flavors import Assignment, assign
+from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import Allocation, QuotaUsage
 from shared.admission.snapshot import Snapshot
 
@@ -40,6 +41,7 @@ class BackfillReservation:
     """None if it waits for work that has no time limit."""
     future: Capacities
     borrows: bool
+    hosts: Set[str]
 
     def is_after(self, end: float | None) -> bool:
         return end is not None and self.at is not None and end <= self.at
@@ -54,7 +56,12 @@ class Backfill:
         queues: Sequence[ClusterQueueInfo],
         decisions: Decisions,
         now: float,
+        nodes: NodeRoom | None,
+        on_nodes: list[BackfillReservation],
     ) -> None:
+        """`on_nodes` gathers the reservations that keep nodes, from all trees."""
+        self._nodes = nodes
+        self._on_nodes = on_nodes
         self._snapshot = snapshot
         self._queues = queues
         self._decisions = decisions
@@ -81,8 +88,10 @@ class Backfill:
         """Does nothing for a Workload that would not fit even if nothing else ran."""
         future, decided = self._snapshot.capacities(self._queues), list(self._decided())
         future.charge(*(holder.allocation for holder in decided))
+        # All that was decided, in any tree, is already charged to the nodes.
+        future.nodes = self._nodes.narrowed() if self._nodes and request.placing else None
         departures = _Departures(request, future)
-        holders = [*self._holders(), *decided]
+        holders = [*self._holders(), *decided, *(self._neighbours() if future.nodes else ())]
         at: float | None = None
         if found := departures.fewest(_by_end(holders)):
             at = max((holder.end for holder in departures.gone), default=self._now)
@@ -90,16 +99,22 @@ class Backfill:
             return
         future.charge(found.allocation)
         queue = request.queue
-        self.reservations[queue] = BackfillReservation(entry, queue, at, future, bool(found.level))
+        hosts = found.allocation.hosts
+        self.reservations[queue] = BackfillReservation(
+            entry, queue, at, future, bool(found.level), hosts
+        )
         self._decisions.reserved_for[entry.uid] = at
+        if hosts:
+            self._on_nodes.append(self.reservations[queue])
 
     def spare_for(self, entry: Entry, queue: ClusterQueueInfo, quota: QuotaUsage) -> "Spare | None":
-        if not self.reservations:
+        if not (self.reservations or self._on_nodes):
             return None
         everyone = self.reservations.values()
         own = [each for each in everyone if each.queue is queue]
         others = [e for e in everyone if e.queue is not queue and self._goes_before(e, entry)]
-        return Spare(own, others, self.end_of(entry, queue), quota)
+        on_nodes = [each for each in self._on_nodes if each.entry.priority >= entry.priority]
+        return Spare(own, others, on_nodes, self.end_of(entry, queue), quota)
 
     def end_of(self, entry: Entry, queue: ClusterQueueInfo) -> float | None:
         """If it got quota now. Admission checks may take any time before its limit counts."""
@@ -110,6 +125,9 @@ class Backfill:
         for reservation in self.reservations.values():
             if not reservation.is_after(end):
                 reservation.future.charge(allocation)
+        for reservation in self._on_nodes:
+            if reservation.queue not in self.reservations and not reservation.is_after(end):
+                reservation.future.charge(allocation._replace(usage={}))
 
     def _goes_before(self, reservation: BackfillReservation, borrower: Entry) -> bool:
         """This is the cohort's order. Shares at a later time are not known, so with fair sharing
@@ -123,6 +141,15 @@ class Backfill:
             for entry in self._snapshot.holders.get(queue.name):
                 if held := entry.reservation:
                     yield self._holder(entry, held, 0 if held.releasing else held.ends_at)
+
+    def _neighbours(self) -> Iterator[_Holder]:
+        """The Workloads of other trees that stand on nodes. They free no quota here."""
+        ours = {queue.name for queue in self._queues}
+        for entry in self._snapshot.placed.all():
+            held = entry.reservation
+            if held and held.queue not in ours and held.queue in self._snapshot.config.queues:
+                holder = self._holder(entry, held, 0 if held.releasing else held.ends_at)
+                yield holder._replace(allocation=holder.allocation._replace(usage={}))
 
     def _decided(self) -> Iterator[_Holder]:
         """What is charged beside the snapshot's holders: new admissions, and all nominations."""
@@ -138,7 +165,7 @@ class Backfill:
                 yield self._holder(entry, each.reservation, self.end_of(entry, queue))
 
     def _holder(self, entry: Entry, held: Reservation, end: float | None) -> _Holder:
-        allocation = Allocation(self._snapshot.config.queues[held.queue].node, held.usage)
+        allocation = self._snapshot.allocation(entry, held)
         return _Holder(entry, held.since, math.inf if end is None else end, allocation)
 
 
@@ -149,6 +176,8 @@ class Spare:
     own: Sequence[BackfillReservation]
     others: Sequence[BackfillReservation]
     """Those of other queues. They never keep a queue from its own quota, only from borrowing."""
+    on_nodes: Sequence[BackfillReservation]
+    """These keep their nodes from every queue. Otherwise no rack might ever be empty."""
     end: float | None
     quota: QuotaUsage
     refused_by: list[BackfillReservation] = field(default_factory=list)
@@ -160,6 +189,10 @@ class Spare:
     def fits_later(self, allocation: Allocation, level: int) -> bool:
         """For a preemptor. It starts when its victims have stopped, so its end is not known."""
         return self._allows(allocation, level, None)
+
+    def rooms(self) -> list[NodeRoom]:
+        kept = (each for each in (*self.own, *self.on_nodes) if not each.is_after(self.end))
+        return [each.future.nodes for each in kept if each.future.nodes]
 
     def passes(self, assignment: Assignment) -> str:
         """The Workload that it would delay if it did not end in time."""
@@ -176,6 +209,11 @@ class Spare:
     ) -> BackfillReservation | None:
         for each in (*self.own, *self.others) if level else self.own:
             if not (each.is_after(end) or each.future.fits(allocation)):
+                return each
+        for each in self.on_nodes:
+            if each.is_after(end) or each.hosts.isdisjoint(allocation.hosts):
+                continue
+            if not each.future.fits(allocation._replace(usage={})):
                 return each
         return None
 

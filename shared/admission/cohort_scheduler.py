@@ -7,13 +7,15 @@ from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
-from shared.admission.backfill import Backfill, Spare
+from shared.admission.backfill import Backfill, BackfillReservation, Spare
 from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
 from shared.admission.evaluation import Evaluation, QuotaRequest
 from shared.admission.flavors import Assignment, assign
 from shared.admission.nominations import Nominator
+from shared.admission.placement.demand import Booking, NodeRequest
+from shared.admission.placement.room import NodeRoom
 from shared.admission.preemption import Preemption, Preemptor
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
 from shared.admission.snapshot import Snapshot
@@ -54,16 +56,20 @@ class CohortScheduler:
         decisions: Decisions,
         budget: Budget,
         now: float,
+        nodes: NodeRoom | None,
+        on_nodes: list[BackfillReservation],
     ) -> None:
+        """All trees of one call share `nodes`, and the reservations that keep some of them."""
         self._snapshot = snapshot
         self._queues = queues
         self._decisions = decisions
         self._budget = budget
         self._now = now
         self._capacities = snapshot.capacities(queues)
+        self._capacities.nodes = nodes
         self._quota = self._capacities.quota
         self._nominator = Nominator(snapshot, queues, self._capacities, decisions, now)
-        self._backfill = Backfill(snapshot, queues, decisions, now)
+        self._backfill = Backfill(snapshot, queues, decisions, now, nodes, on_nodes)
         self._heads: dict[ClusterQueueInfo, list[_Head]] = {}
         self._withheld: list[Allocation] = []
         self._unfinished = False
@@ -162,6 +168,9 @@ class CohortScheduler:
         heads, strict = self._heads[queue], queue.is_strict
         while heads:
             head, request = heads[0], heads[0].evaluation.request
+            request = request and request.of(head.entry)
+            if request and request.placing and not self._snapshot.knows_nodes:
+                request = None
             if strict and self._nominator.has_one_ahead(queue, head.rank):
                 break
             spare = self._backfill.spare_for(head.entry, queue, self._quota)
@@ -198,20 +207,28 @@ class CohortScheduler:
         queue, shape, searches = request.queue, request.shape, count()
 
         @cache
-        def preempt_for(usage: frozenset[tuple[FlavorResource, int]]) -> Preemption | None:
+        def preempt_for(
+            usage: frozenset[tuple[FlavorResource, int]], nodes: NodeRequest | Booking | None
+        ) -> Preemption | None:
             if not shape.may_preempt or next(searches) >= MOST_VICTIM_SEARCHES:
                 return None
-            allocation = Allocation(queue.node, dict(sorted(usage)))
+            allocation = Allocation(queue.node, dict(sorted(usage)), nodes)
             preemption = self._nominator.plan(preemptor, allocation)
-            if preemption and spare and not spare.fits_later(allocation, preemption.level):
+            if (
+                preemption
+                and spare
+                and not spare.fits_later(preemption.allocation, preemption.level)
+            ):
                 return None
             if preemption and self._budget.nominated_bytes <= 0:
                 self._unfinished = True
                 return None
             return preemption
 
-        capacities = self._capacities.within(spare) if spare else self._capacities
-        return assign(request, capacities, lambda usage: preempt_for(frozenset(usage.items())))
+        capacities = self._capacities.within(spare, spare.rooms) if spare else self._capacities
+        return assign(
+            request, capacities, lambda a: preempt_for(frozenset(a.usage.items()), a.nodes)
+        )
 
     def _withhold(self, request: QuotaRequest | None) -> None:
         """A StrictFIFO head may wait for its queue's own quota, with no right to reclaim it. What
@@ -238,7 +255,7 @@ class CohortScheduler:
         """A tournament: at each level, the child wins whose share would then be the lowest."""
 
         def score(child: QuotaNode, offer: _Offer) -> tuple[bool, float, Rank]:
-            allocation, quota = offer.assignment.allocation, self._quota
+            allocation, quota = offer.assignment.allocation._replace(nodes=None), self._quota
             with self._capacities.charged(allocation):
                 return quota.borrows(child, allocation.usage), quota.share(child), offer.head.rank
 
@@ -252,7 +269,10 @@ class CohortScheduler:
         heapq.heappop(self._heads[request.queue])
         admission = request.admission(assignment.choice, assignment.counts)
         usage = dict(assignment.allocation.usage)
-        reservation = Reservation(queue=request.queue.name, usage=usage, since=self._now)
+        nodes = request.placements(assignment.choice, assignment.allocation)
+        reservation = Reservation(
+            queue=request.queue.name, usage=usage, since=self._now, nodes=nodes
+        )
         if (victims := assignment.victims) is None:
             self._assume(
                 head.entry, admission, reservation, spare.passes(assignment) if spare else ""
@@ -270,15 +290,15 @@ class CohortScheduler:
         self._push_next(request.queue, head.evaluation, head.rest)
 
     def _postpone(self, offer: _Offer) -> None:
-        """What is free of the quota that it needs is kept from those behind it. They would get a
-        min-runtime of their own, and so could keep it waiting for ever."""
+        """What is free of the quota and nodes that it needs is kept from those behind it. They
+        would get a min-runtime of their own, and so could keep it waiting for ever."""
         queue, usage = offer.request.queue, offer.assignment.allocation.usage
         victims = [each.candidate for each in offer.assignment.victims or ()]
         self._decisions.postponed[offer.head.entry.uid] = Postponement(
             [each.uid for each in victims], max(each.protected_until for each in victims)
         )
         free = {pair: min(n, self._quota.available(queue.node, pair)) for pair, n in usage.items()}
-        self._quota.charge(Allocation(queue.node, free))
+        self._capacities.charge(offer.assignment.allocation._replace(usage=free))
         heapq.heappop(self._heads[queue])
         if queue.is_strict:
             self._heads[queue].clear()

@@ -32,6 +32,7 @@ from shared.api.kueue.configuration import (
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR, ResourceFlavorSpec
+from shared.api.kueue.topology import HOSTNAME_LABEL, TOPOLOGY, TopologySpec
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import parse_amount, parse_quantity
 from shared.api.resources import LIMIT_RANGE, RUNTIME_CLASS, Json, Resource
@@ -39,7 +40,7 @@ from shared.errors import Problem
 
 CONFIG_RESOURCES = (
     *(CLUSTER_QUEUE, LOCAL_QUEUE, COHORT, RESOURCE_FLAVOR, ADMISSION_CHECK),
-    *(WORKLOAD_PRIORITY_CLASS, LIMIT_RANGE, RUNTIME_CLASS),
+    *(WORKLOAD_PRIORITY_CLASS, LIMIT_RANGE, RUNTIME_CLASS, TOPOLOGY),
 )
 DEEPEST_COHORT = 32
 
@@ -145,6 +146,11 @@ class QueueConfig:
             for name, obj in objects[RESOURCE_FLAVOR].items()
             if (spec := self._read(RESOURCE_FLAVOR, obj, _read_flavor))
         }
+        self.levels: dict[str, tuple[str, ...]] = {}
+        """By flavor, for those whose Topology exists. The last level is always the host."""
+        self.above_hosts: set[str] = set()
+        """The flavors whose Topology itself does not end with the host."""
+        self._link_topologies(objects[TOPOLOGY])
         self.priorities: dict[str, int] = {
             name: obj["value"] for name, obj in objects[WORKLOAD_PRIORITY_CLASS].items()
         }
@@ -166,12 +172,15 @@ class QueueConfig:
         """The ClusterQueues under each root."""
         for queue in self.queues.values():
             self.trees[queue.node.root].append(queue)
+        self.placing_queues = [
+            queue for queue in self.queues.values() if self.levels.keys() & queue.flavors
+        ]
         self.local_queues: dict[str, LocalQueueInfo] = {}
         for name, obj in sorted(objects[LOCAL_QUEUE].items()):
             self._link_local_queue(name, obj.get("spec", {}))
         self.finalizer_changes = [
             (resource, name)
-            for resource in (CLUSTER_QUEUE, RESOURCE_FLAVOR, ADMISSION_CHECK)
+            for resource in (CLUSTER_QUEUE, RESOURCE_FLAVOR, ADMISSION_CHECK, TOPOLOGY)
             for name, obj in sorted(objects[resource].items())
             if has_finalizer(obj) == is_being_deleted(obj)
         ]
@@ -193,6 +202,13 @@ class QueueConfig:
         except READ_ERRORS as error:
             self.unreadable.append((resource, obj, error))
             return None
+
+    def _link_topologies(self, topologies: Mapping[str, Json]) -> None:
+        read = {name: self._read(TOPOLOGY, obj, _read_levels) for name, obj in topologies.items()}
+        for name, flavor in self.flavors.items():
+            if levels := read.get(flavor.topology_name or ""):
+                self.levels[name] = tuple(dict.fromkeys([*levels, HOSTNAME_LABEL]))
+                self.above_hosts.update([] if HOSTNAME_LABEL in levels else [name])
 
     def _link_cohorts(self, cohorts: Mapping[str, Json]) -> None:
         parents: dict[str, str] = {}
@@ -300,6 +316,10 @@ def _spec_of(obj: Json) -> bytes:
 @lru_cache(maxsize=4096)
 def _read_flavor(spec: bytes) -> ResourceFlavorSpec:
     return ResourceFlavorSpec.read(orjson.loads(spec))
+
+
+def _read_levels(spec: bytes) -> list[str]:
+    return [level.node_label for level in TopologySpec.read(orjson.loads(spec)).levels]
 
 
 @lru_cache(maxsize=4096)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from shared.admission.entries import AssumedAdmission, Nomination
 from shared.admission.evaluation import Evaluation
+from shared.admission.placement.records import Move
 
 
 class Postponement(NamedTuple):
@@ -20,6 +21,10 @@ class Decisions:
     """By the Workload's uid, in the order in which they were decided."""
     nominations: dict[str, Nomination | None] = field(default_factory=dict)
     """The preemptors whose nominations are new or changed. None withdraws one."""
+    moves: dict[str, Move] = field(default_factory=dict)
+    """The admitted Workloads whose lost nodes are replaced."""
+    stranded: dict[str, str] = field(default_factory=dict)
+    """Those for which there is no room, with why they are evicted."""
     waiting: dict[str, Evaluation] = field(default_factory=dict)
     """For each EquivalenceClass that was looked at, why the rest of its Workloads wait."""
     postponed: dict[str, Postponement] = field(default_factory=dict)

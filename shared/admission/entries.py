@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 from pydantic import BaseModel, ConfigDict
 
 from shared.admission.config import Cause
+from shared.admission.placement.records import ANYWHERE, Locality, Move, Placement
 from shared.admission.quota import total
 from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import Admission, PodSetRequest
@@ -30,6 +31,7 @@ class Reservation(Record):
     queue: str
     usage: dict[str, int]
     since: float
+    nodes: list[Placement] = []
     admitted: bool = False
     admitted_at: float | None = None
     ends_at: float | None = None
@@ -44,6 +46,7 @@ class AssumedAdmission(Record):
     """An admission that is decided and charged, but not yet seen on the Workload."""
 
     admission: Admission
+    """Without its nodes, which only the reservation has."""
     reservation: Reservation
     version: str
     """The resourceVersion that it is written to."""
@@ -58,6 +61,8 @@ class Nomination(Record):
     reservation: Reservation
     victims: dict[str, str] = {}
     """The uids of those that are still to be evicted, with the reason for each."""
+    awaits: list[str] = []
+    """The names of the Workloads whose pods must leave its nodes."""
 
 
 class Rank(NamedTuple):
@@ -77,6 +82,9 @@ class Entry(Record):
     """As `namespace/name`."""
     owner: str = ""
     """Its job, as `Kind namespace/name`."""
+    job: str = ""
+    """Equal for the Workloads of one job, which share the domains that it requires."""
+    locality: Locality = ANYWHERE
     version: str = ""
     local_queue: str = ""
     priority: int = 0
@@ -95,6 +103,11 @@ class Entry(Record):
     """It holds quota, and its pods are not ready."""
     assumed: AssumedAdmission | None = None
     nomination: Nomination | None = None
+    move: Move | None = None
+    stranded: str = ""
+    """Why it must be evicted, if it has lost nodes that cannot be replaced."""
+    unsettled: str = ""
+    """A resourceVersion to which a lost turn may still write nodes that nobody knows."""
     backing_off: bool = False
     """The write of its admission was refused, so it is passed over until it is due."""
     due: float | None = None
@@ -108,6 +121,10 @@ class Entry(Record):
     def title(self) -> str:
         """What a person knows it as."""
         return self.owner or f"Workload {self.name}"
+
+    @property
+    def namespace(self) -> str:
+        return self.name.partition("/")[0]
 
     @property
     def reservation(self) -> Reservation | None:
@@ -127,6 +144,9 @@ class Shape(Record):
 
     priority: int
     pod_sets: list[PodSet]
+    partly_ended: list[str] = []
+    """The pod sets whose counts leave out pods that have ended."""
+    locality: Locality = ANYWHERE
     is_running: bool = False
     """Its pods were adopted, so it is charged whether or not there is room."""
     timed_out_flavors: list[str] = []

@@ -8,9 +8,19 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
-from shared.admission.entries import EquivalenceClass, Shape
+from shared.admission.entries import Entry, EquivalenceClass, Shape
+from shared.admission.placement.demand import Booking, NodeRequest
+from shared.admission.placement.evaluation import FlavorsBySet, Placing, usable_flavors
+from shared.admission.placement.records import Placement
 from shared.admission.pods import meets, read_template
-from shared.admission.quota import LARGEST_AMOUNT, FlavorResource, Usage, flavor_resource, total
+from shared.admission.quota import (
+    LARGEST_AMOUNT,
+    Allocation,
+    FlavorResource,
+    Usage,
+    flavor_resource,
+    total,
+)
 from shared.admission.requests import pod_requests
 from shared.admission.transformations import charged_amounts
 from shared.api.kueue.cluster_queue import LabelSelector
@@ -28,11 +38,7 @@ Choice = Sequence[str]
 
 SEARCH_STEPS = 2000
 """The most tries of a flavor for a pod set, in one search. It bounds what one Workload costs."""
-_REQUIRED_TOPOLOGY_FIELDS = (
-    "required",
-    "podSetSliceRequiredTopology",
-    "podsetSliceRequiredTopologyConstraints",
-)
+NEVER_PLACED = "TopologyPlacementFailed"
 
 
 @dataclass(frozen=True)
@@ -54,6 +60,13 @@ class QuotaRequest:
     queue: ClusterQueueInfo
     shape: Shape
     groups: Sequence[GroupRequest]
+    placing: Placing | None = None
+    """None if none of its flavors has a Topology."""
+    entry: Entry | None = None
+    """The one of its class that is being placed, as its job may already be bound to a domain."""
+
+    def of(self, entry: Entry) -> "QuotaRequest":
+        return replace(self, entry=entry) if self.placing else self
 
     @property
     def counts(self) -> list[int]:
@@ -61,12 +74,48 @@ class QuotaRequest:
 
     @property
     def least_counts(self) -> list[int]:
-        return [min(each.count, each.min_count or each.count) for each in self.shape.pod_sets]
+        return [
+            min(each.count, each.min_count + -each.min_count % self.step(index))
+            if each.min_count
+            else each.count
+            for index, each in enumerate(self.shape.pod_sets)
+        ]
+
+    def step(self, pod_set: int) -> int:
+        return self.placing.step(pod_set) if self.placing else 1
 
     def usage(self, choice: Choice, counts: Counts) -> dict[FlavorResource, int]:
         return total(
             *(group.usage(f, counts) for group, f in zip(self.groups, choice, strict=True))
         )
+
+    def allocation(
+        self, choice: Choice, counts: Counts, usage: Usage | None = None
+    ) -> Allocation | None:
+        """With `usage`, the choice may be for the first groups only. None if its pods must share
+        a domain, and the flavors have different Topologies."""
+        try:
+            demand = self.placing and self.placing.demand(self._flavors_by_set(choice), counts)
+        except Problem:
+            return None
+        name, job = (self.entry.name, self.entry.job) if self.entry else ("", "")
+        nodes = (
+            NodeRequest(demand, name, job, bool(self.shape.locality.extends)) if demand else None
+        )
+        return Allocation(
+            self.queue.node, self.usage(choice, counts) if usage is None else usage, nodes
+        )
+
+    def placements(self, choice: Choice, placed: Allocation) -> list[Placement]:
+        if not (self.placing and isinstance(placed.nodes, Booking)):
+            return []
+        return self.placing.placements(self._flavors_by_set(choice), placed.nodes)
+
+    def _flavors_by_set(self, choice: Choice) -> FlavorsBySet:
+        flavors: list[set[str]] = [set() for _ in self.shape.pod_sets]
+        for group, flavor in zip(self.groups, choice, strict=False):
+            flavors[group.pod_set].add(flavor)
+        return tuple(tuple(sorted(each)) for each in flavors)
 
     def search(self, counts: Counts, room: Callable[[FlavorResource], int]) -> Choice | None:
         """The first choice that fits into `room`. It is bin packing, so the search is bounded."""
@@ -109,21 +158,22 @@ class QuotaRequest:
             )
         return Admission(cluster_queue=self.queue.name, pod_set_assignments=assignments)
 
-    def allows(self, admission: Admission) -> bool:
-        """Could this admission, which was decided earlier, still be decided now?"""
+    def choice_in(self, admission: Admission) -> tuple[Choice, Counts] | None:
+        """None if this admission, which was decided earlier, could not be decided now."""
         assignments = admission.pod_set_assignments
         if len(assignments) != len(self.counts):
-            return False
+            return None
         choice = [
             assignments[g.pod_set].flavors.get(next(iter(g.per_pod)), "") for g in self.groups
         ]
         counts = [each.count or 0 for each in assignments]
         ranges = zip(self.least_counts, counts, self.counts, strict=True)
-        return (
+        is_allowed = (
             all(flavor in group.flavors for group, flavor in zip(self.groups, choice, strict=True))
             and all(least <= count <= most for least, count, most in ranges)
             and self.admission(choice, counts) == admission
         )
+        return (choice, counts) if is_allowed else None
 
 
 @dataclass(frozen=True)
@@ -136,7 +186,7 @@ class Evaluation:
     @property
     def is_in_line(self) -> bool:
         """It has a place in its ClusterQueue, where under StrictFIFO it holds up those behind."""
-        return self.why.reason not in ("Misconfigured", "Suspended")
+        return self.why.reason not in ("Misconfigured", "Suspended", NEVER_PLACED)
 
 
 class _Inadmissible(Exception):
@@ -158,9 +208,14 @@ def evaluate(config: QueueConfig, pending: EquivalenceClass, labels: Labels) -> 
         groups = [
             group
             for index, each in enumerate(shape.pod_sets)
-            for group in _group_requests(config, queue, index, each, per_pod[index])
+            for group in _for_its_topology(
+                config, shape, each, [*_group_requests(config, queue, index, each, per_pod[index])]
+            )
         ]
-        request = QuotaRequest(queue, shape, [_reordered(group, shape) for group in groups])
+        groups = [_reordered(group, shape) for group in groups]
+        places = not shape.is_running and any(config.levels.keys() & g.flavors for g in groups)
+        placing = Placing(config, namespace, shape) if places else None
+        request = QuotaRequest(queue, shape, groups, placing)
         if not shape.is_running:
             _check_ceiling(request)
     except _Inadmissible as inadmissible:
@@ -169,6 +224,7 @@ def evaluate(config: QueueConfig, pending: EquivalenceClass, labels: Labels) -> 
     message = (
         f"waiting for {_describe(request.groups, request.counts)} in ClusterQueue {queue.name}"
         + (", which admits strictly in order" if strict else "")
+        + (", and for nodes with room" if placing else "")
     )
     return Evaluation(Cause("WaitingForQuota", message), request, requests)
 
@@ -178,10 +234,6 @@ def _per_pod(config: QueueConfig, namespace: str, pod_set: PodSet) -> dict[str, 
         pod = read_template(pod_set.template)
         if pod.resource_claims:
             raise Problem("it has resourceClaims, and batchyard does not serve quota for DRA")
-        if any((pod_set.topology_request or {}).get(name) for name in _REQUIRED_TOPOLOGY_FIELDS):
-            raise Problem(
-                "it requires a topology, and batchyard does not serve topology-aware scheduling"
-            )
         requested = pod_requests(pod, config.limit_ranges.get(namespace, ()), config.overheads)
         amounts = charged_amounts(requested, config.resources)
         for name, amount in amounts.items():
@@ -259,6 +311,18 @@ def _group_requests(
             reasons = "; ".join(f"{name}: {objection}" for name, objection in objections.items())
             message = f"no flavor of ClusterQueue {queue.name} suits pod set {pod_set.name}"
             raise _Inadmissible("NoMatchingFlavor", f"{message} ({reasons})")
+
+
+def _for_its_topology(
+    config: QueueConfig, shape: Shape, pod_set: PodSet, groups: Sequence[GroupRequest]
+) -> Sequence[GroupRequest]:
+    if shape.is_running:  # Its pods have their nodes.
+        return groups
+    try:
+        usable = usable_flavors(config, shape, pod_set, [group.flavors for group in groups])
+    except Problem as problem:
+        raise _Inadmissible("Misconfigured", f"pod set {pod_set.name}: {problem}") from None
+    return [replace(group, flavors=flavors) for group, flavors in zip(groups, usable, strict=True)]
 
 
 def _reordered(group: GroupRequest, shape: Shape) -> GroupRequest:

@@ -28,8 +28,11 @@ class Assignment(NamedTuple):
     """None if it fits now."""
 
 
+PreemptFor = Callable[[Allocation], Preemption | None]
+
+
 def assign(
-    request: QuotaRequest, capacities: Capacities, preempt_for: Callable[[Usage], Preemption | None]
+    request: QuotaRequest, capacities: Capacities, preempt_for: PreemptFor
 ) -> Assignment | None:
     """With all its pods if it can be, and else with as many as it can."""
     assigner = _Assigner(request, capacities, preempt_for)
@@ -38,10 +41,11 @@ def assign(
     if best or counts == least:
         return best
     index = next(index for index, count in enumerate(counts) if count > least[index])
-    low, high = least[index], counts[index] - 1
+    options = range(least[index], counts[index], request.step(index))
+    low, high = 0, len(options) - 1
     while low <= high:
         middle = (low + high) // 2
-        if found := assigner.assign([*counts[:index], middle, *counts[index + 1 :]]):
+        if found := assigner.assign([*counts[:index], options[middle], *counts[index + 1 :]]):
             best, low = found, middle + 1
         else:
             high = middle - 1
@@ -52,40 +56,54 @@ def assign(
 class _Assigner:
     request: QuotaRequest
     capacities: Capacities
-    preempt_for: Callable[[Usage], Preemption | None]
+    preempt_for: PreemptFor
 
     def assign(self, counts: Counts) -> Assignment | None:
-        request, quota, node = self.request, self.capacities.quota, self.request.queue.node
-        if (choice := self._choose(counts)) is not None:
-            allocation = Allocation(node, request.usage(choice, counts))
-            if self.capacities.fits(allocation):
-                return Assignment(choice, counts, allocation, quota.borrowing_level(allocation))
-            if preemption := self.preempt_for(allocation.usage):
-                return Assignment(choice, counts, allocation, preemption.level, preemption.victims)
+        request, choice = self.request, self._choose(counts)
+        if choice is not None and (allocation := request.allocation(choice, counts)):
+            if found := self._if_it_fits(choice, counts, allocation):
+                return found
+            if preemption := self.preempt_for(allocation):
+                placed, victims = preemption.allocation, preemption.victims
+                return Assignment(choice, counts, placed, preemption.level, victims)
         # An earlier pod set may have taken the only flavor that suits a later one.
-        room = partial(quota.available, node)
-        if len(request.groups) > 1 and (choice := request.search(counts, room)) is not None:
-            allocation = Allocation(node, request.usage(choice, counts))
-            if self.capacities.fits(allocation):
-                return Assignment(choice, counts, allocation, quota.borrowing_level(allocation))
-        return None
+        room = partial(self.capacities.quota.available, request.queue.node)
+        other = request.search(counts, room) if len(request.groups) > 1 else None
+        if (
+            other is None
+            or other == choice
+            or not (allocation := request.allocation(other, counts))
+        ):
+            return None
+        return self._if_it_fits(other, counts, allocation)
+
+    def _if_it_fits(self, choice: Choice, counts: Counts, asked: Allocation) -> Assignment | None:
+        if (placed := self.capacities.place(asked)) is None:
+            return None
+        return Assignment(choice, counts, placed, self.capacities.quota.borrowing_level(placed))
 
     def _choose(self, counts: Counts) -> Choice | None:
         choice: list[str] = []
         used: Usage = {}
         for group in self.request.groups:
-            if (flavor := self._best_flavor(group, counts, used)) is None:
+            if (flavor := self._best_flavor(group, counts, choice, used)) is None:
                 return None
             choice.append(flavor)
             used = total(used, group.usage(flavor, counts))
         return choice
 
-    def _best_flavor(self, group: GroupRequest, counts: Counts, used: Usage) -> str | None:
-        fungibility = self.request.queue.spec.flavor_fungibility
+    def _best_flavor(
+        self, group: GroupRequest, counts: Counts, earlier: Choice, used: Usage
+    ) -> str | None:
+        """A flavor that has quota and no room on its nodes rates as one without quota."""
+        request, fungibility = self.request, self.request.queue.spec.flavor_fungibility
+        if request.placing and len(group.flavors) == 1:
+            return group.flavors[0]  # It saves placing the pods twice.
         ratings: dict[str, _Rating] = {}
         for flavor in group.flavors:
             usage = {p: n + used.get(p, 0) for p, n in group.usage(flavor, counts).items()}
-            if (rating := self._rate(usage)) is None:
+            asked = request.allocation([*earlier, flavor], counts, usage)
+            if asked is None or (rating := self._rate(asked)) is None:
                 continue
             if (rating.mode == _FITS or fungibility.when_can_preempt != "TryNextFlavor") and (
                 rating.level == 0 or fungibility.when_can_borrow != "TryNextFlavor"
@@ -95,12 +113,11 @@ class _Assigner:
         order = -1 if fungibility.preference == "PreemptionOverBorrowing" else 1
         return min(ratings, key=lambda flavor: ratings[flavor][::order], default=None)
 
-    def _rate(self, usage: Usage) -> _Rating | None:
+    def _rate(self, allocation: Allocation) -> _Rating | None:
         queue = self.request.queue
-        allocation = Allocation(queue.node, usage)
         if self.capacities.fits(allocation):
             return _Rating(_FITS, self.capacities.quota.borrowing_level(allocation))
-        if (preemption := self.preempt_for(usage)) is None:
+        if (preemption := self.preempt_for(allocation)) is None:
             return None
         at_home = any(victim.candidate.queue is queue for victim in preemption.victims)
         return _Rating(_PREEMPTS if at_home else _RECLAIMS, preemption.level)

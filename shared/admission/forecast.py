@@ -1,7 +1,7 @@
 """Runs the scheduler forward in time. Start estimates, `plan` and `replay` are all made from this.
 
-It stands in for the rest of batchyard: an admission takes effect at once, a victim stops at once
-and waits again, and a Workload ends at its time limit, unless it is known to end sooner.
+It stands in for the rest of batchyard: pods are ready as soon as they are admitted, a victim stops
+at once and waits again, and a Workload ends at its time limit, unless it is known to end sooner.
 """
 
 import copy
@@ -79,6 +79,7 @@ class Forecast:
         if entry.reservation.releasing:
             self._requeue(entry)
         elif entry.reservation.admitted:
+            self.snapshot.put_entry(entry.uid, entry.but(unready=False))
             self._expect_end(entry.uid, entry.reservation.ends_at)
         else:  # Its admission checks are taken to pass now.
             self._start(entry, entry.reservation)
@@ -111,6 +112,7 @@ class Forecast:
             confirmed=reservation.but(admitted=True, admitted_at=self.now, ends_at=ends_at),
             **dict.fromkeys(("class_id", "nomination", "assumed")),
             pending=False,
+            unready=False,
         )
         self.snapshot.put_entry(entry.uid, entry)
         self._note_usage(entry, reservation.usage)
@@ -135,6 +137,7 @@ class Forecast:
             if self._end_of.get(uid) == at:  # Otherwise it was preempted before this end.
                 moment.ended.append(self.snapshot.entries[uid])
                 self.snapshot.put_entry(uid, None)
+                self.snapshot.inventory.forget_pods(moment.ended[-1].name)
                 self._note_usage(moment.ended[-1], {})
                 for records in (self._end_of, self._workloads, self._run_times):
                     records.pop(uid, None)
@@ -146,6 +149,7 @@ class Forecast:
         if held.admitted and not held.releasing:  # An evicted one's status has counted its time.
             self._executed[uid] += max(0, int(self.now - (held.admitted_at or held.since)))
         self.snapshot.put_entry(uid, None)
+        self.snapshot.inventory.forget_pods(entry.name)
         self._note_usage(entry, {})
         workload = _released(self._workloads[uid], self._executed[uid], self._preemptions[uid])
         try:

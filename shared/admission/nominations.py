@@ -12,6 +12,9 @@ from shared.admission.config import ClusterQueueInfo
 from shared.admission.consumption import Consumptions
 from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry, Nomination, Rank, Reservation
+from shared.admission.node_preemption import NodeSearch
+from shared.admission.placement.demand import Booking
+from shared.admission.placement.renewal import placed_again, standing_on, without_pods_of
 from shared.admission.preemption import Candidate, Preemption, Preemptor, Search, Victim
 from shared.admission.quota import Allocation
 from shared.admission.snapshot import Snapshot
@@ -55,22 +58,57 @@ class Nominator:
         ]
         nominated.sort(key=lambda each: (each[1].reservation.since, each[0].uid))
         for entry, old in nominated:
-            reasons = {uid: reason for uid, reason in old.victims.items() if self._runs(uid)}
-            nominee = self._candidate(entry, old.reservation, running=False)
-            fits_now = self._capacities.fits(nominee.allocation)
-            victims = {} if fits_now else self._holders(map(self._snapshot.entries.get, reasons))
-            with self._capacities.released(_allocations((self._stopping | victims).values())):
-                fits_later = self._capacities.fits(nominee.allocation)
-            request = self._snapshot.evaluation(entry.class_id).request if entry.class_id else None
-            if not (fits_later and request and request.allows(old.admission)):
+            if (renewed := self._renewed(entry, old)) is None:
                 self._decisions.nominations[entry.uid] = None
                 continue
-            if reasons != old.victims:
-                self._decisions.nominations[entry.uid] = old.but(victims=reasons)
-            self._stopping |= victims
-            self._add_nominee(nominee)
+            new, fits_now = renewed
+            if new != old:
+                self._decisions.nominations[entry.uid] = new
+            self._add_nominee(self._candidate(entry, new.reservation, running=False))
             if fits_now:
-                yield entry, old
+                yield entry, new
+
+    def _renewed(self, entry: Entry, old: Nomination) -> tuple[Nomination, bool] | None:
+        """With whether it fits now. None if it would not fit even with its victims gone."""
+        snapshot, capacities = self._snapshot, self._capacities
+        kept = snapshot.allocation(entry, old.reservation)
+        if capacities.nodes:  # The snapshot counts its nodes, so that other trees leave them alone.
+            capacities.nodes.release(kept)
+        request = snapshot.evaluation(entry.class_id).request if entry.class_id else None
+        if not (request and (chosen := request.choice_in(old.admission))):
+            return None
+        if (asked := request.of(entry).allocation(*chosen)) is None:
+            return None
+        reasons = {uid: reason for uid, reason in old.victims.items() if self._runs(uid)}
+        victims = self._holders(map(snapshot.entries.get, reasons))
+        if asked.nodes and not snapshot.knows_nodes:
+            self._stopping |= victims
+            return old, False
+        placed = now = placed_again(capacities, kept, asked)
+        if now is None:
+            leaving = self._stopping | victims
+            left = set(old.awaits).difference(snapshot.entries[uid].name for uid in leaving)
+            with (
+                capacities.released(_allocations(leaving.values())),
+                without_pods_of(capacities.nodes, left),
+            ):
+                placed = placed_again(capacities, kept, asked)
+        if placed is None:
+            return None
+        self._stopping |= {} if now else victims
+        new = old.but(victims=reasons)
+        if placed.nodes != kept.nodes:
+            reservation = old.reservation.but(nodes=request.placements(chosen[0], placed))
+            new = new.but(
+                reservation=reservation, awaits=sorted({*old.awaits, *self._awaited(placed)})
+            )
+        return new, now is not None
+
+    def _awaited(self, placed: Allocation) -> list[str]:
+        room, booking = self._capacities.nodes, placed.nodes
+        if not (room and isinstance(booking, Booking)):
+            return []
+        return standing_on(room, booking, _allocations(self._stopping.values()))
 
     def plan(self, preemptor: Preemptor, allocation: Allocation) -> Preemption | None:
         queues = [queue for queue in self._queues.values() if self._in_reach(preemptor, queue)]
@@ -85,13 +123,20 @@ class Nominator:
         capacities, settings = self._capacities, self._snapshot.settings
         fair = settings.preemption_strategies if settings.fair_sharing else ()
         with capacities.released(_allocations(self._stopping.values())):
-            victims = Search(preemptor, allocation, capacities, fair).victims(queues, candidates)
+            # Where only quota is lacking, it does not matter where the victims run.
+            with_room = capacities.nodes and capacities.nodes.placed(allocation)
+            if allocation.nodes and not with_room:
+                search: Search = NodeSearch(preemptor, allocation, capacities, fair)
+            else:
+                search = Search(preemptor, allocation._replace(nodes=None), capacities, fair)
+            victims = search.victims(queues, candidates)
             if victims is None:
                 return None
             if not victims and not any(map(preemptor.outranks, self._stopping.values())):
                 return None  # It has no more right to the room they leave than others who wait.
             with capacities.released(victim.candidate.allocation for victim in victims):
-                return Preemption(victims, capacities.quota.borrowing_level(allocation))
+                placed = capacities.place(allocation) or with_room or allocation
+                return Preemption(victims, capacities.quota.borrowing_level(allocation), placed)
 
     def protection_ends(self, preemptor: Preemptor) -> float | None:
         """The next time at which a min-runtime ends for a Workload that it outranks."""
@@ -112,6 +157,7 @@ class Nominator:
         victims: Sequence[Victim],
     ) -> Nomination:
         reasons: dict[str, str] = {}
+        inherited: list[str] = []
         nominations = self._decisions.nominations
         for victim, reason in victims:
             if victim.running:
@@ -121,11 +167,16 @@ class Nominator:
             # A nominee loses its nomination, and the new one counts on the same victims.
             lost = nominations.get(victim.uid) or self._snapshot.entries[victim.uid].nomination
             reasons |= lost.victims if lost else {}
+            inherited += lost.awaits if lost else []
             nominations[victim.uid] = None
             self.end(victim.uid)
-        nomination = Nomination(admission=admission, reservation=reservation, victims=reasons)
+        nominee = self._candidate(entry, reservation, running=False)
+        awaits = sorted({*inherited, *self._awaited(nominee.allocation)})
+        nomination = Nomination(
+            admission=admission, reservation=reservation, victims=reasons, awaits=awaits
+        )
         nominations[entry.uid] = nomination
-        self._add_nominee(self._candidate(entry, reservation, running=False))
+        self._add_nominee(nominee)
         return nomination
 
     def end(self, uid: str) -> None:
@@ -176,7 +227,7 @@ class Nominator:
 
     def _candidate(self, entry: Entry, held: Reservation, *, running: bool = True) -> Candidate:
         queue = self._queues[held.queue]
-        allocation = Allocation(queue.node, held.usage)
+        allocation = self._snapshot.allocation(entry, held)
         ends = (held.admitted_at or held.since) + queue.min_runtime
         consumptions = self.consumptions.get(queue)
         return Candidate(

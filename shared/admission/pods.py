@@ -39,6 +39,11 @@ class _Toleration(_Part):
     operator: str = ""
     value: str = ""
     effect: str = ""
+    toleration_seconds: int | None = None
+
+    def tolerates_for_ever(self, taint: Taint) -> bool:
+        is_limited = taint.effect == "NoExecute" and self.toleration_seconds is not None
+        return not is_limited and self.tolerates(taint)
 
     def tolerates(self, taint: Taint) -> bool:
         if self.effect not in ("", taint.effect):
@@ -56,6 +61,7 @@ class _Requirement(_Part):
 
 class _Term(_Part):
     match_expressions: list[_Requirement] = []
+    match_fields: list[_Requirement] = []
 
 
 class _NodeSelector(_Part):

@@ -51,6 +51,8 @@ class Preemption(NamedTuple):
     """Empty if those who are already stopping will free enough."""
     level: int
     """The preemptor's borrowing level, once they are gone."""
+    allocation: Allocation
+    """With the nodes that it will then have."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Search:
         self._preemptor = preemptor
         self._policy = preemptor.queue.spec.preemption
         self._allocation = allocation
-        self._home, self._usage = allocation
+        self._home, self._usage, _ = allocation
         self._capacities = capacities
         self._quota = quota = capacities.quota
         self._fair = fair
@@ -120,18 +122,26 @@ class Search:
             for candidate in outranked_in(queue)
             if self._at_stake(candidate)
         ]
-        candidates = _cheapest_first(candidates)
-        for may_borrow in self._passes(candidates):
-            left = candidates
+        return self._search([cheapest_first(candidates)])
+
+    def _search(self, groups: Sequence[Sequence[Candidate]]) -> list[Victim] | None:
+        """It takes from a group only when those before it are not enough."""
+        for may_borrow in self._passes([each for group in groups for each in group]):
+            left = groups
             for _ in range(_SEARCHES):
-                ordered = self._by_share(left) if self._fair else self._by_right(left, may_borrow)
-                if not (taken := self._take(ordered, may_borrow)):
+                if not (taken := self._take(self._in_order(left, may_borrow), may_borrow)):
                     break
                 reasons = self._reasons(taken)
                 if all(reasons.values()):
                     return [Victim(candidate, reason) for candidate, reason in reasons.items()]
-                left = [candidate for candidate in left if reasons.get(candidate, True)]
+                left = [[each for each in group if reasons.get(each, True)] for group in left]
         return None
+
+    def _in_order(
+        self, groups: Sequence[Sequence[Candidate]], may_borrow: bool
+    ) -> Iterator[Candidate]:
+        for group in groups:
+            yield from self._by_share(group) if self._fair else self._by_right(group, may_borrow)
 
     def _may_preempt_for(self, pair: FlavorResource) -> bool:
         amount, home = self._usage[pair], self._home
@@ -267,7 +277,7 @@ class Search:
         )
 
 
-def _cheapest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
+def cheapest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
     """In a queue that admits by usage, the LocalQueue that has used most goes first. Scores do not
     compare between queues, so each queue keeps the places that its candidates have by cost."""
     by_cost = sorted(candidates, key=lambda each: each.cost)

@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from shared.admission.placement.demand import Booking, NodeRequest
+
 LARGEST_AMOUNT = 2**63 - 1
 
 FlavorResource = str
@@ -108,6 +110,13 @@ class Allocation(NamedTuple):
 
     node: QuotaNode
     usage: Usage
+    nodes: NodeRequest | Booking | None = None
+    """The nodes that it asks for, or those that were chosen for it."""
+
+    @property
+    def hosts(self) -> set[str]:
+        parts = self.nodes.parts if isinstance(self.nodes, Booking) else ()
+        return {host for part in parts for host in part.hosts}
 
 
 class QuotaUsage:
@@ -117,7 +126,7 @@ class QuotaUsage:
         self._used: dict[QuotaNode, Counter[FlavorResource]] = defaultdict(Counter)
 
     def fits(self, allocation: Allocation) -> bool:
-        node, usage = allocation
+        node, usage, _ = allocation
         return all(amount <= self.available(node, pair) for pair, amount in usage.items())
 
     def charge(self, allocation: Allocation) -> None:
@@ -157,7 +166,7 @@ class QuotaUsage:
 
     def borrowing_level(self, allocation: Allocation) -> int:
         """0 within the nominal quota, else the height of the lowest cohort that has enough."""
-        home, usage = allocation
+        home, usage, _ = allocation
         if home.parent is None:
             return 0
         self.charge(allocation)

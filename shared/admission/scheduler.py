@@ -4,8 +4,11 @@
 controller and `batchyard explain` both call it, so what people are told is what is done.
 """
 
+from shared.admission.backfill import BackfillReservation
 from shared.admission.cohort_scheduler import CohortScheduler
 from shared.admission.decisions import Budget, Decisions
+from shared.admission.placement.lost_nodes import replace_lost_nodes
+from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import QuotaNode
 from shared.admission.snapshot import Snapshot
 
@@ -29,14 +32,20 @@ def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Dec
         if config.cluster_queue_of(name) is None:
             decisions.waiting |= {id: snapshot.evaluation(id) for id in snapshot.classes_of(name)}
 
-    # 3. Hand out the quota of each cohort tree in which something has changed.
+    # 3. Replace lost nodes, before new Workloads take the spare ones.
+    nodes = NodeRoom(snapshot.inventory) if config.levels else None
+    if nodes and snapshot.knows_nodes:
+        replace_lost_nodes(snapshot, nodes, decisions)
+
+    # 4. Hand out the quota of each cohort tree in which something has changed.
     cut_short: list[str] = []
+    on_nodes: list[BackfillReservation] = []
     decisions.rechecks = {name: at for name, at in snapshot.rechecks.items() if at > now}
     for root in _dirty_trees(snapshot, now):
         queues, had_no_turn = config.trees[root], budget.is_spent or budget.awaits_pods
         for queue in queues:
             decisions.rechecks.pop(queue.name, None)
-        if not CohortScheduler(snapshot, queues, decisions, budget, now).run():
+        if not CohortScheduler(snapshot, queues, decisions, budget, now, nodes, on_nodes).run():
             (decisions.backlog if had_no_turn else cut_short).append(queues[0].name)
 
     decisions.backlog += cut_short
@@ -52,8 +61,21 @@ def _dirty_trees(snapshot: Snapshot, now: float) -> list[QuotaNode]:
     dirty = snapshot.dirty_queues | {queue.name for queue in behind}
     dirty |= {name for name, at in snapshot.rechecks.items() if at <= now}
     names = [*backlog, *sorted(config.queues if snapshot.all_dirty else dirty)]
+    names = _with_their_neighbours(snapshot, names) if config.levels else names
     roots = dict.fromkeys(config.queues[name].node.root for name in names if name in config.queues)
     if snapshot.settings.block_admission:  # The last one may have had no turn at all.
         return list(roots)
     last = config.queues.get(backlog[-1]) if backlog else None
     return sorted(roots, key=lambda root: last is not None and root is last.node.root)
+
+
+def _with_their_neighbours(snapshot: Snapshot, names: list[str]) -> list[str]:
+    """Trees share nodes. So room that comes free is news to all that wait for any, and those that
+    have nodes to keep, for a preemptor or by backfill, must go before the others."""
+    inventory, nominated = snapshot.inventory, snapshot.nominated.all()
+    if not (names or inventory.has_gained or (inventory.has_changed and nominated)):
+        return names
+    waiting = snapshot.waiting_for_nodes()
+    first = [each for each in waiting if each.backfills or each.name in snapshot.nominated]
+    woken = waiting if inventory.has_gained else []
+    return [*(each.name for each in first), *names, *(each.name for each in woken)]

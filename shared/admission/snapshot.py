@@ -17,11 +17,25 @@ from shared.admission.config import (
     QueueConfig,
     configured_part,
 )
-from shared.admission.entries import NO_USAGE, Consumption, Entry, EquivalenceClass, QueueUsage
+from shared.admission.entries import (
+    NO_USAGE,
+    Consumption,
+    Entry,
+    EquivalenceClass,
+    QueueUsage,
+    Reservation,
+)
 from shared.admission.evaluation import Evaluation, evaluate
 from shared.admission.index import Index
+from shared.admission.placement.bookings import booked_by, booking_of
+from shared.admission.placement.ceiling import within_nodes
+from shared.admission.placement.demand import Booking
+from shared.admission.placement.inventory import Inventory
 from shared.admission.quota import Allocation, QuotaUsage
 from shared.api.resources import NAMESPACE, Json, Resource
+
+MOST_MOVES = 200
+"""Lost nodes are replaced for this many Workloads at a time, as the fence must record each."""
 
 
 class Snapshot:
@@ -33,18 +47,24 @@ class Snapshot:
         self.entries: dict[str, Entry] = {}
         self.classes: dict[str, EquivalenceClass] = {}
         self.consumption: dict[str, Consumption] = {}
+        self.inventory = Inventory()
 
-        # These follow from the above. All indexes but the first are grouped by ClusterQueue.
+        # These follow from the above. The indexes from `holders` on are by ClusterQueue.
         self.members = Index(lambda entry: entry.class_id)
         self.holders = Index(lambda entry: entry.reservation.queue if entry.reservation else None)
         self.releasing = Index(_queue_released)
         self.assumed = Index(lambda e: e.assumed.reservation.queue if e.assumed else None)
         self.nominated = Index(lambda e: e.nomination.reservation.queue if e.nomination else None)
         self.unready = Index(_queue_awaited if settings.block_admission else lambda _: None)
+        # These are by the Workload's name.
+        self.placed = Index(lambda e: e.name if e.reservation and e.reservation.nodes else None)
+        self.moving = Index(lambda entry: entry.name if entry.move else None)
+        self.unsettled = Index(lambda entry: entry.name if entry.unsettled else None)
         self.queue_usage: dict[str, QueueUsage] = {}
         self.local_usage: dict[str, QueueUsage] = {}
         self._class_ids: dict[str, set[str]] = defaultdict(set)
         self._evaluations: dict[str, Evaluation] = {}
+        self._on_nodes: dict[str, tuple[int, Evaluation, Evaluation]] = {}
 
         # The scheduler looks only where something has changed, or where it had to stop last time.
         self.all_dirty = True
@@ -70,7 +90,36 @@ class Snapshot:
             namespace = self.objects[NAMESPACE].get(each.local_queue.partition("/")[0])
             labels = namespace["metadata"].get("labels", {}) if namespace else {}
             self._evaluations[class_id] = evaluate(self.config, each, labels)
-        return self._evaluations[class_id]
+        found = self._evaluations[class_id]
+        if not (found.request and found.request.placing and self.inventory.is_listed):
+            return found
+        generation = self.inventory.generation
+        earlier = self._on_nodes.get(class_id)
+        if not earlier or earlier[0] != generation or earlier[1] is not found:
+            self._on_nodes[class_id] = generation, found, within_nodes(found, self.inventory)
+        return self._on_nodes[class_id][2]
+
+    @property
+    def knows_nodes(self) -> bool:
+        """Until it does, nothing is placed and no node counts as lost."""
+        return self.inventory.is_listed and not self.unsettled.all()
+
+    def waiting_for_nodes(self) -> list[ClusterQueueInfo]:
+        return [
+            queue
+            for queue in self.config.placing_queues
+            if any(self.local_usage.get(name, NO_USAGE).pending for name in queue.local_queues)
+        ]
+
+    def allocation(self, entry: Entry, held: Reservation) -> Allocation:
+        """For what the entry holds, or what is about to be decided for it."""
+        node = self.config.queues[held.queue].node
+        if not self.config.levels:
+            return Allocation(node, held.usage)
+        if held is entry.reservation:
+            return Allocation(node, held.usage, Booking(entry.name, is_held=True))
+        booking = booking_of(self.config, entry, held.nodes) if held.nodes else None
+        return Allocation(node, held.usage, booking)
 
     def quota_usage(self, queues: Iterable[ClusterQueueInfo]) -> QuotaUsage:
         """A new copy, to which what is reserved in `queues` is charged."""
@@ -82,6 +131,7 @@ class Snapshot:
         return quota
 
     def capacities(self, queues: Iterable[ClusterQueueInfo]) -> Capacities:
+        """Without the nodes, which belong to no tree."""
         return Capacities(self.quota_usage(queues))
 
     def put_object(self, resource: Resource, name: str, obj: Json | None) -> bool:
@@ -109,6 +159,7 @@ class Snapshot:
             self._class_ids[new.local_queue].add(class_id)
         elif old := self.classes.pop(class_id, None):
             self._evaluations.pop(class_id, None)
+            self._on_nodes.pop(class_id, None)
             self._class_ids[old.local_queue].remove(class_id)
             if not self._class_ids[old.local_queue]:
                 del self._class_ids[old.local_queue]
@@ -119,7 +170,9 @@ class Snapshot:
             self.entries[uid] = new
         for index in (self.members, self.holders, self.releasing, self.assumed, self.nominated):
             index.replace(old, new)
-        self.unready.replace(old, new)
+        for index in (self.unready, self.placed, self.moving, self.unsettled):
+            index.replace(old, new)
+        self._book(uid, old, new)
         if _scheduled_part(old) != _scheduled_part(new):
             for entry, sign in ((old, -1), (new, 1)):
                 if entry:
@@ -140,6 +193,19 @@ class Snapshot:
         self.all_dirty = False
         self.dirty_queues.clear()
         self.dirty_local_queues.clear()
+        self.inventory.mark_clean()
+
+    def _book(self, uid: str, old: Entry | None, new: Entry | None) -> None:
+        inventory, placements = self.inventory, booked_by(new)
+        if placements != booked_by(old):
+            booking = booking_of(self.config, new, placements) if new and placements else None
+            inventory.put_booking(uid, booking)
+        if new and placements and not (old and old.version == new.version):
+            inventory.unsure.add(new.name)
+        if old and old.unsettled and not (new and new.unsettled):
+            inventory.doubt_all()
+        if old and old.move and not (new and new.move) and len(self.moving.all()) + 1 >= MOST_MOVES:
+            inventory.doubt_all()
 
     def _count(self, entry: Entry, sign: int) -> None:
         _add(self.local_usage, entry.local_queue, entry, sign)

@@ -7,6 +7,9 @@ from typing import Self
 
 from shared.admission.config import READ_ERRORS, has_finalizer
 from shared.admission.entries import Entry, EquivalenceClass, Reservation, Shape
+from shared.admission.placement.bookings import read_placements
+from shared.admission.placement.records import ANYWHERE, Locality
+from shared.admission.placement.requests import trim_locality, trim_request
 from shared.admission.pods import trim_template
 from shared.admission.quota import LARGEST_AMOUNT, flavor_resource, total
 from shared.api.conditions import find_condition, is_true
@@ -20,6 +23,7 @@ from shared.api.kueue.annotations import (
 )
 from shared.api.kueue.backfill import DEADLINE_ANNOTATION
 from shared.api.kueue.common import GATED_BY_ANNOTATION, JOB_UID_LABEL
+from shared.api.kueue.topology_annotations import EXTENDS
 from shared.api.kueue.workload import Workload, WorkloadSpec
 from shared.api.kueue.workload_status import (
     ADMITTED,
@@ -91,11 +95,19 @@ def _from_annotations(obj: Json) -> Json:
         "running": RUNNING_ANNOTATION in annotations,
         "hasPods": PODS_ANNOTATION in annotations and has_finalizer(obj),
         "awaitsAdoption": from_kueue,
+        "job": _job_of(obj["metadata"]),
+        "locality": trim_locality(annotations),
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
         "activeDeadline": number_in(annotations.get(DEADLINE_ANNOTATION, "")),
         "gatedBy": annotations.get(GATED_BY_ANNOTATION, "")[:MESSAGE_LIMIT],
     }
     return {name: value for name, value in marks.items() if value}
+
+
+def _job_of(metadata: Json) -> str:
+    owners = (each["uid"] for each in metadata.get("ownerReferences", ()) if each.get("controller"))
+    extends = metadata.get("annotations", {}).get(EXTENDS, "")[:253]
+    return str(extends or metadata.get("labels", {}).get(JOB_UID_LABEL) or next(owners, ""))
 
 
 def trim_unserved(obj: Json) -> Json:
@@ -112,8 +124,8 @@ def trim_unserved(obj: Json) -> Json:
 
 def _trim_pod_set(pod_set: Json) -> Json:
     trimmed = pod_set | {"template": trim_template(pod_set.get("template", {}))}
-    if topology := pod_set.get("topologyRequest"):  # It is not served, so its values do not matter.
-        trimmed["topologyRequest"] = {name: bool(value) for name, value in topology.items()}
+    if request := trim_request(trimmed.pop("topologyRequest", None) or {}):
+        trimmed["topologyRequest"] = request
     return trimmed
 
 
@@ -160,6 +172,10 @@ class WorkloadInfo:
     def gated_by(self) -> str:
         """A gate cannot hold back pods that already run, and must not keep them uncharged."""
         return "" if self.is_running else str(self.obj.get("gatedBy", ""))
+
+    @property
+    def locality(self) -> Locality:
+        return Locality(**self.obj["locality"]) if "locality" in self.obj else ANYWHERE
 
     @property
     def timed_out_flavors(self) -> list[str]:
@@ -209,6 +225,8 @@ def entry_of(workload: WorkloadInfo) -> tuple[Entry, EquivalenceClass | None]:
         uid=workload.uid,
         name=full_name(workload.obj),
         owner=f"{owner['kind']} {metadata['namespace']}/{owner['name']}" if owner else "",
+        job=f"{metadata['namespace']}/{workload.obj['job']}" if "job" in workload.obj else "",
+        locality=workload.locality,
         version=workload.version,
         local_queue=local_queue,
         priority=workload.spec.priority or 0,
@@ -278,7 +296,8 @@ def _reservation(workload: WorkloadInfo, created_at: float) -> Reservation | Non
     return Reservation(
         queue=admission.cluster_queue,
         ends_at=None if started is None or limit is None else started + limit,
-        usage=usage_of(admission, _still_needed(workload)),
+        usage=usage_of(admission, needed := _still_needed(workload)),
+        nodes=list(read_placements(admission, workload.spec.pod_sets, needed)),
         since=workload.since(QUOTA_RESERVED) or created_at,
         admitted=is_true(conditions, ADMITTED),
         releasing=is_releasing and not workload.is_outside,
@@ -294,6 +313,8 @@ def _shape(workload: WorkloadInfo) -> Shape:
         pod_sets=[
             each.model_copy(update={"count": needed[each.name]}) for each in workload.spec.pod_sets
         ],
+        partly_ended=[s.name for s in workload.spec.pod_sets if needed[s.name] != s.count],
+        locality=workload.locality,
         is_running=workload.is_running,
         timed_out_flavors=workload.timed_out_flavors,
         may_preempt=not workload.spec.preemption_gates,

@@ -49,6 +49,8 @@ def _segment(text: str) -> str:
 SYSTEM_NAMESPACE = "batchyard-system"
 """Where batchyard keeps records of its own."""
 ADMISSION_CONFIG_MAP = "batchyard-admission"
+LISTED = "(listed)"
+"""No object has this name. In a cache, it marks that the other objects are all that there are."""
 
 VOLUME_CLAIM = Resource("v1", "PersistentVolumeClaim", "persistentvolumeclaims")
 CONFIG_MAP = Resource("v1", "ConfigMap", "configmaps")

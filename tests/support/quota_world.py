@@ -12,7 +12,7 @@ import orjson
 from shared.admission.config import AdmissionSettings
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
-from shared.api.resources import CONFIG_MAP
+from shared.api.resources import CONFIG_MAP, LISTED
 from shared.kube.client import Kube
 from shared.store.leases import Change
 from shared.store.ledgers import Row
@@ -131,6 +131,7 @@ class World:
         self.memories = itertools.cycle([{}, {}])
         """Two worker processes take the turns, so each must catch up with the other."""
         self.events, self.timer, self.again = [], None, False
+        self.mark_listed()
         for obj in objects:
             self.add(obj)
 
@@ -145,10 +146,20 @@ class World:
     def relist(self):
         for kind, watch in WATCHES.items():
             self.api.events[kind].clear()
+            self.store.cache[watch.stream].pop(LISTED, None)
             for obj in list(self.store.cache[watch.stream].values()):
                 self.store.post(watch, obj, gone=True)
             for obj in self.api.objects[kind].values():
                 self.store.post(watch, obj, gone=False)
+        self.mark_listed()
+
+    def mark_listed(self, kinds=("Node", "Pod"), listed=True):
+        for stream in (WATCHES[kind].stream for kind in kinds):
+            mark = {"metadata": {"name": LISTED, "uid": LISTED}}
+            self.store.mail[Change(0, stream, LISTED, LISTED)] = mark
+            self.store.cache[stream][LISTED] = mark
+            if not listed:
+                del self.store.cache[stream][LISTED]
 
     def turn(self, commit=True):
         result = reconcile(_Context(self), self.settings)

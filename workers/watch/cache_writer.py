@@ -13,14 +13,15 @@ import orjson
 from shared.api.events import Event
 from shared.api.nesting import cut_off
 from shared.api.objects import full_name, is_being_deleted
-from shared.api.resources import EVENT, Json
+from shared.api.resources import EVENT, LISTED, Json
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.listwatch import Changes, ListEnded, ListPage, ListStarted, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
-from shared.store.streams import CacheUpdate, StreamLease
+from shared.store.streams import ABSENT, CacheUpdate, StreamLease
 from workers.runtime.controller import Watch
+from workers.runtime.topologies import TopologyWatch
 
 # A script blocks Redis while it runs.
 _DELETIONS_PER_POST = 500
@@ -42,7 +43,10 @@ class CacheWriter:
                 self._listed.update(map(full_name, objects))
                 return self._lease.post_page(list(self._changes((o, False) for o in objects)))
             case ListEnded(version):
-                wake_ups = self._post_unlisted_as_deleted()
+                # The mark goes before the objects go, and comes only after they have all come.
+                wake_ups = self._post_mark(deleted=True) if version == ABSENT else []
+                wake_ups += self._post_unlisted_as_deleted()
+                wake_ups += self._post_mark(deleted=False) if version != ABSENT else []
                 self._lease.end_list(version)
                 self._listed = set()
                 return wake_ups
@@ -50,11 +54,17 @@ class CacheWriter:
                 changed = ((event["object"], event["type"] == "DELETED") for event in events)
                 return self._lease.post(list(self._changes(changed)), version)
 
+    def _post_mark(self, *, deleted: bool) -> list[WakeUp]:
+        if not (isinstance(self._watch, TopologyWatch) and (key := self._watch.listed_for)):
+            return []
+        mark = {"metadata": {"name": LISTED, "uid": LISTED}}
+        return self._lease.post_page([CacheUpdate(LISTED, mark, [key], deleted)])
+
     def _post_unlisted_as_deleted(self) -> list[WakeUp]:
         unlisted = [
             CacheUpdate(name, None, deleted=True)
             for name in self._lease.cached_names()
-            if name not in self._listed
+            if name not in self._listed and name != LISTED
         ]
         wake_ups = []
         for start in range(0, len(unlisted), _DELETIONS_PER_POST):

@@ -1,23 +1,27 @@
 """Keeps one kind flowing into Redis, or stands by while another process does."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, suppress
+from functools import partial
 
 from shared.errors import Problem
 from shared.health import Heartbeat
 from shared.kube.client import Kube
-from shared.kube.listwatch import ListEnded
+from shared.kube.listwatch import ListEnded, ListStarted, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
+from shared.store.peek import cached_objects, resume_point
 from shared.store.scripts import DataLost, LeaseLost, Scripts
-from shared.store.streams import StreamLease
+from shared.store.streams import ABSENT, StreamLease
 from workers.runtime.controller import Watch
+from workers.runtime.topologies import TopologyWatch, has_topology
 from workers.watch.batcher import in_batches
 from workers.watch.cache_writer import CacheWriter
 from workers.watch.namespaces import updates_in_scope
 
 _PAUSES_PER_RENEWAL = 3
+_UPDATES_PER_CHECK = 8
 
 
 def serve_stream(
@@ -29,16 +33,21 @@ def serve_stream(
     heartbeat: Heartbeat,
 ) -> None:
     """Returns when another process has the stream, or it must start over. Call it again."""
+    is_needed = _is_needed(watch, scripts)
+    if not is_needed and resume_point(scripts, watch.stream) == ABSENT:
+        heartbeat.beat()
+        return
     lease = StreamLease.acquire(scripts, watch.stream)
     if lease is None:
         return
     log.debug("took a stream", stream=watch.stream)
     writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
     try:
+        if not is_needed:
+            publish(writer.post(ListStarted()) + writer.post(ListEnded(ABSENT)))
+            return
         with closing(in_batches(updates_in_scope(watch, kube, lease.version))) as updates:
-            for update in updates:
-                if stopping.is_set():
-                    return
+            for update in _while_wanted(updates, watch, scripts, stopping):
                 quiet_pauses = quiet_pauses + 1 if update is None else 0
                 if update is not None:
                     publish(writer.post(update))
@@ -54,3 +63,17 @@ def serve_stream(
     finally:
         with suppress(Problem):
             lease.release()
+
+
+def _while_wanted(
+    updates: Iterable[Update | None], watch: Watch, scripts: Scripts, stopping: threading.Event
+) -> Iterator[Update | None]:
+    for number, update in enumerate(updates, 1):
+        is_checked = number % _UPDATES_PER_CHECK == 0
+        if stopping.is_set() or (is_checked and not _is_needed(watch, scripts)):
+            return
+        yield update
+
+
+def _is_needed(watch: Watch, scripts: Scripts) -> bool:
+    return not isinstance(watch, TopologyWatch) or has_topology(partial(cached_objects, scripts))

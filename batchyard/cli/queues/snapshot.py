@@ -1,8 +1,10 @@
 """Builds the scheduler's snapshot from the API server, as the admission controller would see it."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from shared.admission.config import CONFIG_RESOURCES, READ_ERRORS
+from shared.admission.placement.nodes import trim_node, trim_pod
 from shared.admission.pods_ready import with_readiness
 from shared.admission.reported_settings import read_reported_settings
 from shared.admission.snapshot import Snapshot
@@ -19,7 +21,7 @@ from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.resources import NAMESPACE, NODE, POD, Json, Resource
 from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.kube.client import Kube
@@ -71,6 +73,8 @@ def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapsh
         trim = trim_workload if scope.covers(obj["metadata"]["namespace"]) else trim_unserved
         if not is_finished(trimmed := trim(obj)):
             _put_workload(snapshot, trimmed)
+    if snapshot.config.levels:
+        _list_nodes(kube, snapshot)
     if NAMESPACE not in listed:
         _get_namespaces(kube, snapshot)
     return snapshot
@@ -88,6 +92,21 @@ def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
     if entry.class_id:
         snapshot.put_class(entry.class_id, its_class)
     snapshot.put_entry(uid, entry)
+
+
+def _list_nodes(kube: Kube, snapshot: Snapshot) -> None:
+    """For a person who may not list all nodes and pods, the inventory stays unlisted."""
+    inventory = snapshot.inventory
+    try:
+        for resource, trim in ((NODE, trim_node), (POD, trim_pod)):
+            for objects, _ in kube.pages(resource):
+                for obj in objects:
+                    with suppress(*READ_ERRORS):  # Admission leaves it out too, with an Event.
+                        inventory.put(resource, full_name(obj), trim(obj))
+            inventory.listed.add(resource)
+    except ApiError as error:
+        if error.code != 403:
+            raise
 
 
 def _get_namespaces(kube: Kube, snapshot: Snapshot) -> None:

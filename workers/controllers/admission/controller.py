@@ -7,6 +7,7 @@ from shared.admission.scheduler import schedule
 from shared.api.kueue.workload import WORKLOAD
 from shared.logs import log
 from shared.settings import settings
+from shared.store.leases import Change
 from workers.controllers.admission import fence
 from workers.controllers.admission.ingest import ingest
 from workers.controllers.admission.ledger import Ledger
@@ -18,7 +19,7 @@ from workers.controllers.admission.queue_status import (
     status_writes,
 )
 from workers.controllers.admission.settings import admission_settings
-from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, WORKLOADS
+from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, NODE_WATCHES, WORKLOADS
 from workers.controllers.admission.workload_writes import assume, workload_writes
 from workers.controllers.admission.writes import (
     Write,
@@ -46,7 +47,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     assume(ledger, decisions)
     writes = workload_writes(ctx, ledger, ingested, decisions)
     writes += finalizer_writes(ledger.snapshot)
-    if ingested.config_changed or writes or any(change.uid for change in ctx.mail):
+    if ingested.config_changed or writes or any(map(_bears_on_queues, ctx.mail)):
         ledger.note(queue_status_stale=True)
     reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=writes)
     try:
@@ -59,6 +60,8 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
 
     # A forgotten admission frees quota, and may be all that held a deleted queue.
     forgot = sorted(ledger.snapshot.dirty_queues)
+    if ledger.snapshot.inventory.has_gained:
+        forgot += [queue.name for queue in ledger.snapshot.waiting_for_nodes()]
     ledger.note(backlog=list(dict.fromkeys([*forgot, *decisions.backlog])))
     written = [write for write, result in results if result is WriteResult.WRITTEN]
     news = [write for write in written if write.events]
@@ -75,6 +78,10 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         again=decisions.interrupted or bool(forgot) or due == 0 or bool(ledger.stale(1)),
         background_call=partial(send_events, ctx, news) if news else None,
     )
+
+
+def _bears_on_queues(change: Change) -> bool:
+    return bool(change.uid) and all(change.stream != watch.stream for watch in NODE_WATCHES)
 
 
 def _write(
@@ -96,4 +103,4 @@ def _catch_up(ctx: ReconcileContext, given: AdmissionSettings) -> Result:
     return Result("caught up", ledger=ledger.save(ctx.ledger, ctx.memory), relist=True, again=True)
 
 
-QUOTA = Controller(NAME, WORKLOAD, (WORKLOADS, *CONFIG_WATCHES), reconcile, collect)
+QUOTA = Controller(NAME, WORKLOAD, (WORKLOADS, *CONFIG_WATCHES, *NODE_WATCHES), reconcile, collect)

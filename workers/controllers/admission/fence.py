@@ -2,6 +2,9 @@
 
 It is written, conditionally, before any admission, preemption or release of a finalizer. That
 makes it a fence too: a turn whose ledger has missed an earlier turn is stopped here.
+
+It does not list nodes, so its size does not depend on the gangs'. A record only says that a write
+with nodes may be under way. Whoever takes it over places nothing until that write is settled.
 """
 
 import hashlib
@@ -93,33 +96,44 @@ def adopt(ctx: ReconcileContext, ledger: Ledger) -> None:
         _warn(ctx, ledger.progress.fence, "Unreadable", message)
         return
     snapshot = ledger.snapshot
-    for entry in (*snapshot.assumed.all(), *snapshot.nominated.all()):
-        ledger.update(entry.uid, assumed=None, nomination=None, due=0)
+    known = {entry.uid: entry.nomination for entry in snapshot.nominated.all()}
+    for entry in _recorded(snapshot):
+        ledger.update(entry.uid, assumed=None, nomination=None, move=None, unsettled="", due=0)
     for each in recorded:
+        nomination, ours = each.nomination, known.get(each.uid)
+        if nomination and ours and ours.admission == nomination.admission:
+            nomination = nomination.but(reservation=ours.reservation, awaits=ours.awaits)
         # Without a version, the entry is read anew, which ends a record that is out of date.
         entry = snapshot.entries.get(each.uid, each)
-        changes = {"assumed": each.assumed, "nomination": each.nomination}
+        changes = {"assumed": each.assumed, "nomination": nomination, "unsettled": each.unsettled}
         ledger.put_entry(each.uid, entry.but(version="", due=0, **changes))
 
 
+def _recorded(snapshot: Snapshot) -> list[Entry]:
+    indexes = (snapshot.assumed, snapshot.nominated, snapshot.moving, snapshot.unsettled)
+    return [entry for index in indexes for entry in index.all()]
+
+
 def _dump(snapshot: Snapshot) -> str:
-    promises = {
-        entry.uid: {
-            "workload": entry.name,
-            "resourceVersion": entry.assumed.version if entry.assumed else None,
-            "admission": decided.admission.to_json(),
-        }
-        for entry in (*snapshot.assumed.all(), *snapshot.nominated.all())
-        if (decided := entry.assumed or entry.nomination)
-    }
+    promises = {entry.uid: _promise(entry) for entry in _recorded(snapshot)}
     return orjson.dumps(promises, option=orjson.OPT_SORT_KEYS).decode()
 
 
+def _promise(entry: Entry) -> Json:
+    assumed = entry.assumed
+    promise: Json = {"workload": entry.name, "resourceVersion": assumed and assumed.version}
+    if decided := assumed or entry.nomination:
+        promise["admission"] = decided.admission.to_json()
+    if entry.unsettled or entry.move or (assumed and assumed.reservation.nodes):
+        promise["placedAt"] = entry.unsettled or entry.version
+    return promise
+
+
 def _entry(uid: str, promise: Json, now: float) -> Entry:
-    admission, entry = (
-        Admission.read(promise["admission"]),
-        Entry(uid=uid, name=promise["workload"]),
-    )
+    entry = Entry(uid=uid, name=promise["workload"], unsettled=promise.get("placedAt", ""))
+    if entry.unsettled and "admission" not in promise:
+        return entry
+    admission = Admission.read(promise["admission"])
     held = Reservation(queue=admission.cluster_queue, usage=usage_of(admission), since=now)
     if version := promise["resourceVersion"]:
         return entry.but(

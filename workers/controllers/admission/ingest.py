@@ -16,12 +16,14 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
 from workers.controllers.admission.consumption import track_consumption
 from workers.controllers.admission.ledger import Ledger
-from workers.controllers.admission.watches import CONFIG_WATCHES, WORKLOADS
+from workers.controllers.admission.watches import CONFIG_WATCHES, NODE_WATCHES, WORKLOADS
 from workers.runtime.controller import ReconcileContext
 
 MOST_DUE = 100
 MOST_STALE = 32
 """Besides those in its mail, a turn reviews up to this many due Workloads, and stale ones."""
+_LOOK_UP_AT_ONCE = 2000
+"""A list mails every pod of the cluster, and a script blocks Redis while it runs."""
 
 
 @dataclass
@@ -41,6 +43,7 @@ def ingest(ctx: ReconcileContext, ledger: Ledger) -> Ingested:
     if ingested.config_changed:
         for unreadable in ledger.snapshot.config.unreadable:
             ingested.warn_unreadable(*unreadable)
+    _ingest_nodes(ctx, ledger)
 
     due = ledger.due(ctx.now, MOST_DUE)
     names = {entry.uid: entry.name for entry in (*due, *ledger.stale(MOST_STALE))}
@@ -88,12 +91,23 @@ def _ingest_workload(ledger: Ledger, workload: WorkloadInfo) -> None:
     # Any other version ends an assumption: it shows the admission, or the write can never land.
     if old and old.assumed and old.assumed.version == entry.version:
         entry = entry.but(assumed=old.assumed)
+    if old and old.unsettled == entry.version:
+        entry = entry.but(unsettled=old.unsettled)
     # An entry without a version was made from the ConfigMap, and had no class to compare.
     if old and entry.class_id and (old.class_id == entry.class_id or not old.version):
         entry = entry.but(nomination=old.nomination)
     if entry.class_id and entry.class_id not in ledger.snapshot.classes:
         ledger.put_class(entry.class_id, its_class)
     ledger.put_entry(entry.uid, entry)
+
+
+def _ingest_nodes(ctx: ReconcileContext, ledger: Ledger) -> None:
+    for watch in NODE_WATCHES:
+        names = [change.name for change in ctx.mail if change.stream == watch.stream]
+        for start in range(0, len(names), _LOOK_UP_AT_ONCE):
+            found = ctx.look_up(watch, some := names[start : start + _LOOK_UP_AT_ONCE])
+            for name in some:
+                ledger.put_in_inventory(watch.resource, name, found.get(name))
 
 
 def _ingest_config(ctx: ReconcileContext, ledger: Ledger) -> bool:

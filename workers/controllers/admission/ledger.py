@@ -14,8 +14,9 @@ import orjson
 from shared.admission.config import CONFIG_RESOURCES, AdmissionSettings
 from shared.admission.entries import Consumption, Entry, EquivalenceClass, Record
 from shared.admission.index import Index
+from shared.admission.placement.nodes import takes_room
 from shared.admission.snapshot import Snapshot
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.resources import LISTED, NAMESPACE, NODE, POD, Json, Resource
 from shared.store.ledgers import LedgerReader, Row
 from workers.controllers.admission.usage.spans import Spans
 
@@ -24,6 +25,7 @@ METRICS, USAGE = "metrics", "usage"
 _PROGRESS, _CLASSES, _ENTRIES = "progress", "classes", "entries"
 _CONSUMPTION, _SPANS = "consumption", "spans"
 _RESOURCES = {resource.plural: resource for resource in (*CONFIG_RESOURCES, NAMESPACE)}
+_INVENTORY = {resource.plural: resource for resource in (NODE, POD)}
 
 
 class QueueMetrics(Record):
@@ -74,7 +76,7 @@ class Ledger:
         self._stale = Index(
             lambda entry: "" if entry.status_stale else None, attrgetter("queued_at", "name", "uid")
         )
-        self._changed: dict[tuple[str, str], Record | Json | None] = {}
+        self._changed: dict[tuple[str, str], Record | Json | str | None] = {}
         self._left_classes: set[str] = set()
 
     @classmethod
@@ -89,7 +91,7 @@ class Ledger:
         if ledger is None or rows is None:
             ledger = cls(settings)
             tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS)
-            rows = reader.rows([*tables, *_RESOURCES])
+            rows = reader.rows([*_RESOURCES, *_INVENTORY, *tables])
         ledger._apply(rows)
         return ledger
 
@@ -138,6 +140,12 @@ class Ledger:
         self._changed[resource.plural, name] = obj
         return self.snapshot.put_object(resource, name, obj)
 
+    def put_in_inventory(self, resource: Resource, name: str, trimmed: Json | None) -> None:
+        if self.snapshot.inventory.put(resource, name, trimmed):
+            keeps = resource == NODE or name == LISTED or takes_room(trimmed or {})
+            # As text, since a list brings so many that their dictionaries would fill memory.
+            self._changed[resource.plural, name] = _dump(trimmed) if keeps else None
+
     def put_consumption(self, local_queue: str, new: Consumption | None) -> None:
         if self.snapshot.consumption.get(local_queue) != new:
             self.snapshot.put_consumption(local_queue, new)
@@ -167,7 +175,8 @@ class Ledger:
 
     def _apply(self, rows: Iterable[Row]) -> None:
         snapshot = self.snapshot
-        for table, name, text in rows:
+        # What a Workload books depends on the configuration, so that is read first.
+        for table, name, text in sorted(rows, key=lambda row: row.table not in _RESOURCES):
             if table == _ENTRIES:
                 self._set_entry(name, Entry.parse(text))
             elif table == _CLASSES:
@@ -182,11 +191,17 @@ class Ledger:
                 self.progress = Progress.parse(text) or Progress()
             elif table in _RESOURCES:
                 snapshot.put_object(_RESOURCES[table], name, orjson.loads(text) if text else None)
+            elif table in _INVENTORY:
+                snapshot.inventory.put(
+                    _INVENTORY[table], name, orjson.loads(text) if text else None
+                )
         snapshot.mark_clean()  # The turns that made these changes have acted on them.
         snapshot.backlog, snapshot.rechecks = self.progress.backlog, self.progress.rechecks
 
 
-def _dump(value: Record | Json | None) -> str | None:
+def _dump(value: Record | Json | str | None) -> str | None:
+    if isinstance(value, str):
+        return value
     if isinstance(value, Record):
         return value.model_dump_json(exclude_defaults=True)
     return orjson.dumps(value).decode() if value else None

@@ -14,6 +14,7 @@ from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.cohort import COHORT
 from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.kueue.topology import TOPOLOGY
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import format_amount
 from shared.api.resources import Json, Resource
@@ -43,6 +44,8 @@ def _is_in_use(snapshot: Snapshot, resource: Resource, name: str) -> bool:
     """A ClusterQueue is held by what is assumed or reserved in it, and by nothing that waits."""
     if resource == CLUSTER_QUEUE:
         return name in snapshot.holders
+    if resource == TOPOLOGY:
+        return any(flavor.topology_name == name for flavor in snapshot.config.flavors.values())
     queues = snapshot.config.queues.values()
     if resource == ADMISSION_CHECK:
         return any(rule.name == name for queue in queues for rule in queue.spec.check_rules)
@@ -107,7 +110,7 @@ def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: f
     conditions = _active(obj, inactive, now)
     generation = obj["metadata"].get("generation")
     for type, reason, opening, parts in (
-        (UNSERVED, "NotServed", "batchyard does not serve ", _unserved(snapshot.config, queue)),
+        (UNSERVED, "NotServed", "batchyard does not serve ", _unserved(queue)),
         (INVALID_SETTINGS, "NoEffect", "", _invalid_settings(snapshot, queue)),
     ):
         if text := "; ".join(parts):
@@ -125,6 +128,14 @@ def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: f
 
 def _invalid_settings(snapshot: Snapshot, queue: ClusterQueueInfo) -> Iterator[str]:
     yield from queue.invalid_annotations
+    config = snapshot.config
+    for name in queue.flavors:
+        topology = config.flavors[name].topology_name if name in config.flavors else None
+        if topology and name not in config.levels:
+            yield (
+                f"the topologyName of flavor {name} has no effect, so it admits by quota alone:"
+                f" create the Topology {topology}"
+            )
     if queue.asks_by_usage and snapshot.settings.admission_fair_sharing is None:
         yield (
             "admissionScope has no effect, so priority and age set the order: add"
@@ -136,12 +147,9 @@ def _pending(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
     return sum(snapshot.local_usage.get(name, NO_USAGE).pending for name in queue.local_queues)
 
 
-def _unserved(config: QueueConfig, queue: ClusterQueueInfo) -> Iterator[str]:
+def _unserved(queue: ClusterQueueInfo) -> Iterator[str]:
     if queue.spec.concurrent_admission_policy is not None:
         yield "concurrentAdmissionPolicy, so a Workload keeps the flavors that it gets"
-    for name in queue.flavors:
-        if name in config.flavors and config.flavors[name].topology_name:
-            yield f"topology-aware scheduling, so the topologyName of flavor {name} has no effect"
 
 
 def _local_status(config: QueueConfig, obj: Json, usage: QueueUsage, now: float) -> Json:

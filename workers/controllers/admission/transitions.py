@@ -32,6 +32,8 @@ class NextStatus:
     now: float
     status: WorkloadStatus
     evicted: Cause | None = None
+    moved: str = ""
+    """Which of its nodes are replaced."""
     patch: Json | None = None
     """A change outside the status. It is written instead, and brings another review."""
     due: float | None = None
@@ -60,8 +62,8 @@ class NextStatus:
 
 def reserve(draft: NextStatus, admission: Admission, queue: ClusterQueueInfo | None) -> None:
     message = f"quota is reserved in ClusterQueue {admission.cluster_queue}"
-    if any(each.topology_request for each in draft.workload.spec.pod_sets):
-        message += ", without its topology request: topology-aware scheduling is not served"
+    if _is_unplaced(draft.workload, admission):
+        message += ", without its topology request, as no flavor that it got has a Topology"
     draft.change(admission=admission, resource_requests=[])
     draft.set(QUOTA_RESERVED, True, "QuotaReserved", message)
     for type in (EVICTED, PREEMPTED):
@@ -71,6 +73,16 @@ def reserve(draft: NextStatus, admission: Admission, queue: ClusterQueueInfo | N
     _reset_checks(draft, keep="Ready")
     list_checks(draft, queue)
     admit_if_checked(draft)
+
+
+def _is_unplaced(workload: WorkloadInfo, admission: Admission) -> bool:
+    asks_as_a_whole = workload.locality.required or workload.locality.preferred
+    return not workload.is_running and any(
+        (asks_as_a_whole or asked.topology_request)
+        and given.count
+        and not given.topology_assignment
+        for asked, given in zip(workload.spec.pod_sets, admission.pod_set_assignments, strict=False)
+    )
 
 
 def note_backfill(draft: NextStatus, passes: str) -> None:

@@ -3,14 +3,16 @@
 from collections.abc import Callable
 
 from shared.admission.config import CONFIG_RESOURCES
+from shared.admission.placement.nodes import takes_room, trim_node, trim_pod
 from shared.admission.workloads import is_finished, trim_unserved, trim_workload
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
-from shared.api.resources import NAMESPACE, Json, Resource
+from shared.api.resources import NAMESPACE, NODE, POD, Json, Resource
 from shared.settings import settings
 from shared.store.keys import Key
 from workers.controllers.admission.usage.runs import trim_run
 from workers.runtime.controller import Watch
+from workers.runtime.topologies import TopologyWatch
 
 NAME = "quota"
 KEY = Key(NAME)
@@ -50,4 +52,16 @@ WORKLOADS = Watch(
 CONFIG_WATCHES = (
     *(_watch(resource, _trim_config) for resource in CONFIG_RESOURCES),
     _watch(NAMESPACE, _trim_namespace),
+)
+# Every pod takes room on its node, whoever it belongs to.
+NODE_WATCHES = (
+    TopologyWatch(f"{NAME}/nodes", NODE, trim_node, lambda _: [KEY], listed_for=KEY),
+    TopologyWatch(
+        f"{NAME}/pods",
+        POD,
+        trim_pod,
+        lambda obj: [KEY] if takes_room(obj) else [],
+        in_every_namespace=True,
+        listed_for=KEY,
+    ),
 )

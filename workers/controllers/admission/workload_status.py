@@ -10,6 +10,7 @@ from shared.admission.config import (
     has_finalizer,
 )
 from shared.admission.entries import Entry, EquivalenceClass
+from shared.admission.placement.bookings import with_assignments
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo
 from shared.api.kueue.backfill import BACKFILLED
@@ -26,6 +27,7 @@ from shared.api.kueue.workload_status import (
 )
 from shared.api.resources import Json
 from shared.api.times import format_duration, format_time, parse_time
+from workers.controllers.admission.lost_nodes import mend_nodes, settling_patch
 from workers.controllers.admission.transitions import (
     NextStatus,
     admit_if_checked,
@@ -55,11 +57,12 @@ def review(
     config, draft = snapshot.config, NextStatus(workload, now, workload.status)
     if workload.is_outside:
         return draft
-    if entry.assumed:
-        admission = entry.assumed.admission
+    if entry.assumed and not entry.unsettled:
+        nodes = entry.assumed.reservation.nodes
+        admission = with_assignments(entry.assumed.admission, nodes, config, snapshot.inventory)
         reserve(draft, admission, config.queues.get(admission.cluster_queue))
         note_backfill(draft, entry.assumed.passes)
-    elif patch := _patch(workload, config):
+    elif patch := settling_patch(entry) or _patch(workload, config):
         draft.patch = patch
     elif not workload.spec.active:
         _deactivate(draft)
@@ -73,6 +76,7 @@ def review(
         preempted = preempted or (_OVERDUE if overdue_at and overdue_at <= now else None)
         due = _review_holder(draft, queue, local_queue, preempted, snapshot.settings)
         draft.due = min(filter(None, (due, None if preempted else overdue_at)), default=None)
+        mend_nodes(draft, entry, snapshot)
     elif workload.gated_by:
         message = f"it waits for as long as its admission-gated-by names {workload.gated_by}"
         draft.set(QUOTA_RESERVED, False, "AdmissionGated", message)

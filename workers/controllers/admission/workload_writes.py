@@ -21,6 +21,11 @@ from workers.runtime.controller import ReconcileContext
 def assume(ledger: Ledger, decisions: Decisions) -> None:
     """From here on, the ledger counts the decisions as if every write will succeed."""
     snapshot = ledger.snapshot
+    snapshot.inventory.mark_clean()
+    for uid, move in decisions.moves.items():
+        ledger.update(uid, move=move, due=0)
+    for uid, message in decisions.stranded.items():
+        ledger.update(uid, stranded=message, due=0)
     for uid, nomination in decisions.nominations.items():
         ledger.update(uid, nomination=nomination, status_stale=nomination is None)
         for each in (uid, *nomination.victims) if nomination else ():
@@ -37,7 +42,10 @@ def assume(ledger: Ledger, decisions: Decisions) -> None:
             for entry in snapshot.members.get(class_id):
                 ledger.update(entry.uid, status_stale=not entry.assumed)
     ledger.note(backlog=decisions.backlog, rechecks=decisions.rechecks)
+    # The nodes of a withdrawn nomination are news to other trees, which need another turn.
+    has_gained = snapshot.inventory.has_gained
     snapshot.mark_clean()
+    snapshot.inventory.has_gained = has_gained
 
 
 def workload_writes(

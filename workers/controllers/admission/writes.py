@@ -21,6 +21,8 @@ from workers.runtime.controller import ReconcileContext
 _FIELD_MANAGER = "kueue-admission"
 """Job controllers that were built on Kueue clear an admission by applying under this name."""
 _REFUSALS = (400, 403, 413, 422)
+_DECIDED = ("Preempted", "NodeFailures")
+"""The evictions that the scheduler decides."""
 _NAMED = 10
 _EVENTS = {
     (QUOTA_RESERVED, "QuotaReserved"): "QuotaReserved",
@@ -63,7 +65,7 @@ def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
         WORKLOAD,
         workload.obj,
         status,
-        fenced=bool(entry.assumed or (cause and cause.reason == "Preempted")),
+        fenced=bool(entry.assumed or result.moved or (cause and cause.reason in _DECIDED)),
         reserves=bool(entry.assumed),
         first_attempt=first,
         eviction=Event(*cause, occasion=workload.version) if cause else None,
@@ -83,6 +85,8 @@ def _news(after: NextStatus) -> Iterator[Event]:
         and not after.workload.gated_by
     ):
         yield Event("AdmissionGateCleared", "it is no longer gated")
+    if after.moved:
+        yield Event("NodesReplaced", after.moved)
     if after.evicted:
         yield Event(f"EvictedDueTo{after.evicted.reason}", after.evicted.message)
 
@@ -143,6 +147,9 @@ def settle(ledger: Ledger, write: Write, result: WriteResult, now: float) -> Non
     # Only then is it certain that no attempt will land, so that the admission can be forgotten.
     if result is WriteResult.REFUSED and write.first_attempt:
         ledger.update(entry.uid, assumed=None, backing_off=True)
+    # A Workload that takes no write must not stop all placement.
+    if result is WriteResult.REFUSED and entry.unsettled:
+        ledger.update(entry.uid, unsettled="", assumed=None, backing_off=True)
 
 
 def _count(ledger: Ledger, queue: str, write: Write) -> None:

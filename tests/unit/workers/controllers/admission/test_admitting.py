@@ -70,7 +70,7 @@ def test_two_pods_are_charged_what_the_scheduler_will_count(pod, objects, cpu):
         ),
         (pod_set({"memory": "9Gi"}), "Misconfigured", "allows a container at most 8Gi memory"),
         (pod_set({}, pod={"resourceClaims": [{"name": "gpu"}]}), "Misconfigured", "DRA"),
-        (pod_set({}, topologyRequest={"required": "rack"}), "Misconfigured", "topology-aware"),
+        (pod_set({}, topologyRequest={"required": "rack"}), "Misconfigured", "has a topologyName"),
         (pod_set({"gpu": 1}), "NoMatchingFlavor", "requests gpu, for which ClusterQueue q has no"),
         (pod_set({"cpu": 5}), "ExceedsMaxQuota", "needs 5 cpu, and ClusterQueue q can never give"),
     ],
@@ -211,11 +211,9 @@ def test_a_bad_queue_says_why_and_affects_no_other(objects, reason):
 
 
 def test_what_is_not_served_is_named():
-    queue = cluster_queue("q", group(racks={"cpu": 1}), concurrentAdmissionPolicy={})
-    world = world_of(queue, flavor("racks", topologyName="racks")).submit("w", "q")
+    world = world_of(cluster_queue("q", cpu=1, concurrentAdmissionPolicy={})).submit("w", "q")
     _, message = world.condition("q", "batchyard.io/UnservedFeatures", "ClusterQueue")
     assert "concurrentAdmissionPolicy" in message
-    assert "topologyName of flavor racks" in message
     assert world.having("Admitted") == ["w"]
 
 

@@ -1,0 +1,3 @@
+-- All of a small stream's cached objects, after their names.
+
+return redis.call('HGETALL', objects(args.stream))

@@ -1,0 +1,3 @@
+-- A stream's resume point, for a watcher that does not hold the stream.
+
+return redis.call('HGET', RESUME, args.stream)
