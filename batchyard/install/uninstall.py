@@ -10,11 +10,13 @@ from contextlib import suppress
 from batchyard.install.other_operators import DEPLOYMENT, is_ours, is_scaled_up, scale_down
 from batchyard.install.policies import remove_policies
 from batchyard.install.polling import wait_until_clear
+from batchyard.install.topology_gates import lift_topology_gates
 from shared.api.batch import BATCH_JOB
 from shared.api.catalog import DEFINITIONS
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.topology import TOPOLOGY
 from shared.api.objects import full_name, is_being_deleted, title
 from shared.api.ray.job import RAY_JOB
 from shared.api.ray.job_status import UNDER_WAY
@@ -59,6 +61,9 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
     record = kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, ADMISSION_CONFIG_MAP)
     if record and kube.delete(CONFIG_MAP, record):
         report(f"the ConfigMap {full_name(record)} is removed")
+
+    if TOPOLOGY in crds:
+        lift_topology_gates(kube, report)
 
     if delete_jobs:
         _delete_everything(kube, crds, report)

@@ -1,6 +1,7 @@
 # Written by `python -m deploy.update_chart` from shared/api/registrations.py.
 queues: [jobs, batch, cronjobs, rayclusters, rayjobs, raycronjobs, quota, volcano-queues, ticks]
-partOf: {}
+partOf:
+  ungater: quota
 kinds:
   jobs:
     batch: [jobs]
@@ -90,6 +91,9 @@ rules:
     - {controller: quota, why: 'admits, evicts and finishes them', apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [update, patch]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [localqueues/status], verbs: [update]}
     - {controller: quota, why: asks for and returns quota, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, create, patch, delete]}
+    - {controller: ungater, why: gives a gated pod the node that admission chose for it, apiGroups: [''], resources: [pods], verbs: [list, patch]}
+    - {controller: ungater, why: removes a pod whose node was replaced, apiGroups: [''], resources: [pods], verbs: [delete]}
+    - {controller: ungater, why: tells its job that such a pod was not at fault, apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: volcano-queues, why: 'finds `default`, and makes them for Queues', apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [get, create]}
     - {controller: volcano-queues, why: shows queued jobs to vcctl, apiGroups: [scheduling.volcano.sh], resources: [podgroups], verbs: [get, create, patch]}
     '@cluster':
@@ -145,6 +149,7 @@ rules:
     - {controller: raycronjobs, why: the stream raycronjobs/jobs, apiGroups: [ray.io], resources: [rayjobs], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/limitranges, apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+    - {controller: ungater, why: the stream ungater/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/commands, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
     '@cluster':
@@ -161,7 +166,10 @@ rules:
     - {controller: quota, why: the stream quota/admissionchecks, apiGroups: [kueue.x-k8s.io], resources: [admissionchecks], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/workloadpriorityclasses, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/runtimeclasses, apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/topologies, apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/namespaces, apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/nodes, apiGroups: [''], resources: [nodes], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [resourceflavors.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [cohorts.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [clusterqueues.kueue.x-k8s.io]}

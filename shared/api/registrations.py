@@ -126,6 +126,16 @@ QUOTA = Registration(
         Rule("get list", "priorityclasses.scheduling.k8s.io", "reads a job's priority", CLUSTER),
     ],
 )
+_UNGATER = Registration(
+    name="ungater",
+    controller="ungater.controller:UNGATER",
+    part_of="quota",
+    rules=[
+        Rule("list patch", "pods", "gives a gated pod the node that admission chose for it"),
+        Rule("delete", "pods", "removes a pod whose node was replaced"),
+        Rule("patch", "pods/status", "tells its job that such a pod was not at fault"),
+    ],
+)
 _BATCH = Registration(
     name="batch",
     controller="external.controller:controller_in",
@@ -204,7 +214,7 @@ _RAY_CRON_JOBS = Registration(
 
 REGISTRATIONS = (
     *(_JOBS, _BATCH, _CRON_JOBS, _RAY_CLUSTERS, _RAY_JOBS, _RAY_CRON_JOBS),
-    *(QUOTA, _VOLCANO_QUEUES),
+    *(QUOTA, _UNGATER, _VOLCANO_QUEUES),
 )
 PART_OF = {each.name: each.part_of for each in REGISTRATIONS if each.part_of}
 

@@ -19,6 +19,7 @@ from shared.api.kueue import cluster_queue
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE, ClusterQueue
 from shared.api.kueue.common import IN_USE_FINALIZER, QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.topology_annotations import POD_SET_LABEL, TOPOLOGY_GATE
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.ray import cluster as ray_cluster
 from shared.api.ray.cluster import RAY_CLUSTER
@@ -272,6 +273,24 @@ def test_uninstall_waits_for_batchyard_to_stop_and_keeps_jobs(
     assert ns.get(RAY_JOB, "held")["metadata"]["finalizers"] == ["example.com/theirs"]
     assert IN_USE_FINALIZER not in json.dumps([kube.list(WORKLOAD), kube.list(CLUSTER_QUEUE)])
     kube.patch(RAY_JOB, ray_job, {"metadata": {"finalizers": None}})
+
+
+def test_uninstall_lifts_topology_gates_and_names_the_jobs_that_keep_one(kube):
+    ns, said = Namespace(kube), []
+    own = {"name": "example.com/own"}
+    template = jobs.task(pod={"schedulingGates": [own, {"name": TOPOLOGY_GATE}]})["template"]
+    ns.create(POD, {"metadata": {"name": "gated", "labels": {POD_SET_LABEL: "main"}}} | template)
+    for name in ("running", "stopped"):
+        job = ns.create(BATCH_JOB, {"metadata": {"name": name}, "spec": {"template": template}})
+        kube.patch(BATCH_JOB, job, {"status": {"startTime": "2026-01-01T00:00:00Z"}}, "status")
+    kube.patch(BATCH_JOB, job, {"spec": {"suspend": True}})
+
+    uninstall.uninstall(kube, said.append)
+
+    assert ns.get(POD, "gated")["spec"]["schedulingGates"] == [own]
+    assert ns.get(BATCH_JOB, "stopped")["spec"]["template"]["spec"]["schedulingGates"] == [own]
+    assert f"{TOPOLOGY_GATE}: Job {ns.name}/running. " in "".join(said)
+    ns.clear(BATCH_JOB, POD)
 
 
 def test_jobs_are_deleted_when_asked_and_the_yaml_installs_the_same(

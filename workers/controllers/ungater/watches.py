@@ -6,7 +6,7 @@ from shared.api.objects import pick
 from shared.api.resources import POD, Json
 from shared.store.keys import Key
 from workers.controllers.ungater.pod_states import trim_pod
-from workers.runtime.controller import Watch
+from workers.runtime.topologies import TopologyWatch
 
 NAME = "ungater"
 
@@ -30,5 +30,5 @@ def _keys(trimmed: Json) -> list[Key]:
     return [Key(NAME, trimmed["metadata"]["namespace"], workload)] if workload else []
 
 
-WORKLOAD_WATCH = Watch(f"{NAME}/workloads", WORKLOAD, _trim_workload, _keys)
-POD_WATCH = Watch(f"{NAME}/pods", POD, trim_pod, _keys, labels=POD_SET_LABEL)
+WORKLOAD_WATCH = TopologyWatch(f"{NAME}/workloads", WORKLOAD, _trim_workload, _keys)
+POD_WATCH = TopologyWatch(f"{NAME}/pods", POD, trim_pod, _keys, labels=POD_SET_LABEL)
