@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from batchyard.cli.commands import completion, jobs, local, operate, queues, run, schedules, usage
+from batchyard.cli.commands import (
+    completion,
+    jobs,
+    local,
+    operate,
+    queues,
+    run,
+    schedules,
+    usage,
+    what_if,
+)
 from batchyard.cli.commands.options import Context, Kubeconfig, Namespace
 from batchyard.client.text import show, show_error
 from shared.errors import Problem
@@ -31,6 +41,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         jobs.delete,
     ),
     "See quota": (queues.queues, queues.explain, usage.usage),
+    "Look ahead": (what_if.replay,),
     "Work with schedules": (schedules.schedules, schedules.trigger),
     "Run batchyard": (operate.install, operate.uninstall, operate.watch, operate.doctor),
     "Set up your shell": (completion.completion,),

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from itertools import dropwhile
 
 from shared.errors import Problem
 
@@ -34,3 +35,12 @@ def format_duration(seconds: float) -> str:
     if hours:
         return f"{hours}h{minutes}m{seconds}s"
     return f"{minutes}m{seconds}s" if minutes else f"{seconds}s"
+
+
+def format_span(seconds: float) -> str:
+    """For a person to read: only the two largest units, such as `3d4h`, `2h` or `5m30s`."""
+    minutes, seconds = divmod(max(round(seconds), 0), 60)
+    hours, minutes = divmod(minutes, 60)
+    amounts = zip((*divmod(hours, 24), minutes, seconds), "dhms", strict=True)
+    largest = list(dropwhile(lambda each: not each[0], amounts))[:2]
+    return "".join(f"{amount}{unit}" for amount, unit in largest if amount) or "0s"

@@ -11,6 +11,8 @@ ON_THE_RAY_STAND_IN = ["ray/cluster.yaml", "ray/scheduled-job.yaml", "ray/cron-j
 """The integration tests of schedules run these, because real Ray is slow to start."""
 ON_SEVERAL_NODES = ["placement/nodes.yaml"]
 """tests/e2e/test_several_nodes.py runs these."""
-_ELSEWHERE = (NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN, *ON_SEVERAL_NODES)
+FOR_REPLAY = ["replay/jobs.csv", "replay/queues.yaml"]
+"""tests/simulation/test_replay.py replays these."""
+_ELSEWHERE = (*FOR_REPLAY, NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN, *ON_SEVERAL_NODES)
 ON_REAL_PODS = [name for name in ALL if name not in _ELSEWHERE]
 """tests/e2e/test_examples.py runs all the others, so a new example cannot go untested."""

@@ -1,6 +1,6 @@
 """Finds the fields of a manifest that its schema does not have, each with its line."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ class Schemas:
     def unknown_in_open_fields(self, resource: Resource, obj: Json) -> list[UnknownField]:
         """These are the ones that the API server would accept, such as in a pod template."""
         parts = _open_fields(obj.get("spec"), _our_spec(resource.group, resource.kind), "spec")
-        return [field for part in parts for field in self._unknown(*part)]
+        return [field for part in parts for field in _unknown(*part, self._resolve)]
 
     def unknown_to_server(self, resource: Resource, obj: Json) -> list[UnknownField]:
         """The API server refuses these itself, but cannot say on which line they are."""
@@ -39,26 +39,8 @@ class Schemas:
         kind = {"group": resource.group, "version": resource.version, "kind": resource.kind}
         for schema in self._by_name.values():
             if kind in schema.get("x-kubernetes-group-version-kind", ()):
-                return list(self._unknown(obj, schema, ""))
+                return list(_unknown(obj, schema, "", self._resolve))
         return []
-
-    def _unknown(self, value: Any, schema: Json, path: str) -> Iterator[UnknownField]:
-        if not (value and isinstance(value, dict | list)):
-            return
-        schema = self._resolve(schema)
-        if isinstance(value, list):
-            for index, item in enumerate(value):
-                yield from self._unknown(item, schema.get("items", schema), f"{path}[{index}]")
-            return
-        fields, of_map = schema.get("properties", {}), schema.get("additionalProperties")
-        for name, inner in value.items():
-            inner_path = f"{path}.{name}".removeprefix(".")
-            if isinstance(declared := fields.get(name, of_map), dict):
-                yield from self._unknown(inner, declared, inner_path)
-            elif fields and not schema.get(_IS_OPEN):
-                hint = "".join(f": did you mean {f}?" for f in get_close_matches(name, fields, 1))
-                line = getattr(value, "lines", {}).get(name)
-                yield UnknownField(line, f'unknown field "{inner_path}"{hint}')
 
     def _resolve(self, schema: Json) -> Json:
         if not (reference := schema.get("allOf", [schema])[0].get("$ref")):
@@ -77,6 +59,33 @@ class Schemas:
             self._by_name |= self._kube.transport.request("GET", path)["components"]["schemas"]
         except ApiError as error:
             warn(f"cannot look for unknown fields without {path}: {error}")
+
+
+def unknown_in_our_spec(resource: Resource, obj: Json) -> list[UnknownField]:
+    """It asks no server, so it checks only what our own CRDs spell out."""
+    schema = _our_spec(resource.group, resource.kind)
+    return list(_unknown(obj.get("spec"), schema, "spec", lambda each: each))
+
+
+def _unknown(
+    value: Any, schema: Json, path: str, resolve: Callable[[Json], Json]
+) -> Iterator[UnknownField]:
+    if not (value and isinstance(value, dict | list)):
+        return
+    schema = resolve(schema)
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _unknown(item, schema.get("items", schema), f"{path}[{index}]", resolve)
+        return
+    fields, of_map = schema.get("properties", {}), schema.get("additionalProperties")
+    for name, inner in value.items():
+        inner_path = f"{path}.{name}".removeprefix(".")
+        if isinstance(declared := fields.get(name, of_map), dict):
+            yield from _unknown(inner, declared, inner_path, resolve)
+        elif fields and not schema.get(_IS_OPEN):
+            hint = "".join(f": did you mean {f}?" for f in get_close_matches(name, fields, 1))
+            line = getattr(value, "lines", {}).get(name)
+            yield UnknownField(line, f'unknown field "{inner_path}"{hint}')
 
 
 @cache

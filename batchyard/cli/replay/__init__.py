@@ -1,0 +1,1 @@
+"""`batchyard replay`: the real scheduler over a trace of jobs, with no cluster."""
