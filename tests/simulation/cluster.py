@@ -1,4 +1,4 @@
-"""The rest of Kubernetes: a kubelet, the Job controller and the garbage collector."""
+"""The rest of Kubernetes: a kubelet, the garbage collector, and Job and JobSet controllers."""
 
 from contextlib import suppress
 
@@ -8,6 +8,7 @@ from shared.api.resources import POD, Resource
 from shared.kube.errors import Conflict, NotFound
 from tests.simulation.clock import Process
 from tests.simulation.job_controller import UID_LABEL, JobController
+from tests.simulation.job_sets import JOB_SET, NAME_LABEL, JobSetController
 from tests.support.fates import HANG, exit_code_of
 from tests.support.kubelet import exited, ready, running
 
@@ -17,6 +18,7 @@ class Cluster:
         self._world, self._kube, self._random = world, world.kube, world.random
         self._objects = {}
         self._job_controller = JobController(world)
+        self._job_set_controller = JobSetController(world)
 
     def notice(self, write):
         obj = write.new or write.old
@@ -34,9 +36,15 @@ class Cluster:
             self._soon("kube-jobs", self._job_controller.sync, metadata["name"])
         elif write.kind == POD.path() and UID_LABEL in metadata.get("labels", {}):
             self._soon("kube-jobs", self._job_controller.sync, metadata["name"].rpartition("-")[0])
+        self._notice_job_sets(write.kind, metadata)
         adopted_late = any(self._is_gone(o["uid"]) for o in metadata.get("ownerReferences", ()))
         if not write.new or adopted_late or "foregroundDeletion" in metadata.get("finalizers", ()):
             self._soon("collector", self._collect)
+
+    def _notice_job_sets(self, kind, metadata):
+        parent = metadata.get("labels", {}).get(NAME_LABEL)
+        if name := {JOB_SET.path(): metadata["name"], BATCH_JOB.path(): parent}.get(kind):
+            self._soon("jobsets", self._job_set_controller.sync, name)
 
     def _soon(self, who, step, *arguments):
         def attempt():
@@ -59,6 +67,8 @@ class Cluster:
                 self._end(pod, code)
 
     def _stop(self, pod):
+        if NAME_LABEL in pod["metadata"].get("labels", {}):  # It outlasts its JobSet's status.
+            self._world.clock.sleep(self._random.uniform(0, 10))
         self._end(pod, 143)
         self._world.dashboards.stop(pod)
         self._world.clock.sleep(self._random.expovariate(3))

@@ -48,7 +48,7 @@ class JobController:
         metadata = template["metadata"] | {
             "name": f"{name}-{next(self._numbers[name])}",
             "namespace": "default",
-            "labels": {UID_LABEL: uid},
+            "labels": template["metadata"].get("labels", {}) | {UID_LABEL: uid},
             "ownerReferences": [controller_reference(BATCH_JOB, name, uid)],
         }
         self._kube.create(POD, {"metadata": metadata, "spec": template["spec"]})

@@ -68,9 +68,15 @@ def _free_quota_early(redis):
         yield
 
 
+def _overlook_pods(redis):
+    """A described kind gives back its quota on its operator's word, while its pods still end."""
+    return patch("workers.jobframework.live_pods.LivePods.unfinished", lambda _: [])
+
+
 SABOTAGES = {
     "no-fence": _no_fence,
     "workers-write-the-cache": _workers_write_the_cache,
     "forget-on-a-timeout": _forget_on_a_timeout,
     "free-quota-early": _free_quota_early,
+    "overlook-pods": _overlook_pods,
 }

@@ -19,6 +19,7 @@ from shared.api.volcano.command import COMMAND
 from shared.api.volcano.cron_job import CRON_JOB, SCHEDULED_ANNOTATION
 from shared.api.volcano.job import JOB
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
+from tests.simulation.job_sets import JOB_SET, queued_job_set
 from tests.support import queues, ray
 from tests.support.fates import (
     HANG,
@@ -256,6 +257,9 @@ STORIES = {
     "cron": Story((CRON_JOBS.name, "jobs"), (CRON_JOB, JOB, POD), _cron, needs_beat=True),
     "batch": Story(
         ("batch", "quota"), (BATCH_JOB, *_QUOTA), partial(_quota, BATCH_JOB, queued_batch_job)
+    ),
+    "jobset": Story(
+        ("batch", "quota"), (JOB_SET, BATCH_JOB, *_QUOTA), partial(_quota, JOB_SET, queued_job_set)
     ),
     "elastic": Story(("jobs", "quota"), (JOB, *_QUOTA), partial(_quota, JOB, _elastic_job)),
     "ray": Story(("rayjobs", "rayclusters"), _RAY, _ray, needs_beat=True),

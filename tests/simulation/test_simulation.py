@@ -30,6 +30,7 @@ def test_every_seed_keeps_every_promise(simulate):
         ("workers-write-the-cache", "jobs", "Redis still holds"),
         ("forget-on-a-timeout", "quota", "exceeds the quota|ClusterQueue"),
         ("free-quota-early", "batch", "still uses"),
+        ("overlook-pods", "jobset", "running pods exceed quota"),
     ],
 )
 def test_sabotage_is_caught_and_its_seed_replays(simulate, sabotage, story, complaint):

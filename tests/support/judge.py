@@ -30,6 +30,11 @@ class Judge:
         """The ids that Ray has run."""
         self._jobs = {}
         self._batch_jobs = {}
+        self._job_sets = {}
+        self._parents = {}
+        """By the uid of a JobSet's Job: that of the JobSet."""
+        self._job_set_pods = {}
+        """Each one that has not ended, with its queue."""
         self._failed_runs = defaultdict(set)
         self._forbidden_since = {}
         self._pods = {}
@@ -66,6 +71,9 @@ class Judge:
         for job in self._batch_jobs.values():
             if not is_true(job, "Complete"):
                 yield f"batch Job {job['metadata']['name']} has not completed: {job.get('status')}"
+        for job_set in self._job_sets.values():
+            if not is_true(job_set, "Completed"):
+                yield f"JobSet {job_set['metadata']['name']} has not completed"
 
     def _forbid(self, what, time):
         self._forbidden_since.setdefault(what, time)
@@ -104,6 +112,9 @@ class Judge:
     def _see_batch_jobs(self, metadata, old, new, time, turn_began):
         """Its start is a conditional write, so not even a paused worker may be late with it."""
         name, uid = metadata["name"], metadata["uid"]
+        if parent := _owner(metadata):
+            self._parents[uid] = parent
+            return
         if not new or "deletionTimestamp" in metadata:
             self._batch_jobs.pop(uid, None)
             return
@@ -111,6 +122,24 @@ class Judge:
         if old and old["spec"]["suspend"] and not new["spec"]["suspend"]:
             admitted = self._admitted_until.get(uid) == inf
             self.require(admitted, f"batch Job {name} was started without quota")
+
+    def _see_jobsets(self, metadata, old, new, time, turn_began):
+        if not new or "deletionTimestamp" in metadata:
+            self._job_sets.pop(metadata["uid"], None)
+        else:
+            self._job_sets[metadata["uid"]] = new
+
+    def _count_job_set_pod(self, metadata, old, new):
+        """Nobody can stop the pods that a Job makes between its JobSet's deletion and its own."""
+        job_set = self._job_sets.get(self._parents.get(_owner(metadata)))
+        if not new or new["status"]["phase"] in ("Succeeded", "Failed"):
+            self._job_set_pods.pop(metadata["uid"], None)
+        elif job_set and not old:
+            queue = self._job_set_pods[metadata["uid"]] = job_set["metadata"]["labels"][QUEUE_LABEL]
+            cohort = self._queues[queue][0]
+            quota = sum(each[1] for each in self._queues.values() if each[0] == cohort)
+            running = sum(self._queues[each][0] == cohort for each in self._job_set_pods.values())
+            self.require(running <= quota, f"with {metadata['name']}, running pods exceed quota")
 
     def _see_rayjobs(self, metadata, old, new, time, turn_began):
         name, uid = metadata["name"], metadata["uid"]
@@ -131,6 +160,8 @@ class Judge:
             self.require(allowed, f"a deleted RayJob got cluster {metadata['name']}")
 
     def _see_pods(self, metadata, old, new, time, turn_began):
+        if _owner(metadata) in self._parents:
+            self._count_job_set_pod(metadata, old, new)
         if old or "batch.kubernetes.io/controller-uid" in metadata.get("labels", {}):
             return  # Kubernetes makes the pods of a batch Job.
         name, owner, attempt = metadata["name"], _owner(metadata), attempt_of(new)
@@ -158,6 +189,8 @@ class Judge:
 
     def _see_workloads(self, metadata, old, new, time, turn_began):
         name, job = metadata["name"], metadata["labels"]["kueue.x-k8s.io/job-uid"]
+        is_twice = not old and self._parents.get(job) in self._job_sets
+        self.require(not is_twice, f"{name} charges a Job that its JobSet is charged for")
         held = self._holdings.pop(name, None)
         admission = new and not is_true(new, "Finished") and new.get("status", {}).get("admission")
         self._note_covered_pods(job, name, old, new if admission else None, time)
