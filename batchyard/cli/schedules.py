@@ -7,6 +7,7 @@ from batchyard.client.connection import Connection
 from batchyard.client.jobs import find_job, list_jobs
 from batchyard.client.kinds import SCHEDULE_KINDS, Job
 from batchyard.client.text import Part, Styled, Table, format_age, note, show, show_json, show_list
+from shared.api.events import name_some
 from shared.api.schedule import Outcome, Run
 from shared.api.times import format_duration, parse_time
 from shared.cron.overdue import overdue_at
@@ -38,6 +39,16 @@ def show_runs(connection: Connection, reference: str, *, as_json: bool = False) 
     if runs := scheduled.schedule_status.batchyard.runs:
         show()
         Table("RUN", "SCHEDULED", "OUTCOME", "TOOK", "MESSAGE").show(list(map(_run_row, runs)))
+    if reruns := scheduled.schedule_status.batchyard.reruns:
+        _show_ticks("Waiting to run again", reruns.waiting)
+        _show_ticks("Ran again without success", reruns.failed)
+    if failed := [run for run in runs if run.outcome == Outcome.FAILED]:
+        note(f"For a run's log: `batchyard logs -n {scheduled.namespace} {failed[-1].name}`")
+
+
+def _show_ticks(heading: str, ticks: list[str]) -> None:
+    if ticks:
+        show(f"{heading}: {name_some(ticks[:5], len(ticks))}")
 
 
 def _row(scheduled: Job) -> list[Part]:
@@ -56,7 +67,7 @@ def _row(scheduled: Job) -> list[Part]:
         spec.schedule,
         spec.time_zone or "UTC",
         upcoming,
-        f"{format_age(now - parse_time(runs[-1].scheduled_time))} ago" if runs else "-",
+        f"{format_age(now - _time_of(runs[-1], now))} ago" if runs else "-",
         _outcome(runs[-1]) if runs else "-",
         Styled(problem, "red") if problem else overdue or recent or "-",
     ]
@@ -66,9 +77,20 @@ def _run_row(run: Run) -> list[Part]:
     took = "-"
     if run.start_time and run.end_time:
         took = format_duration(parse_time(run.end_time) - parse_time(run.start_time))
-    when = f"{run.scheduled_time} (triggered)" if run.triggered else run.scheduled_time
-    # A driver's log ends with the cause.
-    return [run.name, when, _outcome(run), took, run.message.strip().rpartition("\n")[2] or "-"]
+    mark = " (again)" if run.rerun else " (triggered)" * run.triggered
+    return [run.name, run.scheduled_time + mark, _outcome(run), took, _cause(run) or "-"]
+
+
+def _time_of(run: Run, now: float) -> float:
+    """A tick that runs again is old, but its run is not."""
+    when = run.start_time if run.rerun else run.scheduled_time
+    return parse_time(when) if when else now
+
+
+def _cause(run: Run) -> str:
+    """The first line says what failed, and a driver's log, which follows it, ends with why."""
+    first, *log = run.message.strip().split("\n")
+    return ": ".join([first.partition(", last available logs")[0].rstrip(":"), *log[-1:]])
 
 
 def _outcome(run: Run) -> Styled:

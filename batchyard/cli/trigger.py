@@ -16,7 +16,7 @@ _START_WAIT_SECONDS = 15
 
 def trigger_run(connection: Connection, reference: str) -> None:
     scheduled = find_job(connection, reference, SCHEDULE_KINDS)
-    _refuse_if_invalid(scheduled)
+    refuse_if_invalid(scheduled)
     created = scheduled.obj["metadata"]["creationTimestamp"]
     earliest = earliest_trigger(created, scheduled.schedule_status.batchyard.last_trigger_time)
     when = max(int(time.time()), earliest)
@@ -35,11 +35,11 @@ def trigger_run(connection: Connection, reference: str) -> None:
         if others and scheduled.schedule.concurrency_policy == "Forbid":
             show(f"{scheduled.title} will start run {name} when {others[0]} has ended")
             return
-        _refuse_if_invalid(scheduled)
+        refuse_if_invalid(scheduled)
         time.sleep(0.2)
     show(f"{scheduled.title} is asked for run {name}, which has not started yet")
 
 
-def _refuse_if_invalid(scheduled: Job) -> None:
+def refuse_if_invalid(scheduled: Job) -> None:
     if problem := scheduled.schedule_status.batchyard.problem:
         raise Problem(f"{scheduled.title} can start no run: {problem}")

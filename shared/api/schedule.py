@@ -10,6 +10,8 @@ from shared.api.model import Count, Model, Time
 
 TRIGGER_ANNOTATION = "batchyard.io/trigger"
 """A time. Each new one asks for one run outside the schedule, at once."""
+RERUN_ANNOTATION = "batchyard.io/rerun"
+"""`NOW FROM/TO`. Each new one asks for the ticks from FROM to TO to run again."""
 SCHEDULED_TIME_VARIABLE = "BATCHYARD_SCHEDULED_TIME"
 LONGEST_RUN_SUFFIX = len("-1798200000")
 
@@ -35,6 +37,8 @@ class Run(Model):
     """The tick, or the time of the trigger."""
     triggered: bool = False
     """Whether it was asked for outside the schedule."""
+    rerun: bool = False
+    """Whether it runs a past tick again."""
     outcome: Outcome
     """Pending until it is started, then Running until it has ended."""
     uid: str = ""
@@ -49,6 +53,21 @@ class Run(Model):
         return self.outcome not in (Outcome.PENDING, Outcome.RUNNING)
 
 
+class Reruns(Model):
+    """The past ticks that were asked to run again."""
+
+    request: str = ""
+    """The latest request that was taken."""
+    refusal: str = ""
+    """Why the request in the annotation starts no run."""
+    waiting: list[Time] = []
+    """The ticks whose run has not been recorded yet, in the order of their turn."""
+    failed: list[Time] = []
+    """Those whose run did not succeed, since a request last found none waiting."""
+    last_serial: Annotated[int, Field(ge=0)] = 0
+    """The number in the name of the latest of these runs."""
+
+
 class ScheduleRecords(Model):
     """What batchyard must remember of the schedule. Do not edit it."""
 
@@ -60,6 +79,7 @@ class ScheduleRecords(Model):
     """The latest tick that was dropped for being past startingDeadlineSeconds."""
     last_trigger_time: Time | None = None
     """The latest trigger that became a run."""
+    reruns: Reruns | None = None
 
 
 class ScheduleStatus(Model):

@@ -10,9 +10,17 @@ from typing import Any
 from shared.api.events import Event, shorten
 from shared.api.model import Metadata
 from shared.api.resources import Json
-from shared.api.schedule import TRIGGER_ANNOTATION, Outcome, Run, ScheduleSpec, ScheduleStatus
+from shared.api.schedule import (
+    TRIGGER_ANNOTATION,
+    Outcome,
+    Reruns,
+    Run,
+    ScheduleSpec,
+    ScheduleStatus,
+)
 from shared.api.times import format_time, parse_time
 from shared.cron.dialect import parse_schedule
+from shared.cron.reruns import MAX_RERUNS, take_request
 from shared.cron.ticks import Elapsed, Every, Schedule
 from shared.errors import Problem
 
@@ -37,6 +45,7 @@ class RunHistory:
         self.last_tick = status.last_schedule_time
         self.last_missed = status.batchyard.last_missed_time
         self.last_trigger = status.batchyard.last_trigger_time
+        self.reruns = status.batchyard.reruns or Reruns()
         self.problem = ""
         self.next_tick: int | None = None
         self.events: list[Event] = []
@@ -56,6 +65,9 @@ class RunHistory:
     def end(self, run: Run, outcome: Outcome, message: str = "", at: str | None = None) -> None:
         end_time = at or format_time(self.now)
         self._update(run, {"outcome": outcome, "message": shorten(message), "end_time": end_time})
+        if run.rerun and outcome != Outcome.SUCCEEDED:  # The record of the run is soon forgotten.
+            failed = [*self.reruns.failed, run.scheduled_time][-MAX_RERUNS:]
+            self.reruns = self.reruns.model_copy(update={"failed": failed})
 
     def advance(self, template_problem: str = "") -> None:
         """Records the run that is due, if any. First record what became of the earlier ones."""
@@ -66,6 +78,10 @@ class RunHistory:
         if template_problem:
             return self._report_problem("ValidationFailed", template_problem)
 
+        self.reruns, refusals = take_request(
+            self.metadata, self.reruns, schedule, self._previous_tick(), self.now
+        )
+        self.events += refusals
         if not self.spec.suspend:
             self.next_tick = schedule.next_tick(self._previous_tick(), self.now)
         elapsed = None if self.spec.suspend else schedule.elapsed(self._previous_tick(), self.now)
@@ -79,6 +95,8 @@ class RunHistory:
             self.last_trigger = format_time(trigger)
             name = triggered_run_name(self.metadata.name, trigger)
             self._add_run(name, min(trigger, self.now), triggered=True)
+        elif self._rerun_is_next(tick_is_due=elapsed is not None):
+            self._add_rerun()
         elif elapsed:
             self._add_scheduled_run(schedule, elapsed)
         return None
@@ -95,6 +113,7 @@ class RunHistory:
             "problem": self.problem,
             "last_missed_time": self.last_missed,
             "last_trigger_time": self.last_trigger,
+            "reruns": None if self.reruns == Reruns() else self.reruns,
         }
 
     def _update(self, run: Run, changes: Json) -> Run:
@@ -107,8 +126,7 @@ class RunHistory:
             self.events.append(Event(reason, self.problem, warning=True))
 
     def _previous_tick(self) -> int:
-        times = [each for each in (self.last_tick, self.last_missed) if each]
-        return int(max(map(parse_time, times or [self.metadata.creation_timestamp])))
+        return previous_tick(self.metadata.creation_timestamp, self.last_tick, self.last_missed)
 
     def _is_too_late(self, tick: float) -> bool:
         deadline = self.spec.starting_deadline_seconds
@@ -153,12 +171,31 @@ class RunHistory:
         shares_minutes = isinstance(schedule, Every) and schedule.seconds < 60
         self._add_run(f"{self.metadata.name}-{tick if shares_minutes else tick // 60}", tick)
 
-    def _add_run(self, name: str, time: int, *, triggered: bool = False) -> None:
+    def _rerun_is_next(self, *, tick_is_due: bool) -> bool:
+        """They run one at a time and replace no run. They take turns with the ticks that come due,
+        so that neither waits for ever."""
+        allows_others = self.spec.concurrency_policy == "Allow"
+        if not self.reruns.waiting or any(run.rerun or not allows_others for run in self.active):
+            return False
+        is_turn = self.spec.concurrency_policy == "Forbid" and not any(
+            r.rerun for r in self.runs[-1:]
+        )
+        return is_turn or not tick_is_due
+
+    def _add_rerun(self) -> None:
+        """A tick may run many times, so the name is made from the present and never repeats."""
+        tick, *waiting = self.reruns.waiting
+        serial = max(self.now, self.reruns.last_serial + 1)
+        self.reruns = self.reruns.model_copy(update={"waiting": waiting, "last_serial": serial})
+        name = f"{self.metadata.name}-r{serial:x}"
+        self._add_run(name, int(parse_time(tick)), triggered=True, rerun=True)
+
+    def _add_run(self, name: str, time: int, **marks: bool) -> None:
         if self.spec.concurrency_policy == "Replace":
             for run in self.active:
                 self.end(run, Outcome.REPLACED, f"replaced by {name}")
         when = format_time(time)
-        run = Run(name=name, scheduled_time=when, triggered=triggered, outcome=Outcome.PENDING)
+        run = Run(name=name, scheduled_time=when, outcome=Outcome.PENDING, **marks)
         self.runs.append(run)
 
     def _new_trigger(self) -> int | None:
@@ -191,6 +228,11 @@ class RunHistory:
             return f"it is from before the last trigger, {self.last_trigger}"
         name = triggered_run_name(self.metadata.name, time)
         return f"it has had its run, {name}" if any(run.name == name for run in self.runs) else ""
+
+
+def previous_tick(created: str, last_tick: str | None, last_missed: str | None) -> int:
+    times = [each for each in (last_tick, last_missed) if each]
+    return int(max(map(parse_time, times or [created])))
 
 
 def earliest_trigger(created: str, last_trigger: str | None) -> int:

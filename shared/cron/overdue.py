@@ -32,7 +32,7 @@ def _last_success(created: str, status: ScheduleStatus) -> tuple[int, int]:
         return end, end - start
     if isinstance(status, CronStatus) and status.last_successful_time:
         return int(parse_time(status.last_successful_time)), 0
-    if runs := status.batchyard.runs:
+    if runs := [run for run in status.batchyard.runs if not run.rerun]:
         return int(parse_time(runs[0].scheduled_time)) - 1, 0
     return int(parse_time(status.last_schedule_time or created)), 0
 

@@ -30,6 +30,10 @@ class Every:
     def next_tick(self, previous: int, now: int) -> int:
         return previous + (max(now - previous, 0) // self.seconds + 1) * self.seconds
 
+    def first_tick_from(self, known_tick: int, moment: int) -> int:
+        """At or after `moment`, which may lie before `known_tick`."""
+        return moment + (known_tick - moment) % self.seconds
+
     def elapsed(self, previous: int, now: int) -> Elapsed | None:
         ticks = (now - previous) // self.seconds
         return Elapsed(ticks, previous + ticks * self.seconds) if ticks > 0 else None
@@ -47,6 +51,9 @@ class Cron:
 
     def next_tick(self, previous: int, now: int) -> int:
         return int(self._after(croniter(self.expression), max(previous, now)).timestamp())
+
+    def first_tick_from(self, known_tick: int, moment: int) -> int:
+        return self.next_tick(moment - 1, moment - 1)
 
     def elapsed(self, previous: int, now: int) -> Elapsed | None:
         """Counts each day's ticks at once, so that a year's outage does not take 500,000 steps."""

@@ -104,7 +104,10 @@ def get(
 @namespaced
 def logs(
     connect: Connect,
-    job: Annotated[str, _JOB],
+    job: Annotated[
+        str,
+        Argument(metavar="JOB", help=f"{_JOB_HELP} Or a run's name.", autocompletion=names.jobs),
+    ],
     follow: Annotated[
         bool, Option("--follow", "-f", help="Go on, across restarts, until the job ends.")
     ] = False,

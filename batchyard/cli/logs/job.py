@@ -8,15 +8,16 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from batchyard.cli.logs.container import ContainerLog, ContainerRun, Line, latest_runs
-from batchyard.cli.logs.ray_driver import has_submitter_pod, show_driver_log
+from batchyard.cli.logs.ray_driver import explain_no_log, has_submitter_pod, show_driver_log
+from batchyard.cli.logs.runs import explain_run_without_log, find_job_or_run, is_latest
 from batchyard.cli.wait import summaries
 from batchyard.client.connection import Connection
 from batchyard.client.following import follow
-from batchyard.client.jobs import find_job
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, note, show, show_error
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, Json
+from shared.api.schedule import Run
 from shared.api.volcano.array import ARRAY_INDEX_LABEL
 from shared.errors import Problem
 from shared.kube.errors import ApiError
@@ -56,14 +57,39 @@ def show_logs(
     connection: Connection, reference: str, wanted: LogFilter, *, following: bool
 ) -> bool:
     """False if some container's log could not be read."""
-    job, task = find_job(connection, reference), wanted.task
+    (job, run), task = find_job_or_run(connection, reference), wanted.task
     if job.kind.resource == RAY_JOB:
         if task is not None or wanted.index is not None:
             flag = "--index" if task is None else "--task"
             raise Problem(f"{job.title} has one log, its driver's: leave out {flag}")
-        if not has_submitter_pod(job):
-            show_driver_log(connection, job, wanted.tail, following=following)
+        if run is None and not has_submitter_pod(job):
+            if not show_driver_log(connection, job, wanted.tail, following=following):
+                for line in explain_no_log(connection, job):
+                    note(line)
             return True
+    if run:
+        return _show_run_log(connection, job, run, wanted, following=following)
+    return _show_pod_logs(connection, job, wanted, following=following)
+
+
+def _show_run_log(
+    connection: Connection, schedule: Job, run: Run, wanted: LogFilter, *, following: bool
+) -> bool:
+    """For a run that has no job of its own: a RayJob runs in place, and old jobs are deleted."""
+    if schedule.kind.resource == RAY_JOB:
+        if show_driver_log(
+            connection, schedule, wanted.tail, following=following, run_name=run.name
+        ):
+            return True
+        if has_submitter_pod(schedule) and is_latest(schedule, run):
+            return _show_pod_logs(connection, schedule, wanted, following=False)
+    for line in explain_run_without_log(schedule, run):
+        note(line)
+    return True
+
+
+def _show_pod_logs(connection: Connection, job: Job, wanted: LogFilter, *, following: bool) -> bool:
+    task = wanted.task
     if task is not None and task not in (tasks := job.kind.tasks(job.obj)):
         raise Problem(f"{job.title} has no task {task}: it has {', '.join(tasks) or 'none'}")
     errors = []

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from batchyard.cli.logs.container import terminal_lines
 from batchyard.client.connection import Connection
 from batchyard.client.kinds import Job
-from batchyard.client.text import note, show
+from batchyard.client.text import show
 from shared.api.conditions import is_true
 from shared.api.objects import is_being_deleted
 from shared.api.ray.cluster import RAY_CLUSTER, RayCluster
@@ -25,21 +25,22 @@ def has_submitter_pod(job: Job) -> bool:
     return RayJob.read(job.obj).spec.submission_mode == SubmissionMode.K8S_JOB
 
 
-def show_driver_log(connection: Connection, job: Job, tail: int | None, *, following: bool) -> None:
+def show_driver_log(
+    connection: Connection, job: Job, tail: int | None, *, following: bool, run_name: str = ""
+) -> bool:
+    """False if Ray has none. `run_name` chooses one run of a job that has a schedule."""
     if following:
-        lines, shown = follow_driver_log(connection, job, tail), tail == 0
+        lines, found = follow_driver_log(connection, job, tail, run_name), tail == 0
     else:
-        log = _fetch(connection, job)
-        lines, shown = _last_lines(log, tail), bool(log)
+        log = _fetch(connection, job, run_name)
+        lines, found = _last_lines(log, tail), bool(log)
     for line in lines:
         show(line)
-        shown = True
-    if not shown:
-        for line in _explain_no_log(connection, job):
-            note(line)
+        found = True
+    return found
 
 
-def _explain_no_log(connection: Connection, job: Job) -> Iterator[str]:
+def explain_no_log(connection: Connection, job: Job) -> Iterator[str]:
     ray_job = RayJob.read(connection.kube.get(RAY_JOB, job.namespace, job.name) or job.obj)
     status, no_log = ray_job.status, f"{job.title} has no log in Ray"
     runs = [run for run in status.batchyard.runs if run.has_ended]
@@ -61,15 +62,17 @@ def _explain_no_log(connection: Connection, job: Job) -> Iterator[str]:
     yield from _lines(message)
 
 
-def follow_driver_log(connection: Connection, job: Job, tail: int | None = None) -> Iterator[str]:
-    """Through retries and scheduled runs, until the job has an outcome."""
+def follow_driver_log(
+    connection: Connection, job: Job, tail: int | None = None, run_name: str = ""
+) -> Iterator[str]:
+    """Through retries and scheduled runs, until the job has an outcome or the named run ends."""
     current, shown = None, 0
     while True:
-        if (source := _source(job)) != current and source:
+        if (source := _source(job, run_name)) != current and source:
             current, shown = source, 0
-        has_ended = job.summary().outcome is not None
+        has_ended = _has_ended(job, run_name)
         try:
-            log = _fetch(connection, job)
+            log = _fetch(connection, job, run_name)
         except Problem:  # The head is not up yet, or is on its way out.
             log = ""
         end = len(log) if has_ended else log.rfind("\n") + 1
@@ -84,8 +87,14 @@ def follow_driver_log(connection: Connection, job: Job, tail: int | None = None)
         job = Job(job.kind, latest)
 
 
-def _fetch(connection: Connection, job: Job) -> str:
-    if (source := _source(job)) is None:
+def _has_ended(job: Job, run_name: str) -> bool:
+    if not run_name:
+        return job.summary().outcome is not None
+    return all(run.has_ended for run in job.schedule_status.batchyard.runs if run.name == run_name)
+
+
+def _fetch(connection: Connection, job: Job, run_name: str) -> str:
+    if (source := _source(job, run_name)) is None:
         return ""
     cluster, submission_id = source
     try:
@@ -104,13 +113,15 @@ def _has_head(connection: Connection, job: Job, name: str) -> bool:
     return is_true(RayCluster.read(found).status.conditions, HEAD_READY)
 
 
-def _source(job: Job) -> tuple[str, str] | None:
-    """The cluster and the submission id of the current attempt, or else of the latest run."""
+def _source(job: Job, run_name: str) -> tuple[str, str] | None:
+    """The cluster and the submission id of the named run, the current attempt or the latest run."""
     ray_job = RayJob.read(job.obj)
     status, spec = ray_job.status, ray_job.spec
     cluster = status.ray_cluster_name or spec.selected_cluster
-    started = [run for run in status.batchyard.runs if run.start_time]
-    submission_id = status.job_id or (started and submission_id_of_run(job.name, spec, started[-1]))
+    runs = [run for run in status.batchyard.runs if run.start_time and run_name in ("", run.name)]
+    # The spec that the current attempt began with may have been edited since.
+    current = "" if run_name and all(run.has_ended for run in runs) else status.job_id
+    submission_id = current or (runs and submission_id_of_run(job.name, spec, runs[-1]))
     return (cluster, submission_id) if cluster and submission_id else None
 
 
