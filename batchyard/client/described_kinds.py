@@ -22,7 +22,7 @@ _TAKEN = ("job", "cronjob", "pod", "deployment", "statefulset")
 """A described kind of such a name is printed with its group."""
 
 
-def _descriptions() -> list[Description]:
+def descriptions() -> list[Description]:
     """Loading all the settings would slow down every command."""
     path = os.environ.get("BATCHYARD_JOB_KINDS")
     return described_kinds(Scope(job_kinds=read_job_kinds(Path(path)) if path else ()))
@@ -98,5 +98,5 @@ def _kind(kinds: list[Description], kind: Description) -> Kind:
     )
 
 
-_DESCRIBED = _descriptions()
+_DESCRIBED = descriptions()
 DESCRIBED_KINDS = [_kind(_DESCRIBED, each) for each in _DESCRIBED]

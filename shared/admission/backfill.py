@@ -74,10 +74,12 @@ class Backfill:
         """For a Workload that cannot start. Returns a test for those of its equivalence class that
         may start all the same, as their time limits are shorter."""
         queue, delayed = request.queue, list(spare.refused_by) if spare else []
-        if delayed:
-            self._decisions.held_back[queue.name] = delayed[0].entry.uid
         if queue.backfills and queue not in self.reservations:
             self._reserve(entry, request)
+        if not delayed:
+            return None
+        assert entry.class_id
+        self._decisions.held_back[entry.class_id] = delayed[0].entry.uid
         latest = max((each.at for each in delayed if each.at is not None), default=0)
         if latest <= self._now or queue.spec.check_rules:
             return None
@@ -245,6 +247,8 @@ class _Departures:
 
     def _assign_after(self, count: int) -> Assignment | None:
         self._move_to(count)
+        if not self._request.has_room(self._future.quota):
+            return None
         return assign(self._request, self._future, lambda _: None)
 
     def _move_to(self, count: int) -> None:

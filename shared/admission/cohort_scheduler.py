@@ -166,6 +166,8 @@ class CohortScheduler:
     def _offer(self, queue: ClusterQueueInfo) -> _Offer | None:
         """Drops the classes that cannot be served, as no later decision frees quota for them."""
         heads, strict = self._heads[queue], queue.is_strict
+        policy = queue.spec.preemption
+        preempts = {policy.within_cluster_queue, policy.reclaim_within_cohort} != {"Never"}
         while heads:
             head, request = heads[0], heads[0].evaluation.request
             request = request and request.of(head.entry)
@@ -173,9 +175,11 @@ class CohortScheduler:
                 request = None
             if strict and self._nominator.has_one_ahead(queue, head.rank):
                 break
-            spare = self._backfill.spare_for(head.entry, queue, self._quota)
-            if request and (assignment := self._assign(head.entry, request, spare)):
-                return _Offer(head, request, assignment, spare)
+            spare = None
+            if request and (preempts or request.has_room(self._quota)):
+                spare = self._backfill.spare_for(head.entry, queue, self._quota)
+                if assignment := self._assign(head.entry, request, spare):
+                    return _Offer(head, request, assignment, spare)
             if strict:
                 self._withhold(request)
                 break

@@ -32,7 +32,7 @@ class Decisions:
     reserved_for: dict[str, float | None] = field(default_factory=dict)
     """By uid, the Workloads that backfill keeps room for, and from when, if that is known."""
     held_back: dict[str, str] = field(default_factory=dict)
-    """By ClusterQueue, a Workload whose reservation has kept one of that queue from starting."""
+    """By EquivalenceClass, the uid of a Workload whose reservation alone keeps it waiting."""
     rechecks: dict[str, float] = field(default_factory=dict)
     """By ClusterQueue, the next time at which a decision can change though nothing else does."""
     backlog: list[str] = field(default_factory=list)

@@ -3,9 +3,9 @@
 The result is what it asks for and from which flavors, or why it cannot be admitted at all.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
 from shared.admission.entries import Entry, EquivalenceClass, Shape
@@ -17,6 +17,7 @@ from shared.admission.quota import (
     LARGEST_AMOUNT,
     Allocation,
     FlavorResource,
+    QuotaUsage,
     Usage,
     flavor_resource,
     total,
@@ -80,6 +81,22 @@ class QuotaRequest:
             else each.count
             for index, each in enumerate(self.shape.pod_sets)
         ]
+
+    def has_room(self, quota: QuotaUsage) -> bool:
+        """A quick test, which all that fit now pass, and most of a backlog fails."""
+        node = self.queue.node
+        for options in self._least_usages:
+            for usage in options:
+                if all(amount <= quota.available(node, pair) for pair, amount in usage):
+                    break
+            else:
+                return False
+        return True
+
+    @cached_property
+    def _least_usages(self) -> list[list[Iterable[tuple[FlavorResource, int]]]]:
+        counts = self.least_counts
+        return [[g.usage(flavor, counts).items() for flavor in g.flavors] for g in self.groups]
 
     def step(self, pod_set: int) -> int:
         return self.placing.step(pod_set) if self.placing else 1

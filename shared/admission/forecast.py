@@ -8,7 +8,7 @@ import copy
 import heapq
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain
 from typing import NamedTuple
@@ -40,12 +40,11 @@ class Moment:
 
 
 class Forecast:
-    def __init__(self, snapshot: Snapshot, workloads: Mapping[str, Json], now: float) -> None:
-        """`workloads` are the snapshot's, trimmed and by uid. They say what a victim asks for."""
+    def __init__(self, snapshot: Snapshot, now: float) -> None:
         self.snapshot = _copy(snapshot)
         """As it is after the last moment that was yielded."""
         self.now = now
-        self._workloads = dict(workloads)
+        self._workloads = self.snapshot.workloads
         self._run_times: dict[str, float] = {}
         self._ends: list[tuple[float, str]] = []
         self._end_of: dict[str, float] = {}
@@ -177,5 +176,6 @@ def _released(workload: Json, executed_seconds: int, preemptions: int) -> Json:
 def _copy(snapshot: Snapshot) -> Snapshot:
     """Entries, classes and objects are replaced and never changed, so the copy shares them."""
     objects = chain.from_iterable(each.values() for each in snapshot.objects.values())
-    shared = chain(snapshot.entries.values(), snapshot.classes.values(), objects)
+    tables = snapshot.entries, snapshot.classes, snapshot.workloads
+    shared = chain(objects, *(table.values() for table in tables))
     return copy.deepcopy(snapshot, {id(each): each for each in shared})

@@ -48,6 +48,8 @@ class Snapshot:
         self.classes: dict[str, EquivalenceClass] = {}
         self.consumption: dict[str, Consumption] = {}
         self.inventory = Inventory()
+        self.workloads: dict[str, Json] = {}
+        """Trimmed, by uid. Only a forecast needs them, to tell what a victim asks for next."""
 
         # These follow from the above. The indexes from `holders` on are by ClusterQueue.
         self.members = Index(lambda entry: entry.class_id)

@@ -46,20 +46,28 @@ def list_if_allowed(
         return None
 
 
-def take_snapshot(kube: Kube) -> Snapshot | None:
-    """None if the person may not read all that it needs."""
+def list_cluster(kube: Kube) -> dict[Resource, list[Json]] | None:
+    """None if the person may not read all that a snapshot needs."""
     answers = ((resource, list_if_allowed(kube, resource)) for resource in RESOURCES)
     listed = {resource: found for resource, found in answers if found is not None}
-    return snapshot_of(kube, listed) if listed.keys() >= _NEEDED else None
+    return listed if listed.keys() >= _NEEDED else None
+
+
+def take_snapshot(kube: Kube) -> Snapshot | None:
+    return snapshot_of(kube, listed) if (listed := list_cluster(kube)) else None
 
 
 def require_snapshot(kube: Kube) -> Snapshot:
-    if (snapshot := take_snapshot(kube)) is None:
+    return snapshot_of(kube, require_cluster(kube))
+
+
+def require_cluster(kube: Kube) -> dict[Resource, list[Json]]:
+    if (listed := list_cluster(kube)) is None:
         raise Problem(
             "you may not list the queues, flavors and Workloads of the whole cluster: ask for"
             f" that right, or try `kubectl get {CLUSTER_QUEUE.plural},localqueues`"
         )
-    return snapshot
+    return listed
 
 
 def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapshot:
@@ -82,6 +90,7 @@ def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapsh
 
 def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
     uid = trimmed["metadata"]["uid"]
+    snapshot.workloads[uid] = trimmed
     try:
         workload = WorkloadInfo.read(trimmed)
         entry, its_class = entry_of(workload)
@@ -89,9 +98,7 @@ def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
     except READ_ERRORS:
         snapshot.put_entry(uid, entry_of_unreadable(trimmed, None))
         return
-    if entry.class_id:
-        snapshot.put_class(entry.class_id, its_class)
-    snapshot.put_entry(uid, entry)
+    snapshot.put_workload(entry, its_class)
 
 
 def _list_nodes(kube: Kube, snapshot: Snapshot) -> None:

@@ -68,7 +68,7 @@ def replay(
         raise Problem(f"{title}: no queue has quota for {terms.resource}: give another --resource")
     start = trace.jobs[0].submit
     outcome = Outcome(title, terms.resource, capacity, use=[(start, 0)])
-    forecast, tally = Forecast(snapshot, {}, start), _Tally(outcome, trace)
+    forecast, tally = Forecast(snapshot, start), _Tally(outcome, trace)
     for moment in forecast.run(arrivals(trace, snapshot.config, terms)):
         tally.count(moment)
         on_progress(len(outcome.runs))
