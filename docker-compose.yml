@@ -43,7 +43,14 @@ x-client: &client
   environment: &client-environment
     <<: *environment
     KUBECONFIG: /kube/config
-  volumes: ["kube:/kube:ro"]
+    BATCHYARD_KUEUE_CONFIG: ${KUEUE_CONFIG_FILE:+/given/kueue.yaml}
+  volumes:
+    - kube:/kube:ro
+    - type: bind
+      source: ${KUEUE_CONFIG_FILE:-/dev/null}
+      target: /given/kueue.yaml
+      read_only: true
+      bind: {create_host_path: false}
   extra_hosts: ["host.docker.internal:host-gateway"]
   depends_on:
     redis: {condition: service_healthy}

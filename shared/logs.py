@@ -10,7 +10,7 @@ import structlog
 from structlog.typing import EventDict, Processor
 
 from shared.errors import Problem
-from shared.settings import settings
+from shared.settings import describe_unserved, settings
 
 log = structlog.get_logger()
 current_key: ContextVar[str] = ContextVar("key", default="")
@@ -73,3 +73,5 @@ def configure_logging() -> None:
     )
     logging.basicConfig(handlers=[libraries], level=max(level, logging.WARNING), force=True)
     logging.captureWarnings(True)
+    if unserved := describe_unserved(settings()):
+        log.warning(unserved)

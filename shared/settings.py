@@ -10,6 +10,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from urllib3.util import parse_url
 
 from shared.api.kueue.configuration import WITHOUT_A_FILE, ConfigurationFile, whole_seconds
+from shared.api.managed import unknown_frameworks
 from shared.api.registrations import check_disabled, with_their_parts
 from shared.api.scope import Scope, check_namespaces, names_in
 from shared.errors import Problem
@@ -140,6 +141,13 @@ def settings() -> Settings:
     from_file = _variables_in(given.kueue) if given.kueue_config else {}
     unset = from_file.keys() - given.model_fields_set
     return given.model_copy(update={name: from_file[name] for name in unset})
+
+
+def describe_unserved(given: Settings) -> str:
+    """Empty if all that the Configuration file asks for has an effect."""
+    unknown = unknown_frameworks(given.kueue, given.scope)
+    names = [*given.kueue.unserved, *(f"integrations.frameworks[{name}]" for name in unknown)]
+    return f"{given.kueue_config}: batchyard does not serve {', '.join(names)}" if names else ""
 
 
 def _variables_in(file: ConfigurationFile) -> dict[str, object]:

@@ -21,6 +21,7 @@ from shared.errors import Problem
 
 FLOWER_USER = "admin"
 
+_FILE_VARIABLES = ("BATCHYARD_JOB_KINDS", "BATCHYARD_KUEUE_CONFIG")
 _SERVICES = {
     "watch": ["batchyard", "watch"],
     "worker": ["celery", "-A", "workers", "worker"],
@@ -77,6 +78,8 @@ class Cluster(ControlPlane):
         environment = {key: text for key, text in os.environ.items() if not key.startswith(foreign)}
         environment |= {"KUBECONFIG": str(self.kubeconfig), "BATCHYARD_REDIS_URL": self.redis_url}
         environment["TMPDIR"] = str(self.state.run)  # A killed worker leaves its files behind.
+        for variable in filter(environment.get, _FILE_VARIABLES):  # It runs in another folder.
+            environment[variable] = str(Path(environment[variable]).absolute())
         command = [*PYTHON_MODULE, *arguments]
         return Component(name, command, self.state, self.lock, environment)
 

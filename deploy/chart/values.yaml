@@ -15,6 +15,9 @@ disabledControllers: []
 # Environment variables for every process, such as BATCHYARD_FAIR_SHARING: true.
 settings: {}
 
+# Kueue's Configuration: its fields, or the whole file by --set-file kueueConfig=FILE.
+kueueConfig:
+
 install:
   # Runs `batchyard install` before each install and upgrade. Its rights last only while it runs.
   enabled: true

@@ -6,7 +6,7 @@ It knows the keys that do have one, so a misspelt or newer key is found too.
 from collections.abc import Iterator, Set
 
 from shared.api.events import Event
-from shared.api.kueue.common import GATED_BY_ANNOTATION
+from shared.api.kueue.common import GATED_BY_ANNOTATION, PREBUILT_NAME
 from shared.api.resources import Json
 
 KUEUE_PREFIXES = ("kueue.x-k8s.io/", "provreq.kueue.x-k8s.io/")
@@ -24,7 +24,11 @@ _JOB_LABELS = {
     *_keys(_KUEUE, "queue-name priority-class max-exec-time-seconds prebuilt-workload-name"),
     *_keys(_VOLCANO, "queue-name job-type cronjob-name"),
 }
-_JOB_ANNOTATIONS = {GATED_BY_ANNOTATION, f"{_VOLCANO}/cronjob-scheduled-timestamp"}
+_JOB_ANNOTATIONS = {
+    GATED_BY_ANNOTATION,
+    PREBUILT_NAME,
+    f"{_VOLCANO}/cronjob-scheduled-timestamp",
+}
 _BATCH_JOB_ANNOTATIONS = _keys(_KUEUE, "job-min-parallelism job-completions-equal-parallelism")
 _POD_LABELS = _keys(_KUEUE, "podset local-queue-name cluster-queue-name")
 _POD_ANNOTATIONS = {

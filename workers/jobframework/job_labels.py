@@ -15,6 +15,7 @@ from shared.api.objects import pick
 from shared.api.resources import Json, Resource
 from shared.errors import Problem
 from shared.kube.client import Kube
+from shared.settings import settings
 from workers.jobframework.request import QuotaRequest
 from workers.jobframework.topology_requests import job_problem
 
@@ -24,7 +25,7 @@ PRIORITY_CLASS = Resource(
 
 _PRIORITY_LABEL = f"{GROUP}/priority-class"
 _TIME_LIMIT_LABEL = f"{GROUP}/max-exec-time-seconds"
-_PREBUILT_LABEL = f"{GROUP}/prebuilt-workload-name"
+_TIME_LIMIT = "maximumExecutionTimeSeconds"
 
 
 class CannotQueue(Problem):
@@ -41,11 +42,8 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
     is_from_label = any(ref and ref["group"] == GROUP for ref in (present, wanted))
     if "priority" not in spec or (present != wanted and (is_from_label or not is_reserved)):
         changes |= _read_priority(kube, wanted)
-    if not is_reserved:
-        if _PREBUILT_LABEL in labels:
-            raise CannotQueue(f"the label {_PREBUILT_LABEL} is not served: remove it")
-        if (limit := _time_limit(labels)) != spec.get("maximumExecutionTimeSeconds"):
-            changes["maximumExecutionTimeSeconds"] = limit
+    if not is_reserved and (limit := _time_limit(labels)) != spec.get(_TIME_LIMIT):
+        changes[_TIME_LIMIT] = limit
     patch: Json = {"spec": changes} if changes else {}
 
     own, its = (o["metadata"].get("annotations", {}) for o in (job, workload))
@@ -63,6 +61,12 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
 def _is_backfilled(workload: Json) -> bool:
     conditions = workload["status"].get("conditions", ())
     return any((each["type"], each["status"]) == (BACKFILLED, "True") for each in conditions)
+
+
+def copied_labels(job: Json) -> dict[str, str]:
+    return pick(
+        job["metadata"].get("labels", {}), *settings().kueue.integrations.label_keys_to_copy
+    )
 
 
 def _topology(of_job: dict[str, str], request: QuotaRequest, workload: Json) -> Json:

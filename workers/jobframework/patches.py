@@ -98,6 +98,10 @@ def _adopted(workload: JobWorkload, request: QuotaRequest, now: float) -> dict[s
     }
 
 
+def out_of_sync(workload: JobWorkload, why: str, now: float) -> Json:
+    return {"status": _conditions(workload, now, (FINISHED, True, "OutOfSync", why))}
+
+
 def _finished(workload: JobWorkload, request: QuotaRequest, now: float) -> Json:
     assert request.completion
     reason = "Succeeded" if request.completion.succeeded else "Failed"

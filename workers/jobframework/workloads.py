@@ -15,7 +15,7 @@ from shared.api.resources import Json, Resource
 from shared.errors import Problem
 from shared.kube.errors import AlreadyExists, ApiError, Conflict, NotFound
 from shared.settings import settings
-from workers.jobframework import decide, job_labels, patches, placement
+from workers.jobframework import decide, job_labels, patches, placement, prebuilt
 from workers.jobframework.job_workload import JobWorkload, pods_of, workload_name
 from workers.jobframework.leaves import Selector
 from workers.jobframework.pod_sets import shape_digest, shape_of
@@ -122,13 +122,20 @@ class WorkloadManager:
         return placed
 
     def sync(self, job: Json, request: QuotaRequest, may_free: MayFree) -> None:
-        self.error = ""
+        self.error, named = "", prebuilt.named_by(job)
         try:
-            self._apply_changes(request, may_free)
-            if ask := decide.next_workload(self.all, request):
+            if named and self.all and prebuilt.replaces(named, self.all[0]):
+                request = replace(request, wanted=frozenset())
+            self._apply_changes(request, may_free, named)
+            if (ask := decide.next_workload(self.all, request)) and named and not self.all:
+                self._claim(named, request)
+            elif ask:
                 self._create(job, request, ask)
             for workload in self.all if request.wanted and not request.completion else ():
-                self._follow_metadata(job, request, workload)
+                if workload.name == named:
+                    prebuilt.check_unfinished(workload)
+                else:
+                    self._follow_metadata(job, request, workload)
         except job_labels.CannotQueue as problem:
             self.error = str(problem)
             self.recheck_at = self._ctx.now + 5 * _RECHECK_SECONDS
@@ -177,14 +184,18 @@ class WorkloadManager:
             raise Problem(f"it was admitted to the ResourceFlavor {name}, which is gone: create it")
         return ResourceFlavor.read(flavor)
 
-    def _apply_changes(self, request: QuotaRequest, may_free: MayFree) -> None:
-        for change in decide.changes(self.all, request):
+    def _apply_changes(self, request: QuotaRequest, may_free: MayFree, named: str = "") -> None:
+        """`named` is the job's prebuilt Workload, if it has one."""
+        for usual in decide.changes(self.all, request):
+            change, patch = prebuilt.instead_of(usual, named, request, self._ctx.now)
             if change.frees and not may_free(change.frees):
                 self.recheck_at = self._ctx.now + _RECHECK_SECONDS
             elif change.action is decide.Action.DELETE:
                 self._ctx.kube.delete(WORKLOAD, change.workload.obj)
-            else:
+            elif patch is None:
                 self._patch(change.workload, patches.patch_for(change, request, self._ctx.now))
+            elif patch:
+                self._patch(change.workload, patch)
 
     def _patch(self, workload: JobWorkload, patch: Json) -> None:
         version = {"resourceVersion": workload.obj["metadata"]["resourceVersion"]}
@@ -202,7 +213,8 @@ class WorkloadManager:
         workload["metadata"] |= identity
         workload["metadata"] |= {"namespace": key.namespace, "finalizers": [IN_USE_FINALIZER]}
         workload["metadata"]["annotations"] |= annotations
-        workload["metadata"]["labels"] |= self._own_labels
+        labels = job_labels.copied_labels(job) | workload["metadata"]["labels"]
+        workload["metadata"]["labels"] = labels | self._own_labels
         added = job_labels.workload_patch(self._ctx.kube, job, request, workload)
         workload["metadata"]["annotations"] |= added.get("metadata", {}).get("annotations", {})
         workload["spec"] |= {name: v for name, v in added["spec"].items() if v is not None}
@@ -210,6 +222,17 @@ class WorkloadManager:
             self._ctx.kube.create(WORKLOAD, WORKLOAD.manifest(**workload))
         except AlreadyExists:
             self._relabel(identity["name"])
+
+    def _claim(self, name: str, request: QuotaRequest) -> None:
+        key = self._ctx.key
+        if (live := self._ctx.kube.get(WORKLOAD, key.namespace, name)) is None:
+            raise job_labels.CannotQueue(f"its prebuilt Workload {name} does not exist: create it")
+        workload, marks = JobWorkload.read(live), self.identity(0)
+        marks["labels"] = self._own_labels
+        marks["annotations"] = marks.get("annotations", {}) | {JOB_NAME_ANNOTATION: key.name}
+        prebuilt.check_available(workload, key.uid, request.queue)
+        self._patch(workload, prebuilt.claim(workload, marks, request, self._ctx.now))
+        self.recheck_at = self._ctx.now + _RECHECK_SECONDS  # A patch that fails brings no mail.
 
     def _follow_metadata(self, job: Json, request: QuotaRequest, workload: JobWorkload) -> None:
         if workload.deleting or workload.awaits_adoption:

@@ -55,7 +55,7 @@ def install(
     from batchyard.client.connection import connect
     from batchyard.install.apply import install, manifests
     from batchyard.install.yaml_stream import as_yaml
-    from shared.settings import settings
+    from shared.settings import describe_unserved, settings
 
     if dry_run and take_over:
         raise Problem("applying YAML cannot take over: run --take-over first, without --dry-run")
@@ -63,6 +63,8 @@ def install(
         raise Problem("--mutating-policy is only for --dry-run: leave it out")
     if save_to and not take_over:
         raise Problem("--save-to is only for --take-over: leave it out")
+    if unserved := describe_unserved(settings()):
+        warn(unserved)
     has_policies = settings().scope.runs("batch")
     if dry_run:
         version = _policy_version(mutating_policy, kubeconfig, context) if has_policies else None

@@ -4,10 +4,13 @@ and container, and optionally account (if it calls the API server), secretVolume
 */}}
 {{- define "batchyard.pod" -}}
 {{- $pods := .root.Values.pods -}}
+{{- $files := ternary "" (include "batchyard.files" .root) (eq .component "redis") -}}
+{{- /* The files are read once, at the start, so a change must replace the pods. */ -}}
+{{- $checksum := ternary (dict "checksum/config" (sha256sum $files)) (dict) (ne $files "") -}}
 metadata:
   labels:
     {{- merge (include "batchyard.componentSelector" . | fromYaml) ($pods.labels | default dict) | toYaml | nindent 4 }}
-  {{- with $pods.annotations }}
+  {{- with merge $checksum ($pods.annotations | default dict) }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
@@ -54,6 +57,9 @@ spec:
         capabilities: {drop: [ALL]}
       volumeMounts:
         - {name: tmp, mountPath: /tmp}
+        {{- if $files }}
+        - {name: config, mountPath: /etc/batchyard/config, readOnly: true}
+        {{- end }}
         {{- range $name, $secret := .secretVolumes }}
         {{- if $secret }}
         - {name: {{ $name }}, mountPath: /etc/batchyard/{{ $name }}, readOnly: true}
@@ -61,6 +67,11 @@ spec:
         {{- end }}
   volumes:
     - {name: tmp, emptyDir: {}}
+    {{- if $files }}
+    - name: config
+      configMap:
+        name: {{ include "batchyard.name" .root }}-{{ ternary "install-config" "config" (eq .component "install") }}
+    {{- end }}
     {{- range $name, $secret := .secretVolumes }}
     {{- if $secret }}
     - {name: {{ $name }}, secret: {secretName: {{ quote $secret }}}}

@@ -1,5 +1,6 @@
 """Kueue's ClusterQueue."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -33,10 +34,18 @@ class Requirement(Model):
         ),
     )
 
+    def is_met_by(self, labels: Mapping[str, str]) -> bool:
+        has_it = labels.get(self.key) in self.values if self.values else self.key in labels
+        return has_it == (self.operator in ("In", "Exists"))
+
 
 class LabelSelector(Model):
     match_labels: dict[str, str] = {}
     match_expressions: Annotated[list[Requirement], Field(max_length=64)] = []
+
+    def selects(self, labels: Mapping[str, str]) -> bool:
+        is_met = all(each.is_met_by(labels) for each in self.match_expressions)
+        return is_met and self.match_labels.items() <= labels.items()
 
 
 class FlavorFungibility(Model):

@@ -6,6 +6,7 @@ from batchyard.install.rbac import rules_in
 from deploy.update_chart import policy_rule
 from shared.api.scope import Scope
 from shared.broker import TICK_QUEUE
+from shared.kueue_config import read_configuration
 from shared.store.keys import queue_of
 from tests.support import chart
 from workers.registry import CONTROLLERS
@@ -66,6 +67,30 @@ def test_each_account_is_bound_to_exactly_the_enabled_controllers_rules(values, 
         )
         for rule in rules_in(Scope(set(disabled)))
     }
+
+
+@pytest.mark.parametrize("as_text", [False, True])
+def test_kueues_configuration_reaches_every_process(as_text, tmp_path):
+    def render(timeout):
+        fields = {"waitForPodsReady": {"timeout": timeout}}
+        whole = fields | {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+        return chart.render({"kueueConfig": f"# Ours.\r\n{whole}" if as_text else fields})
+
+    objects = render("7m")
+    config_maps = of_kind(objects, "ConfigMap")
+    for name, pod in pods(objects).items():
+        if name == "redis":
+            continue
+        folder, _, file = variables(pod)["BATCHYARD_KUEUE_CONFIG"].rpartition("/")
+        (mount,) = (m for m in pod["containers"][0]["volumeMounts"] if m["mountPath"] == folder)
+        (volume,) = (each for each in pod["volumes"] if each["name"] == mount["name"])
+        config_map = config_maps[volume["configMap"]["name"].removeprefix("batchyard-")]
+        assert chart.is_hook(config_map) == (name == "install")
+        (tmp_path / file).write_text(config_map["data"][file])
+        assert read_configuration(tmp_path / file).wait_for_pods_ready.timeout == "7m"
+
+    before, after = (of_kind(each, "Deployment") for each in (objects, render("8m")))
+    assert [name for name in before if before[name] == after[name]] == ["redis"]
 
 
 def test_beat_flower_and_redis_get_no_token(defaults):

@@ -18,6 +18,12 @@ from tests.support.programs import program
 from tests.support.waiting import eventually
 
 PASSWORDS = "REDIS_PASSWORD=forRedis1\nFLOWER_PASSWORD=forFlower2\n"
+KUEUE_CONFIG = """
+apiVersion: config.kueue.x-k8s.io/v1beta2
+kind: Configuration
+managedJobsNamespaceSelector: {}
+multiKueue: {origin: here}
+"""
 
 
 @pytest.fixture
@@ -59,6 +65,7 @@ def test_only_loopback_is_published_and_few_services_get_the_credentials(config)
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     assert mounting("kube") == {"kubeconfig", "install", "watch", "worker"}
+    assert services["worker"]["environment"]["BATCHYARD_KUEUE_CONFIG"] == ""
     assert mounting("k3s-config") == {"kubeconfig", "k3s"}
     assert services["kubeconfig"]["depends_on"]["k3s"]["condition"] == "service_healthy"
 
@@ -66,7 +73,9 @@ def test_only_loopback_is_published_and_few_services_get_the_credentials(config)
 def test_the_services_start_in_order_become_healthy_and_run_a_job(config, plane, ns, tmp_path):
     write_flattened(plane.kubeconfig, tmp_path / "mine")
     (tmp_path / "batchyard.env").write_text("BATCHYARD_LOG_LEVEL=debug\n")
-    services = services_in(config(PASSWORDS + "KUBECONFIG_FILE=./mine\n"))
+    (tmp_path / "kueue").write_text(KUEUE_CONFIG)
+    files = "KUBECONFIG_FILE=./mine\nKUEUE_CONFIG_FILE=./kueue\n"
+    services = services_in(config(PASSWORDS + files))
     needs = {name: each.get("depends_on", {}).keys() - {"k3s"} for name, each in services.items()}
 
     with Containers(plane, tmp_path) as containers:
@@ -100,6 +109,8 @@ def test_the_services_start_in_order_become_healthy_and_run_a_job(config, plane,
         ns.wait_for_job(pending=1)
 
         eventually(lambda: containers.processes["worker"].records("turn"))  # Only at debug.
+        for name in ("install", "watch", "worker"):
+            assert "multiKueue" in containers.processes[name].log
         metrics = f"http://127.0.0.1:{containers.ports['watch', 8080]}/metrics"
         assert b"batchyard_redis_up 1" in urllib3.request("GET", metrics).data
         flower = f"http://127.0.0.1:{containers.ports['flower', 5555]}/tasks"

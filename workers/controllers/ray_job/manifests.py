@@ -8,6 +8,7 @@ from importlib.resources import files
 import orjson
 
 from shared.api.batch import BATCH_JOB
+from shared.api.kueue.common import PREBUILT_NAME
 from shared.api.objects import controller_reference
 from shared.api.ray.access import auth_of, dashboard_port, head_service_name
 from shared.api.ray.cluster import (
@@ -71,6 +72,8 @@ def cluster_manifest(progress: Progress, place: Placer) -> Json:
     metadata = _metadata(progress, progress.status.ray_cluster_name)
     metadata["labels"] = own.labels | metadata["labels"] | {SUBMISSION_MODE_LABEL: mode}
     metadata["annotations"] = dict(own.annotations)
+    for marks in (metadata["labels"], metadata["annotations"]):
+        marks.pop(PREBUILT_NAME, None)  # That Workload is the job's.
     if mode == SubmissionMode.SIDECAR:
         metadata["annotations"][KEEP_HEAD_ANNOTATION] = "true"
     spec = cluster_spec(progress)
