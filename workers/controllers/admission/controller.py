@@ -19,6 +19,7 @@ from workers.controllers.admission.queue_status import (
     status_writes,
 )
 from workers.controllers.admission.settings import admission_settings
+from workers.controllers.admission.usage.recorder import record_usage
 from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, NODE_WATCHES, WORKLOADS
 from workers.controllers.admission.workload_writes import assume, workload_writes
 from workers.controllers.admission.writes import (
@@ -57,6 +58,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     for warning in ingested.warnings:
         ctx.send_event(*warning)
     results = _write(ctx, ledger, writes) + _write(ctx, ledger, reports)
+    record_usage(ctx, ledger)
 
     # A forgotten admission frees quota, and may be all that held a deleted queue.
     forgot = sorted(ledger.snapshot.dirty_queues)
@@ -69,7 +71,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     progress, due = ledger.progress, ledger.next_due()
     report_at = progress.reported_at + REPORT_SECONDS if progress.queue_status_stale else None
     retry_at = ctx.now + _RETRY_SECONDS if failed else None
-    times = (due, report_at, record_at, retry_at, progress.sample_at, *progress.rechecks.values())
+    times = (due, report_at, record_at, retry_at, *progress.timers)
     return Result(
         summarize(ledger, written),
         ledger=ledger.save(ctx.ledger, ctx.memory),

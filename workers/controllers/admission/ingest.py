@@ -16,6 +16,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
 from workers.controllers.admission.consumption import track_consumption
 from workers.controllers.admission.ledger import Ledger
+from workers.controllers.admission.usage.recorder import track_usage
 from workers.controllers.admission.watches import CONFIG_WATCHES, NODE_WATCHES, WORKLOADS
 from workers.runtime.controller import ReconcileContext
 
@@ -62,6 +63,7 @@ def ingest(ctx: ReconcileContext, ledger: Ledger) -> Ingested:
     for entry in due:
         ledger.update(entry.uid, backing_off=False)
     track_consumption(ledger, before, ctx.now)
+    track_usage(ctx, ledger, found)
     return ingested
 
 
@@ -116,6 +118,9 @@ def _ingest_config(ctx: ReconcileContext, ledger: Ledger) -> bool:
     for watch in CONFIG_WATCHES:
         names = [change.name for change in ctx.mail if change.stream == watch.stream]
         found = ctx.look_up(watch, names) if names else {}
+        # Only a relist mails an object that has not changed.
+        if any(obj == snapshot.objects[watch.resource].get(name) for name, obj in found.items()):
+            ledger.note(usage_relisted=True)
         for name in names:
             if ledger.put_object(watch.resource, name, found.get(name)):
                 changed.append((watch.resource, name))

@@ -62,8 +62,14 @@ class Progress(Record):
     usage_until: int | None = None
     """Usage before this time is in its record. None if that has not been read yet."""
     usage_due: float | None = None
+    usage_relisted: bool = False
+    """Mail may have been lost, and a relist sends none for the Workloads that have finished."""
     queue_status_stale: bool = False
     reported_at: float = 0
+
+    @property
+    def timers(self) -> list[float | None]:
+        return [self.sample_at, self.usage_due, *self.rechecks.values()]
 
 
 class Ledger:

@@ -40,6 +40,8 @@ def track_usage(ctx: ReconcileContext, ledger: Ledger, unfinished: Mapping[str, 
         run = Run.cached(unfinished.get(change.uid) or last_states.get(change.uid))
         if run or change.uid in ledger.spans:
             _see(ctx, ledger, change.uid, run, is_over=change.uid not in unfinished, now=now)
+    if ledger.progress.usage_relisted and ledger.progress.usage_until is not None:
+        _find_finished(ctx, ledger, ledger.progress.usage_until)
 
 
 def _see(
@@ -80,9 +82,9 @@ def record_usage(ctx: ReconcileContext, ledger: Ledger) -> None:
 
 def _write_days(ctx: ReconcileContext, ledger: Ledger) -> int:
     """Returns until when all is recorded."""
-    if ledger.progress.usage_until is None:
-        _catch_up(ctx, ledger, _last_recorded(ctx))
-    since = ledger.progress.usage_until or 0
+    if (since := ledger.progress.usage_until) is None:
+        ledger.note(usage_until=(since := _last_recorded(ctx)))
+        _find_finished(ctx, ledger, since)
     # An admission that is not seen yet will bear the time at which it was written.
     unseen = (e.assumed.reservation.since for e in ledger.snapshot.assumed.all() if e.assumed)
     until = int(max(min([ctx.now - _LAG_SECONDS, *unseen]), ctx.now - STEADY_SECONDS))
@@ -97,7 +99,9 @@ def _write_day(ctx: ReconcileContext, ledger: Ledger, day: int, until: int) -> N
     found = ctx.kube.get(CONFIG_MAP, SYSTEM_NAMESPACE, record_name(day))
     old = DayRecord.read(found) if found else DayRecord(0, [])
     if old.until > (ledger.progress.usage_until or 0):
-        _catch_up(ctx, ledger, old.until)
+        for uid, spans in list(ledger.spans.items()):
+            ledger.put_spans(uid, spans.without_doubt(old.until))
+        ledger.note(usage_until=old.until)
     since = max(day, ledger.progress.usage_until or 0)
     everyone = (span for spans in ledger.spans.values() for span in spans.items)
     if rows := list(rows_between(everyone, since, until)):
@@ -119,18 +123,14 @@ def _last_recorded(ctx: ReconcileContext) -> int:
     return int(ctx.now - BUSY_SECONDS) // DAY * DAY
 
 
-def _catch_up(ctx: ReconcileContext, ledger: Ledger, recorded_until: int) -> None:
-    """The ledger has missed a turn, or all of them. What finished meanwhile sent it no mail."""
-    if ledger.progress.usage_until is not None:
-        for uid, spans in list(ledger.spans.items()):
-            ledger.put_spans(uid, spans.without_doubt(recorded_until))
+def _find_finished(ctx: ReconcileContext, ledger: Ledger, since: int) -> None:
     names = ctx.cached_names(WORKLOADS)
     while some := list(islice(names, _NAMES_AT_ONCE)):
         for obj in ctx.look_up(WORKLOADS, some).values():
             run, uid = Run.cached(obj), obj["metadata"]["uid"]
-            if run and recorded_until <= (run.finished_at or 0) and uid not in ledger.spans:
+            if run and run.finished_at and run.finished_at >= since and uid not in ledger.spans:
                 _see(ctx, ledger, uid, run, is_over=True, now=int(ctx.now))
-    ledger.note(usage_until=recorded_until)
+    ledger.note(usage_relisted=False)
 
 
 def _delete_expired(ctx: ReconcileContext) -> None:
