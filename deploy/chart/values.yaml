@@ -18,6 +18,9 @@ settings: {}
 # Kueue's Configuration: its fields, or the whole file by --set-file kueueConfig=FILE.
 kueueConfig:
 
+# Your own kinds of job to queue, each described as in docs/job-kinds.md.
+jobKinds: []
+
 install:
   # Runs `batchyard install` before each install and upgrade. Its rights last only while it runs.
   enabled: true

@@ -9,8 +9,11 @@
 {{- if .Values.kueueConfig }}
 - {name: BATCHYARD_KUEUE_CONFIG, value: /etc/batchyard/config/kueue.yaml}
 {{- end }}
+{{- if .Values.jobKinds }}
+- {name: BATCHYARD_JOB_KINDS, value: /etc/batchyard/config/job-kinds.yaml}
+{{- end }}
 {{- range $name, $value := .Values.settings }}
-{{- if regexMatch "^BATCHYARD_(REDIS_.*|NAMESPACES|DISABLED_CONTROLLERS|KUEUE_CONFIG|HEALTH_PORT|METRICS_PORT)$" $name }}
+{{- if regexMatch "^BATCHYARD_(REDIS_.*|NAMESPACES|DISABLED_CONTROLLERS|KUEUE_CONFIG|JOB_KINDS|HEALTH_PORT|METRICS_PORT)$" $name }}
 {{- fail (printf "settings.%s is the chart's to set: see values.yaml for what to use instead" $name) }}
 {{- end }}
 {{- /* As JSON, a large number keeps its digits. Kubernetes would expand a $(NAME). */}}

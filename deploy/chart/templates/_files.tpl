@@ -7,4 +7,7 @@ kueue.yaml: {{ quote . }}
 kueue.yaml: {{ merge (deepCopy .) (dict "apiVersion" "config.kueue.x-k8s.io/v1beta2" "kind" "Configuration") | toYaml | quote }}
 {{- end }}
 {{- end }}
+{{- with .Values.jobKinds }}
+job-kinds.yaml: {{ toYaml . | quote }}
+{{- end }}
 {{- end -}}

@@ -40,6 +40,14 @@ automountServiceAccountToken: false
 {{- range $all }}
 {{- if not (has .controller $disabled) }}
 {{- $rules = append $rules . }}
+{{- /* Every described kind needs the same rules, so those for jobKinds are copies of JobSet's. */}}
+{{- if and (eq (get . "controller") "batch") (has "jobset.x-k8s.io" .apiGroups) }}
+{{- $rule := . }}
+{{- range $.Values.jobKinds }}
+{{- $resources := list (first $rule.resources | replace "jobsets" .plural) }}
+{{- $rules = append $rules (merge (dict "why" "jobKinds" "apiGroups" (list (dir .apiVersion)) "resources" $resources) $rule) }}
+{{- end }}
+{{- end }}
 {{- end }}
 {{- end }}
 {{- if $rules }}

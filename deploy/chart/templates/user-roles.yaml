@@ -38,6 +38,10 @@ rules:
 {{- end }}
 
 {{- $kinds := (.Files.Get "controllers.yaml" | fromYaml).kinds }}
+{{- range .Values.jobKinds }}
+{{- $group := dir .apiVersion }}
+{{- $_ := set $kinds.jobs $group (append (get $kinds.jobs $group | default list) .plural | uniq) }}
+{{- end }}
 {{- $read := dict "kinds" $kinds "verbs" "[get, list, watch]" }}
 {{- $write := dict "kinds" $kinds "verbs" "[get, list, watch, create, update, patch, delete, deletecollection]" }}
 
