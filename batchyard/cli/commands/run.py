@@ -83,8 +83,10 @@ def run(
 
     if nodes and array is not None:
         raise BadParameter("each index of --array is one pod, so leave out --nodes")
-    if same is not None and not nodes:
-        raise BadParameter("--same places the pods of a gang, so it needs --nodes")
+    if same is not None and not (nodes and queue):
+        raise BadParameter("a queue places the pods of a gang, so --same needs --nodes and --queue")
+    if "" in (queue, priority, image):
+        raise BadParameter("--queue, --priority and --image cannot be empty")
     spec = RunSpec(
         name=read_flag("--name", values.read_name, name)
         or values.name_after(command, secrets.token_hex(3)),

@@ -46,9 +46,15 @@ def find_level(connection: Connection, name: str) -> str:
     try:
         topologies = connection.kube.list(TOPOLOGY)
     except ApiError as error:
+        if is_whole_label(name):
+            return name
         raise Problem(f"give --same the level's whole node label, as {error}") from None
     labels = {level["nodeLabel"] for each in topologies for level in each["spec"]["levels"]}
     return match_level(name, labels)
+
+
+def is_whole_label(name: str) -> bool:
+    return "/" in name
 
 
 def match_level(name: str, labels: Collection[str]) -> str:
