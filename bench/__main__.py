@@ -5,7 +5,7 @@ import shlex
 import tempfile
 from pathlib import Path
 
-from bench import admission, plot, pods, report, scale, schedules
+from bench import admission, placement, plot, pods, report, scale, schedules
 from bench.rig import start_rig
 
 MEASURES = {
@@ -17,6 +17,10 @@ MEASURES = {
     "admission-rate": admission.backlog_rate,
     "admission-latency": admission.idle_latency,
     "admission-cost": admission.cost_under_backlog,
+    "placement-nodes": placement.cost_by_nodes,
+    "placement-gang": placement.cost_by_gang,
+    "placement-preemption": placement.cost_of_preemption,
+    "placement-memory": placement.memory,
     "shared-tick": schedules.shared_tick,
     "event-cost": scale.event_cost,
     "neighbours": scale.neighbours,
@@ -24,7 +28,14 @@ MEASURES = {
     "memory": scale.memory,
 }
 # A new control plane is quicker than deleting the thousands of objects that these leave.
-_LITTERING = {"admission-cost", "shared-tick", "event-cost", "neighbours", "memory"}
+_LITTERING = {
+    "admission-cost",
+    "shared-tick",
+    "event-cost",
+    "neighbours",
+    "memory",
+    "placement-memory",
+}
 
 
 def main():

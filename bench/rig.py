@@ -113,6 +113,12 @@ class Rig:
         roots = [process.popen.pid for process in self.deployment.processes]
         return max(int(fields[21]) for fields in _family(roots)) * os.sysconf("SC_PAGE_SIZE")
 
+    def peak_process_bytes(self):
+        """The most that any of batchyard's processes has ever had."""
+        pids = _descendants([process.popen.pid for process in self.deployment.processes])
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in pids)
+        return 1024 * max(int(re.search(r"VmHWM:\s*(\d+)", text)[1]) for text in statuses)
+
     def in_parallel(self, call, items):
         with ThreadPoolExecutor(16) as pool:
             return list(pool.map(call, items))
@@ -185,6 +191,10 @@ def _stat(pid):
 
 def _family(roots):
     """Of these processes and their descendants."""
+    return list(_descendants(roots).values())
+
+
+def _descendants(roots):
     stats = {}
     for path in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):
@@ -193,4 +203,4 @@ def _family(roots):
     def descends(pid):
         return pid in roots or (pid in stats and descends(int(stats[pid][1])))
 
-    return [fields for pid, fields in stats.items() if descends(pid)]
+    return {pid: fields for pid, fields in stats.items() if descends(pid)}

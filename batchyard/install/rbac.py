@@ -10,7 +10,7 @@ from shared.api.described.kinds import described_kinds
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.rbac import CLUSTER, SERVED, Rule
 from shared.api.registrations import REGISTRATIONS, Registration, enabled_in
-from shared.api.resources import CRD, SYSTEM_NAMESPACE
+from shared.api.resources import CRD, POD, SYSTEM_NAMESPACE
 from shared.api.scope import Scope
 from workers.registry import controller_of
 
@@ -44,7 +44,8 @@ def rules_of(controller: Registration, scope: Scope) -> Iterator[Rule]:
         yield Rule("update", f"{kind.resource.name}/finalizers", "sets blockOwnerDeletion")
     for watch in controller_of(controller, scope).watches:
         resource = watch.resource
-        everywhere = watch.in_every_namespace or not resource.namespaced
+        # Reading the pods of namespaces that are not served is for an administrator to grant.
+        everywhere = (watch.in_every_namespace and resource != POD) or not resource.namespaced
         # Others watch Workloads only while quota runs, and its rule covers every namespace.
         if resource != WORKLOAD or everywhere:
             why, where = f"the stream {watch.stream}", CLUSTER if everywhere else SERVED

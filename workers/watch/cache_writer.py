@@ -54,6 +54,10 @@ class CacheWriter:
                 changed = ((event["object"], event["type"] == "DELETED") for event in events)
                 return self._lease.post(list(self._changes(changed)), version)
 
+    def post_as_absent(self) -> list[WakeUp]:
+        """Leaves no objects, and lets the keys that wait for the stream go on."""
+        return self.post(ListStarted()) + self.post(ListEnded(ABSENT))
+
     def _post_mark(self, *, deleted: bool) -> list[WakeUp]:
         if not (isinstance(self._watch, TopologyWatch) and (key := self._watch.listed_for)):
             return []

@@ -9,10 +9,9 @@ from shared.health import Heartbeat
 from shared.kube.client import Kube
 from shared.kube.discovery import Discovery, is_served
 from shared.kube.errors import NotFound
-from shared.kube.listwatch import ListEnded, ListStarted
 from shared.store.keys import WakeUp
 from shared.store.scripts import DataLost, LeaseLost, Scripts
-from shared.store.streams import ABSENT, StreamLease
+from shared.store.streams import StreamLease
 from workers.runtime.controller import Watch
 from workers.watch.cache_writer import CacheWriter
 from workers.watch.stream import serve_stream
@@ -50,8 +49,7 @@ def _cache_as_absent(
     try:
         # Emptying the cache ends its jobs' Workloads, so that needs a fresh answer.
         if not lease.is_absent and not is_served(kube, watch.resource):
-            writer = CacheWriter(watch, lease, kube)
-            publish(writer.post(ListStarted()) + writer.post(ListEnded(ABSENT)))
+            publish(CacheWriter(watch, lease, kube).post_as_absent())
         return True
     except (DataLost, LeaseLost):
         return False

@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from functools import partial
+from http import HTTPStatus
 
 from shared.errors import Problem
 from shared.health import Heartbeat
 from shared.kube.client import Kube
-from shared.kube.listwatch import ListEnded, ListStarted, Update
+from shared.kube.errors import ApiError
+from shared.kube.listwatch import ListEnded, Update
 from shared.logs import log
 from shared.store.keys import WakeUp
 from shared.store.peek import cached_objects, resume_point
@@ -44,9 +46,12 @@ def serve_stream(
     writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
     try:
         if not is_needed:
-            publish(writer.post(ListStarted()) + writer.post(ListEnded(ABSENT)))
+            publish(writer.post_as_absent())
             return
-        with closing(in_batches(updates_in_scope(watch, kube, lease.version))) as updates:
+        with (
+            _absent_if_forbidden(watch, writer, publish),
+            closing(in_batches(updates_in_scope(watch, kube, lease.version))) as updates,
+        ):
             for update in _while_wanted(updates, watch, scripts, stopping):
                 quiet_pauses = quiet_pauses + 1 if update is None else 0
                 if update is not None:
@@ -63,6 +68,19 @@ def serve_stream(
     finally:
         with suppress(Problem):
             lease.release()
+
+
+@contextmanager
+def _absent_if_forbidden(
+    watch: Watch, writer: CacheWriter, publish: Callable[[Sequence[WakeUp]], None]
+) -> Iterator[None]:
+    """A missing right to list nodes or pods must stop placement alone, and not all admission."""
+    try:
+        yield
+    except ApiError as error:
+        if isinstance(watch, TopologyWatch) and error.code == HTTPStatus.FORBIDDEN:
+            publish(writer.post_as_absent())
+        raise
 
 
 def _while_wanted(

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import filterfalse
 
+from batchyard.cli.queues.nodes import node_obstacles
 from batchyard.client.text import format_age
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.consumption import Consumptions
@@ -45,11 +46,16 @@ def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
     if snapshot.settings.fair_sharing and len(tree) > 1:
         yield "Share", _shares(quota, queue, tree)
 
-    if request.search(request.least_counts, partial(quota.available, queue.node)) is not None:
+    obstacles = node_obstacles(snapshot, entry, request, quota) if request.placing else []
+    yield from (("Nodes", text) for text in obstacles)
+    has_quota = (
+        request.search(request.least_counts, partial(quota.available, queue.node)) is not None
+    )
+    if has_quota and not obstacles:
         why = _why_not_yet(snapshot, decisions, entry, queue, is_first=not ahead)
         yield "Lacks", f"nothing: enough is free, {why}"
         return
-    lacking = _lacking(request, quota)
+    lacking = {} if has_quota else _lacking(request, quota)
     for pair, (amount, free) in lacking.items():
         flavor, resource = split_flavor_resource(pair)
         short, needed, left = (format_amount(resource, n) for n in (amount - free, amount, free))

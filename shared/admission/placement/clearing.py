@@ -2,12 +2,14 @@
 
 A domain costs the highest priority that must go, and then the number of victims. Domains are taken
 in the order of a lower bound of their cost, so that few are worked out in full. The plans count
-only the Workload's main pod set, so preemption checks each with the real placement, and with quota.
+only the Workload's main pod set and its smallest slices, so preemption checks each with the real
+placement, and with quota.
 """
 
 import heapq
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from shared.admission.placement.demand import Demand, NodeRequest
@@ -38,6 +40,7 @@ def clearings(
     main, kind = request.demand.main
     bound = _narrowest(request.demand, main)
     pods = pods_by_kind(bound)[kind] if bound.required else whole_slices(main, kind)
+    kind = replace(kind, slices=tuple(s for s in kind.slices[-1:] if s.depth > bound.required))
     counts, empty = room.counts(kind), room.inventory.counts(kind, empty=True)
     layout, most_per_host = counts.layout, max(empty.by_depth[-1], default=0)
     anchor = Search(room, request).anchor(bound)

@@ -66,9 +66,10 @@ class Inventory:
             is_news = (resource in self.listed) != bool(trimmed)
             if is_news:
                 self.listed ^= {resource}
+                self.generation += 1
                 self.doubt_all()
         elif resource == NODE:
-            node = NodeInfo.read(trimmed) if trimmed else None
+            node = NodeInfo.read(name, trimmed) if trimmed else None
             if is_news := node != self.nodes.get(name):
                 self._put_node(name, node)
         else:

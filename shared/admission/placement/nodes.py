@@ -38,12 +38,12 @@ class NodeInfo(NamedTuple):
         return self.labels.get(HOSTNAME_LABEL, "")
 
     @classmethod
-    def read(cls, trimmed: Json) -> Self:
+    def read(cls, name: str, trimmed: Json) -> Self:
         # Thousands of nodes have the same labels, so their texts are shared.
         labels = {intern(key): intern(value) for key, value in trimmed["labels"].items()}
         taints = tuple(_taint(*each) for each in trimmed["taints"])
         allocatable = _shared(tuple(trimmed["allocatable"].items()))
-        return cls(trimmed["metadata"]["name"], labels, taints, allocatable, trimmed["trouble"])
+        return cls(name, labels, taints, allocatable, trimmed["trouble"])
 
 
 class PodInfo(NamedTuple):

@@ -55,15 +55,15 @@ class VictimPicker:
         inventory = self._room.inventory
         suitable = inventory.suitable(self._kind.filter).intersection(self._layout.hosts_in(domain))
         self._usable = {host for host in suitable if not inventory.hosts[host].trouble}
-        depth, size = next(iter(self._kind.slices), self._single_pods)
-        slices, exposed = Slices(max(depth, domain.depth), size), frozenset[int]()
+        slices, exposed = next(iter(self._kind.slices), self._single_pods), frozenset[int]()
         short = missing
         for _, in_tier in groupby(inside, key=lambda each: self._occupants[each].tier):
             tier = list(in_tier)
             for occupant in tier:
                 for host in self._usable.intersection(self._occupants[occupant].use):
                     self._on[host].append(occupant)
-            short -= self._gain(tier, slices, exposed, enough=short)
+            touched = self._units(self._hosts_of(tier), slices)
+            short -= self._gain(tier, touched, slices, exposed, enough=short)
             if short <= 0:
                 return self._cheapest(self._on, slices, missing, frozenset())
             exposed = exposed.union(tier)
@@ -74,17 +74,20 @@ class VictimPicker:
     ) -> list[int] | None:
         chosen: list[int] = []
         gains: dict[Gone, int] = {}
+        units = self._units(hosts, slices)
+
+        def touched_by(victims: Sequence[int]) -> set[Domain]:
+            return units & self._units(self._hosts_of(victims), slices)
 
         def step_in(unit: Domain) -> _Step | None:
             if not (victims := self._for_one_more(unit, slices, gone)):
                 return None
             if (key := frozenset(victims)) not in gains:
-                gains[key] = self._gain(victims, slices, gone, enough=missing)
+                gains[key] = self._gain(victims, touched_by(victims), slices, gone, enough=missing)
             occupants, gain = [self._occupants[each] for each in victims], min(gains[key], missing)
             tier, lost = max(o.tier for o in occupants), sum(len(o.use) for o in occupants)
             return _Step(len(victims) / gain, tier, lost, sorted(victims), gain, unit)
 
-        units = self._units(hosts, slices)
         steps = sorted(filter(None, map(step_in, units)))
         while steps:
             step = heapq.heappop(steps)
@@ -95,7 +98,7 @@ class VictimPicker:
                     return chosen
                 gone = gone.union(step.victims)
                 gains.clear()
-                changed = units & self._units(self._hosts_of(step.victims), slices)
+                changed = touched_by(step.victims)
             for later in filter(None, map(step_in, changed)):
                 heapq.heappush(steps, later)
         return None
@@ -122,9 +125,16 @@ class VictimPicker:
             free = add(free, left.pop(chosen[-1]))
         return chosen
 
-    def _gain(self, victims: Sequence[int], slices: Slices, gone: Gone, enough: int) -> int:
+    def _gain(
+        self,
+        victims: Sequence[int],
+        units: Iterable[Domain],
+        slices: Slices,
+        gone: Gone,
+        enough: int,
+    ) -> int:
         gain, after, size = 0, gone.union(victims), slices.size
-        for unit in self._units(self._hosts_of(victims), slices):
+        for unit in units:
             gain += size * (self._pods_in(unit, after) // size - self._pods_in(unit, gone) // size)
             if gain >= enough:
                 break

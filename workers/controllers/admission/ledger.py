@@ -14,7 +14,6 @@ import orjson
 from shared.admission.config import CONFIG_RESOURCES, AdmissionSettings
 from shared.admission.entries import Consumption, Entry, EquivalenceClass, Record
 from shared.admission.index import Index
-from shared.admission.placement.nodes import takes_room
 from shared.admission.snapshot import Snapshot
 from shared.api.resources import LISTED, NAMESPACE, NODE, POD, Json, Resource
 from shared.store.ledgers import LedgerReader, Row
@@ -148,9 +147,9 @@ class Ledger:
 
     def put_in_inventory(self, resource: Resource, name: str, trimmed: Json | None) -> None:
         if self.snapshot.inventory.put(resource, name, trimmed):
-            keeps = resource == NODE or name == LISTED or takes_room(trimmed or {})
+            row = {k: v for k, v in (trimmed or {}).items() if k != "metadata" or name == LISTED}
             # As text, since a list brings so many that their dictionaries would fill memory.
-            self._changed[resource.plural, name] = _dump(trimmed) if keeps else None
+            self._changed[resource.plural, name] = _dump(row)
 
     def put_consumption(self, local_queue: str, new: Consumption | None) -> None:
         if self.snapshot.consumption.get(local_queue) != new:
