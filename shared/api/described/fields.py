@@ -13,6 +13,14 @@ from shared.errors import Problem
 MAX_PODS = 100_000
 _LONGEST_NAME = 56
 """It leaves room for a number, in a DNS label."""
+_MAPS = ("metadata.labels", "metadata.annotations", "spec.nodeSelector")
+_LISTS = ("spec.containers", "spec.tolerations", "spec.schedulingGates")
+_TEMPLATE_TYPES = {
+    dict: ("metadata", *_MAPS, *(f"{path}.*" for path in _LISTS)),
+    list: _LISTS,
+    str: tuple(f"{path}.*" for path in _MAPS),
+}
+"""Of the parts of a pod template that an admission changes."""
 
 Location = tuple[str | int, ...]
 """The keys and indexes that lead from a job's root to one value."""
@@ -115,7 +123,7 @@ def _pod_group(
 
     template, location = value_at(item, described.template), (*at, *described.template.split("."))
     if not _is_a_template(template):
-        raise UnreadableJob(f"{_in_words(location)} must be a pod template, with containers")
+        raise UnreadableJob(f"{_in_words(location)} must be a pod template that Kubernetes takes")
     replicas, size = count(described.replicas, 1), 1
     if described.job_template:
         size = count(f"{described.job_template}.spec.parallelism", 1)
@@ -125,12 +133,11 @@ def _pod_group(
 
 
 def _is_a_template(value: Any) -> bool:
-    maps = ("metadata", "metadata.labels", "metadata.annotations", "spec.nodeSelector")
-    lists = ("spec.tolerations", "spec.schedulingGates")
-    return (
-        any(isinstance(each, dict) for _, each in find(value, "spec.containers.*"))
-        and all(isinstance(value_at(value, path), dict | None) for path in maps)
-        and all(isinstance(value_at(value, path), list | None) for path in lists)
+    return bool(value_at(value, "spec.containers")) and all(
+        isinstance(found, wanted)
+        for wanted, paths in _TEMPLATE_TYPES.items()
+        for path in paths
+        for _, found in find(value, path)
     )
 
 

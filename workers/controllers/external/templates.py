@@ -50,6 +50,8 @@ def without(template: Json, added: Additions) -> Json:
             left = _less(fields[name] or {}, removed[name])
             result[part] = {k: v for k, v in result[part].items() if k != name}
             result[part] |= {name: left} if left else {}
+        if fields and not result[part]:
+            del result[part]
     return result
 
 
