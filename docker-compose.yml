@@ -44,11 +44,17 @@ x-client: &client
     <<: *environment
     KUBECONFIG: /kube/config
     BATCHYARD_KUEUE_CONFIG: ${KUEUE_CONFIG_FILE:+/given/kueue.yaml}
+    BATCHYARD_JOB_KINDS: ${JOB_KINDS_FILE:+/given/job-kinds.yaml}
   volumes:
     - kube:/kube:ro
     - type: bind
       source: ${KUEUE_CONFIG_FILE:-/dev/null}
       target: /given/kueue.yaml
+      read_only: true
+      bind: {create_host_path: false}
+    - type: bind
+      source: ${JOB_KINDS_FILE:-/dev/null}
+      target: /given/job-kinds.yaml
       read_only: true
       bind: {create_host_path: false}
   extra_hosts: ["host.docker.internal:host-gateway"]

@@ -11,8 +11,10 @@ from batchyard.install.other_operators import DEPLOYMENT, is_ours, is_scaled_up,
 from batchyard.install.policies import remove_policies
 from batchyard.install.polling import wait_until_clear
 from batchyard.install.topology_gates import lift_topology_gates
-from shared.api.batch import BATCH_JOB
 from shared.api.catalog import DEFINITIONS
+from shared.api.described.description import Description
+from shared.api.described.fields import is_suspended
+from shared.api.described.kinds import described_kinds
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
@@ -32,6 +34,7 @@ from shared.api.resources import (
 from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.errors import Conflict, NotFound
+from shared.settings import settings
 
 _FINALIZERS = frozenset(each.finalizer for each in REGISTRATIONS if each.finalizer)
 _OUR_WATCHERS = "app.kubernetes.io/name=batchyard,app.kubernetes.io/component=watch"
@@ -71,12 +74,18 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
         report(f"{len(crds)} CRDs are kept, with all their objects; --delete-jobs deletes them")
     else:
         report("none of batchyard's CRDs is installed")
-    queued = kube.list(BATCH_JOB, labels=QUEUE_LABEL) if CLUSTER_QUEUE in crds else []
-    if waiting := [job for job in queued if job["spec"].get("suspend")]:
-        report(
-            f"queued batch/v1 Jobs that stay suspended: {len(waiting)}, such as"
-            f" {full_name(waiting[0])}. Each runs once its spec.suspend is false"
-        )
+    for kind in described_kinds(settings().scope) if CLUSTER_QUEUE in crds else ():
+        _report_suspended(kube, kind, report)
+
+
+def _report_suspended(kube: Kube, kind: Description, report: Report) -> None:
+    with suppress(NotFound):
+        queued = kube.list(kind.resource, labels=QUEUE_LABEL)
+        if waiting := [job for job in queued if is_suspended(kind, job)]:
+            report(
+                f"queued {kind.api_version} {kind.kind}s that stay suspended: {len(waiting)}, such"
+                f" as {full_name(waiting[0])}. Each runs once its {kind.suspend} is false"
+            )
 
 
 def _refuse_while_running(kube: Kube, held: dict[Resource, list[Json]]) -> None:

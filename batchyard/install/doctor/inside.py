@@ -16,7 +16,7 @@ from shared.store.presence import ANNOUNCE_SECONDS, Presence, read_presence
 from shared.store.scripts import MayEvict, Scripts
 from workers.registry import controllers_in
 
-_SCOPE_SETTINGS = "BATCHYARD_DISABLED_CONTROLLERS and BATCHYARD_NAMESPACES"
+_SCOPE_SETTINGS = "BATCHYARD_DISABLED_CONTROLLERS, BATCHYARD_NAMESPACES and BATCHYARD_JOB_KINDS"
 _GRACE_SECONDS = ANNOUNCE_SECONDS + 1
 
 
@@ -91,9 +91,11 @@ def _check_watch(presence: Presence, scope: Scope, streams: Sequence[str]) -> Fi
 def in_words(scope: str) -> str:
     """Takes a Scope's text, which is what Redis holds."""
     disabled = [name[1:] for name in scope.split() if name.startswith("-")]
-    namespaces = [name for name in scope.split() if not name.startswith("-")]
+    namespaces = [name for name in scope.split() if not name.startswith(("-", "+"))]
+    described = [name[1:] for name in scope.split() if name.startswith("+")]
     controllers = "all controllers" + (f" but {', '.join(disabled)}" if disabled else "")
-    return f"{controllers}, in {some_of(namespaces) or 'all namespaces'}"
+    kinds = f", with descriptions of {some_of(described)}" if described else ""
+    return f"{controllers}, in {some_of(namespaces) or 'all namespaces'}{kinds}"
 
 
 def _check_workers(presence: Presence, queues: Sequence[str]) -> list[Finding]:

@@ -8,7 +8,7 @@ from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job
 from batchyard.install.doctor.findings import Finding, Report, Status, some_of
 from shared.api.catalog import definitions_in
 from shared.api.objects import has_condition, is_being_deleted
-from shared.api.resources import POD, Json
+from shared.api.resources import CONFIG_MAP, POD, Json
 from shared.api.scope import Scope
 from shared.api.times import parse_time
 from shared.errors import Problem
@@ -18,6 +18,7 @@ _NEEDS_REDIS = "set BATCHYARD_REDIS_URL to the processes' Redis, or run this whe
 _OURS = "app.kubernetes.io/name=batchyard"
 _COMPONENT = "app.kubernetes.io/component"
 _ROLES = {"watch": "watch", "workers": "worker", "beat": "beat"}
+_CONFIG_FOLDER = "/etc/batchyard/config"
 _LATE_SECONDS = 120
 
 Pods = dict[str, list[Json]]
@@ -46,6 +47,17 @@ def variables_of(pods: Pods) -> dict[str, str]:
     containers = (each for pod in pods.get("watch", [])[:1] for each in pod["spec"]["containers"])
     variables = (variable for each in containers for variable in each.get("env", ()))
     return {each["name"]: each["value"] for each in variables if "value" in each}
+
+
+def files_of(kube: Kube, pods: Pods) -> dict[str, str]:
+    """By variable, the text of each file that the chart gives the watch process."""
+    for pod in pods.get("watch", [])[:1]:
+        for volume in pod["spec"].get("volumes", ()):
+            if volume["name"] == "config" and (name := volume.get("configMap", {}).get("name")):
+                found = kube.get(CONFIG_MAP, pod["metadata"]["namespace"], name) or {}
+                texts = {f"{_CONFIG_FOLDER}/{n}": t for n, t in found.get("data", {}).items()}
+                return {v: texts[path] for v, path in variables_of(pods).items() if path in texts}
+    return {}
 
 
 def infer_redis(pods: Pods) -> Finding:

@@ -2,8 +2,11 @@
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from batchyard.client import background
 from batchyard.client.connection import Connection, choose
@@ -12,6 +15,7 @@ from batchyard.install.doctor import inside, outside
 from batchyard.install.doctor.access import check_permissions
 from batchyard.install.doctor.findings import Finding, Report, Status
 from batchyard.install.doctor.installed import check_crds, check_other_operators, check_policies
+from batchyard.install.doctor.job_kinds import check_job_kinds
 from batchyard.install.doctor.surroundings import check_surroundings
 from batchyard.local.state import settings_of_cluster
 from shared.api.scope import Scope
@@ -55,7 +59,8 @@ def diagnose(kubeconfig: str | None, context: str | None, accounts: Mapping[str,
     pods = _find_pods(connection) if connection else {}
     redis_finding, scripts = asking_redis.result()
     report["redis"].append(redis_finding or outside.infer_redis(pods))
-    scope = _find_scope(pods, report["settings"])
+    with _charts_files(connection, pods):
+        scope = _find_scope(pods, report["settings"])
 
     tasks = _of_cluster(connection, scope, pods, accounts) if connection else []
     if scripts:
@@ -111,6 +116,19 @@ def _find_pods(connection: Connection) -> outside.Pods:
         return {}
 
 
+@contextmanager
+def _charts_files(connection: Connection | None, pods: outside.Pods) -> Iterator[None]:
+    """The policies and rights follow from these files, so read them unless this has its own."""
+    texts = {}
+    with suppress(Problem):
+        texts = outside.files_of(connection.kube, pods) if connection else {}
+    with TemporaryDirectory() as folder:
+        for variable in (name for name in texts if not os.environ.get(name)):
+            (path := Path(folder, variable)).write_text(texts[variable])
+            _use_settings({variable: str(path)})
+        yield
+
+
 def _find_scope(pods: outside.Pods, findings: list[Finding]) -> Scope:
     """This command's own settings, or else those of the watch process's pod."""
     theirs = {} if any(map(os.environ.get, _SCOPE_SETTINGS)) else outside.variables_of(pods)
@@ -134,6 +152,7 @@ def _of_cluster(
     identities = {each: outside.account_of(pods, each) for each in ("watch", "worker")}
     return [
         task("crds", check_crds),
+        task("crds", check_job_kinds),
         task("policies", check_policies),
         task("rivals", check_other_operators),
         task("cluster", check_surroundings),

@@ -4,13 +4,14 @@ from pathlib import Path
 import pytest
 import yaml
 
+from batchyard.install.doctor.job_kinds import misfit
 from batchyard.install.rbac import rules_in
 from shared.api.described.kinds import built_in, described_kinds
 from shared.api.scope import Scope
 from shared.errors import Problem
 from shared.job_kinds_file import read_job_kinds
 from shared.settings import settings
-from tests.support.described import RENDER, RENDER_DESCRIPTION
+from tests.support.described import RENDER, RENDER_DESCRIPTION, crd_of
 
 
 @pytest.fixture
@@ -71,6 +72,25 @@ def test_a_bad_description_is_refused_with_its_file_and_field(read, change, erro
 
     with pytest.raises(Problem, match=rf"kinds\.yaml:1: .*{re.escape(error)}"):
         read(given)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({}, ""),
+        ({"suspend": "spec.control.pause"}, "its CRD has no field spec.control.pause"),
+        ({"podSets": [{"path": "spec.*", "podTemplate": "pod"}]}, ""),
+        ({"podSets": [{"podTemplate": "pod"}]}, "its CRD has no field spec.pod"),
+    ],
+)
+def test_doctor_finds_a_path_that_the_crd_lacks(read, change, fault):
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    spec = {"properties": {"control": {"properties": {"paused": {}}}, "farm": anything}}
+    crd = crd_of(RENDER)
+    schema = {"openAPIV3Schema": {"properties": {"spec": spec, "status": anything}}}
+    crd["spec"]["versions"][0]["schema"] = schema
+
+    assert misfit(read(RENDER_DESCRIPTION | change)[0], crd) == fault
 
 
 def test_a_kind_is_described_once(read):

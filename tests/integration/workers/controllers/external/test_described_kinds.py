@@ -9,9 +9,11 @@ from contextlib import suppress
 import pytest
 import yaml
 
+from batchyard.install.doctor.job_kinds import check_job_kinds
 from batchyard.install.policies import install_policies, mutating_policy_version
 from shared.api.batch import BATCH_JOB, BEFORE_START_ANNOTATION
 from shared.api.described.children import QUEUED_ALONE_ANNOTATION
+from shared.api.described.description import Description
 from shared.api.described.kinds import (
     CLUSTER_TRAINING_RUNTIME,
     TRAIN_JOB,
@@ -205,7 +207,9 @@ def test_a_made_up_kind_is_queued_by_its_description_alone(ns, team, cli):
     team.open(cpu=3)
     create(ns, described.render(1, "warm-up"))
     wait_until(ns, RENDER, suspended=False, name="warm-up")
-    manifest = described.render(3) | {"metadata": {"name": "train", "labels": {QUEUE_LABEL: "main"}}}
+    manifest = described.render(3) | {
+        "metadata": {"name": "train", "labels": {QUEUE_LABEL: "main"}}
+    }
     waiting = cli.start("submit", "--wait", "-", stdin=[manifest]).wait_for("NotAdmitted")
     eventually(lambda: {"farm": 3} in charged(ns))
     assert "render/train is Suspended" in cli("explain", "train").out
@@ -224,6 +228,23 @@ def test_a_made_up_kind_is_queued_by_its_description_alone(ns, team, cli):
     wait_until(ns, RENDER, suspended=False, name="warm-up")
     assert cli("delete", "warm-up").code == 0
     wait_for_usage(team, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        ({"apiVersion": "jobset.x-k8s.io/v9"}, "does not serve the version v9"),
+        ({"kind": "Jobset"}, "is not of a namespaced kind Jobset"),
+        ({"plural": "jobset"}, "is described, but absent"),
+    ],
+)
+def test_doctor_names_a_description_that_does_not_fit_its_crd(kube, change, fault):
+    misfit = Description.read(KINDS["JobSet"].to_json() | change)
+
+    warning, fitting = check_job_kinds(kube, Scope(job_kinds=[misfit]))
+
+    assert fault in warning.message
+    assert {"PyTorchJob", "TFJob", "MPIJob", "TrainJob"} <= set(fitting.details)
 
 
 def test_a_train_job_is_charged_what_its_runtime_and_overrides_make(ns, team):

@@ -203,7 +203,11 @@ MPI = (step("launcher", "trainer"), step("node"))
         (TORCH, None, {"data": (1, 1), "node": (2, 4)}),
         (TORCH, 5, {"data": (1, 1), "node": (5, 4)}),
         (runtime_of(*MPI, mpi={}), 3, {"launcher": (1, 4), "node": (3, 1)}),
-        (runtime_of(*MPI, mpi={"runLauncherAsNode": True}), 3, {"launcher": (1, 4), "node": (2, 4)}),
+        (
+            runtime_of(*MPI, mpi={"runLauncherAsNode": True}),
+            3,
+            {"launcher": (1, 4), "node": (2, 4)},
+        ),
     ],
 )
 def test_a_train_job_overrides_its_runtime(runtime, nodes, charged):
@@ -220,7 +224,10 @@ def test_a_train_job_overrides_its_runtime(runtime, nodes, charged):
 def test_a_train_jobs_own_patches_choose_its_nodes():
     pod = {"spec": {"nodeSelector": {"gpu": "a100"}, "containers": [{"name": "node", "env": []}]}}
     jobs = [{"name": "node", "template": {"spec": {"template": pod}}}]
-    patch = {"manager": "me", "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": jobs}}}}
+    patch = {
+        "manager": "me",
+        "trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": jobs}}},
+    }
 
     spec = read(train_job(runtimePatches=[patch]), TORCH).quota_request().templates["node"]["spec"]
 
