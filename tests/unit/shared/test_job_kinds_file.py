@@ -85,7 +85,9 @@ def test_a_bad_description_is_refused_with_its_file_and_field(read, change, erro
 )
 def test_doctor_finds_a_path_that_the_crd_lacks(read, change, fault):
     anything = {"x-kubernetes-preserve-unknown-fields": True}
-    spec = {"properties": {"control": {"properties": {"paused": {}}}, "farm": anything}}
+    spec = {
+        "properties": {"control": {"properties": {"paused": {"type": "boolean"}}}, "farm": anything}
+    }
     crd = crd_of(RENDER)
     schema = {"openAPIV3Schema": {"properties": {"spec": spec, "status": anything}}}
     crd["spec"]["versions"][0]["schema"] = schema

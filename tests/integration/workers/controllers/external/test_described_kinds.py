@@ -358,10 +358,17 @@ def test_pods_that_outlast_their_job_keep_its_quota_until_they_are_evicted(ns, t
     wait_for_usage(team, 0)
 
 
+@pytest.fixture
+def without_the_suspending_policy(kube):
+    resource, binding = policies(mutating_policy_version(kube), Scope())[1]
+    kube.delete(resource, kube.get(resource, None, binding["metadata"]["name"]))
+    yield
+    install_policies(kube, Scope(job_kinds=[Description.read(described.RENDER_DESCRIPTION)]))
+
+
+@pytest.mark.usefixtures("without_the_suspending_policy")
 def test_a_job_that_no_policy_suspended_is_warned_and_charged_as_it_stands(ns, team):
     """Such a job is also what an upgrade finds running."""
-    resource, binding = policies(mutating_policy_version(ns.kube), Scope())[1]
-    binding = ns.kube.get(resource, None, binding["metadata"]["name"])
     manifest = pytorch_job(Worker=3)
     manifest["metadata"] = {"name": "train", "labels": {QUEUE_LABEL: "main"}}
     path, warnings = PYTORCH_JOB.path(ns.name), []
@@ -371,9 +378,6 @@ def test_a_job_that_no_policy_suspended_is_warned_and_charged_as_it_stands(ns, t
         return ns.kube.transport.request("POST", path, manifest, query=query, on_warning=note)
 
     team.open(cpu=2)
-    others = {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": [ns.name]}
-    elsewhere = {"namespaceSelector": {"matchExpressions": [others]}}
-    ns.kube.patch(resource, binding, {"spec": {"matchResources": elsewhere}})
     eventually(lambda: not is_suspended(trial()))
     born = create(ns, manifest)
     assert "create it with spec.runPolicy.suspend: true" in warnings[-1]
