@@ -79,7 +79,7 @@ def test_a_bad_description_is_refused_with_its_file_and_field(read, change, erro
     [
         ({}, ""),
         ({"suspend": "spec.control.pause"}, "its CRD has no field spec.control.pause"),
-        ({"podSets": [{"path": "spec.*", "podTemplate": "pod"}]}, ""),
+        ({"podSets": [{"path": "spec.farm.*", "podTemplate": "pod"}]}, ""),
         ({"podSets": [{"podTemplate": "pod"}]}, "its CRD has no field spec.pod"),
     ],
 )
