@@ -40,7 +40,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         jobs.resume,
         jobs.delete,
     ),
-    "See quota": (queues.queues, queues.explain, usage.usage),
+    "See quota": (queues.queues, queues.explain, queues.nodes, usage.usage),
     "Look ahead": (what_if.replay,),
     "Work with schedules": (schedules.schedules, schedules.trigger),
     "Run batchyard": (operate.install, operate.uninstall, operate.watch, operate.doctor),

@@ -76,3 +76,22 @@ def explain(
     from batchyard.cli.queues.explain import explain
 
     explain(connect(), job, as_json=output is Format.JSON)
+
+
+def nodes(
+    name: Annotated[
+        str | None, Argument(metavar="NAME", help="Only this node, or this rack or other domain.")
+    ] = None,
+    everything: Annotated[
+        bool, Option("--all", help="List every node, also where there are many.")
+    ] = False,
+    output: Output = None,
+    context: Context = None,
+    kubeconfig: Kubeconfig = None,
+) -> None:
+    """Draw the racks and nodes, with what is used and by whom."""
+    from batchyard.cli.nodes.command import show_nodes
+    from batchyard.client.connection import connect
+
+    kube = connect(kubeconfig, context).kube
+    show_nodes(kube, name, everything=everything, as_json=output is Format.JSON)

@@ -82,7 +82,7 @@ def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapsh
         if not is_finished(trimmed := trim(obj)):
             _put_workload(snapshot, trimmed)
     if snapshot.config.levels:
-        _list_nodes(kube, snapshot)
+        list_nodes(kube, snapshot)
     if NAMESPACE not in listed:
         _get_namespaces(kube, snapshot)
     return snapshot
@@ -101,7 +101,7 @@ def _put_workload(snapshot: Snapshot, trimmed: Json) -> None:
     snapshot.put_workload(entry, its_class)
 
 
-def _list_nodes(kube: Kube, snapshot: Snapshot) -> None:
+def list_nodes(kube: Kube, snapshot: Snapshot) -> None:
     """For a person who may not list all nodes and pods, the inventory stays unlisted."""
     inventory = snapshot.inventory
     try:

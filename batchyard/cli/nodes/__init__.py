@@ -1,0 +1,1 @@
+"""`batchyard nodes`: the racks and nodes, with what is used and by whom."""
