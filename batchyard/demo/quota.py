@@ -7,11 +7,9 @@ from copy import deepcopy
 from batchyard.cli.queues.explain import explain
 from batchyard.cli.queues.overview import show_queues
 from batchyard.cli.queues.snapshot import require_snapshot
-from batchyard.cli.wait import show_summary, summaries
-from batchyard.client.job_kinds import Outcome, Summary
-from batchyard.client.kinds import Job
-from batchyard.client.text import Styled, show, show_wrapped
-from batchyard.demo.scenario import DemoContext, heading, load, verify
+from batchyard.client.job_kinds import Outcome
+from batchyard.client.text import show, show_wrapped
+from batchyard.demo.scenario import DemoContext, heading, load, show_command, verify
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.resources import POD, Json
 from shared.api.volcano.job import JOB_NAME_LABEL
@@ -29,13 +27,13 @@ def run(ctx: DemoContext) -> None:
     copy = deepcopy(manifest)
     copy.obj["metadata"]["name"] = "second"
     [first] = ctx.submit([*setup, manifest])
-    _follow(ctx, first, lambda summary: summary.phase == "Running")
+    ctx.follow(first, lambda summary: summary.phase == "Running")
     [second] = ctx.submit([copy])
-    _follow(ctx, second, lambda summary: "ClusterQueue research" in summary.message)
+    ctx.follow(second, lambda summary: "ClusterQueue research" in summary.message)
 
-    _command("batchyard queues")
+    show_command("batchyard queues")
     show_queues(require_snapshot(kube), as_json=False)
-    _command("batchyard explain second")
+    show_command("batchyard explain second")
     facts = dict(explain(connection, second.title))
     show()
     verify(
@@ -45,48 +43,25 @@ def run(ctx: DemoContext) -> None:
     )
 
     show()
-    ended = _finish(ctx, first)
-    running = _follow(ctx, second, lambda summary: summary.phase == "Running")
+    ended = ctx.finish(first)
+    running = ctx.follow(second, lambda summary: summary.phase == "Running")
     verify(
         "Once the first job had completed, the second got its quota.",
         ended.outcome is Outcome.SUCCEEDED and running.phase == "Running",
     )
 
-    _command("kubectl delete clusterqueue research --wait=false")
+    show_command("kubectl delete clusterqueue research --wait=false")
     kube.delete(CLUSTER_QUEUE, _await_queue(ctx, lambda queue: True))
     held = _await_queue(ctx, lambda queue: "waits for" in _message(queue))
     show_wrapped("clusterqueue/research: ", text=_message(held))
     verify("The deleted queue stayed while its job ran, and named it.", "second" in _message(held))
     show()
-    ended = _finish(ctx, second)
+    ended = ctx.finish(second)
     _await_queue(ctx, lambda queue: False)
     verify(
         "The job completed undisturbed, and then the queue went.",
         ended.outcome is Outcome.SUCCEEDED,
     )
-
-
-def _command(line: str) -> None:
-    show()
-    show(Styled(f"$ {line}", "bold"))
-
-
-def _follow(ctx: DemoContext, job: Job, until: Callable[[Summary], bool]) -> Summary:
-    """Shows the job's phases from its present one, until `until` holds or the job ends."""
-    latest = ctx.connection.kube.get(job.kind.resource, job.namespace, job.name)
-    summary = job.summary()
-    for _, summary in summaries(ctx.connection, [Job(job.kind, latest or job.obj)]):
-        show_summary(job, summary)
-        if until(summary):
-            break
-    return summary
-
-
-def _finish(ctx: DemoContext, job: Job) -> Summary:
-    (ctx.folder / f"finish-{job.name}").touch()
-    *_, (_, summary) = summaries(ctx.connection, [job])
-    show_summary(job, summary)
-    return summary
 
 
 def _await_queue(ctx: DemoContext, until: Callable[[Json], bool]) -> Json:

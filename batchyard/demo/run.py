@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 from batchyard.client.connection import Connection
 from batchyard.client.text import Styled, show
-from batchyard.demo import quota, ray, restart
+from batchyard.demo import placement, quota, ray, restart
 from batchyard.demo.scenario import DemoContext, heading
 from batchyard.local.cluster import Cluster
 from batchyard.local.interrupts import interrupt_once
@@ -29,17 +29,17 @@ def run_demo() -> None:
     interrupt_once()
     heading(
         "Starting a throwaway Kubernetes cluster",
-        "The control plane is the real one. The node ignores images, and runs each container's"
+        "The control plane is the real one. The nodes ignore images, and run each container's"
         " command on this machine.",
     )
     with (
         TemporaryDirectory(prefix="batchyard-demo-") as folder,
-        Cluster(Path(folder, "cluster"), report=report) as cluster,
+        Cluster(Path(folder, "cluster"), nodes=placement.NODES, report=report) as cluster,
         closing(Connection(Kube.connect(str(cluster.kubeconfig)), str(cluster.kubeconfig))) as link,
     ):
         reports.clear()
         try:
-            for number, scenario in enumerate((restart.run, quota.run, ray.run)):
+            for number, scenario in enumerate((restart.run, quota.run, placement.run, ray.run)):
                 ctx = DemoContext(link, Path(folder, f"scenario-{number}"), not cluster.why_plain)
                 ctx.folder.mkdir()
                 _run(scenario, ctx, reports)

@@ -1,11 +1,14 @@
 """What a scenario of the demo has to work with."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
 from batchyard.cli.submit import submit
+from batchyard.cli.wait import show_summary, summaries
 from batchyard.client.connection import Connection
+from batchyard.client.job_kinds import Summary
 from batchyard.client.kinds import Job
 from batchyard.client.manifests.reading import Manifest, parse_manifests
 from batchyard.client.text import Styled, show, show_wrapped
@@ -35,11 +38,33 @@ class DemoContext:
             raise Problem("the cluster refused the demo's manifest")
         return submission.jobs
 
+    def follow(self, job: Job, until: Callable[[Summary], bool]) -> Summary:
+        """Shows the job's phases from its present one, until `until` holds or the job ends."""
+        latest = self.connection.kube.get(job.kind.resource, job.namespace, job.name)
+        summary = job.summary()
+        for _, summary in summaries(self.connection, [Job(job.kind, latest or job.obj)]):
+            show_summary(job, summary)
+            if until(summary):
+                break
+        return summary
+
+    def finish(self, job: Job) -> Summary:
+        """For a job whose pods wait for a file in the folder."""
+        (self.folder / f"finish-{job.name}").touch()
+        *_, (_, summary) = summaries(self.connection, [job])
+        show_summary(job, summary)
+        return summary
+
 
 def heading(title: str, description: str) -> None:
     show(Styled(f"== {title}", "bold"))
     show_wrapped(text=description)
     show()
+
+
+def show_command(line: str) -> None:
+    show()
+    show(Styled(f"$ {line}", "bold"))
 
 
 def load(name: str) -> list[Manifest]:

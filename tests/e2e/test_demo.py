@@ -40,6 +40,7 @@ def test_the_demo_shows_both_attempts_and_leaves_nothing(tmp_path, scratch):
         assert shown in run.out
     assert "Held by   Job default/first" in run.out
     assert "and then the queue went" in run.out
+    assert "the whole gang landed in it" in run.out
     assert "ok  The second run reused" in run.out or "Skipped: Ray" in run.out
     assert not list(scratch.iterdir())
     assert not (tmp_path / ".local").exists()

@@ -1,12 +1,14 @@
 """`batchyard up --nodes`, and gangs that are placed on those nodes."""
 
+import json
+
 from batchyard.local.addresses import NODE
 from batchyard.local.binaries import install_binaries
 from tests.e2e.pods import Pods, shell
 from tests.support.cli import Cli
 from tests.support.examples import EXAMPLES, ON_SEVERAL_NODES
 
-NODES, *_ = (EXAMPLES / name for name in ON_SEVERAL_NODES)
+NODES, ONE_RACK = (EXAMPLES / name for name in ON_SEVERAL_NODES)
 OTHER_NODES = """
 metadata: {name: gpu-1, labels: {example.com/rack: other}}
 spec: {taints: [{key: reserved, effect: NoSchedule}]}
@@ -24,6 +26,13 @@ def test_the_example_runs_and_another_file_replaces_its_nodes(tmp_path):
             pods = Pods(home / "kubeconfig", kubectl)
             done = pods.start(shell("echo kept"), nodeName="gpu-8")
             pods.finish(done)
+            assert cli("submit", "--wait", ONE_RACK).code == 0
+            printed = cli("logs", "one-rack").out.splitlines()
+            hosts = [line.rpartition(" ")[2] for line in sorted(printed)]
+            listed = json.loads(cli("nodes", "-o", "json").out)["items"]
+            racks = {each["name"]: each["domain"]["example.com/rack"] for each in listed}
+            assert len(set(hosts)) == 2
+            assert racks[hosts[0]] == racks[hosts[1]]
             assert "to change its nodes" in cli("up", "--nodes", NODES).err
             cli("down")
 

@@ -9,7 +9,7 @@ NEEDS_PYTORCH = "pytorch/all-reduce.yaml"
 """tests/training runs this one."""
 ON_THE_RAY_STAND_IN = ["ray/cluster.yaml", "ray/scheduled-job.yaml", "ray/cron-job.yaml"]
 """The integration tests of schedules run these, because real Ray is slow to start."""
-ON_SEVERAL_NODES = ["placement/nodes.yaml"]
+ON_SEVERAL_NODES = ["placement/nodes.yaml", "placement/one-rack.yaml"]
 """tests/e2e/test_several_nodes.py runs these."""
 FOR_REPLAY = ["replay/jobs.csv", "replay/queues.yaml"]
 """tests/simulation/test_replay.py replays these."""
