@@ -158,7 +158,7 @@ def test_a_secret_that_is_written_as_text_is_read_in_base64(api, ns):
     assert (secret["data"], secret.get("stringData")) == ({"key": "dGV4dA=="}, None)
 
 
-@pytest.mark.parametrize("selector", ["ours", "ours=yes"])
+@pytest.mark.parametrize("selector", ["ours", "ours=yes", "ours in (so,yes)"])
 def test_to_a_watch_a_lost_label_is_a_deletion(api, ns, selector):
     pod = create_pod(api, ns)
 

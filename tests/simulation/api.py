@@ -191,6 +191,8 @@ def _selects(namespace, selector, obj):
 def _meets(labels, term):
     if excluded := re.fullmatch(r"(\S+) notin \((.*)\)", term):
         return labels.get(excluded[1]) not in excluded[2].split(",")
+    if included := re.fullmatch(r"(\S+) in \((.*)\)", term):
+        return labels.get(included[1]) in included[2].split(",")
     label, equals, value = term.partition("=")
     return labels.get(label) == value if equals else label in labels
 

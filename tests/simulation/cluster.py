@@ -1,4 +1,4 @@
-"""The rest of Kubernetes: a kubelet, the garbage collector, and Job and JobSet controllers."""
+"""The rest of Kubernetes: a scheduler, a kubelet, the garbage collector, and job controllers."""
 
 from contextlib import suppress
 
@@ -9,8 +9,10 @@ from shared.kube.errors import Conflict, NotFound
 from tests.simulation.clock import Process
 from tests.simulation.job_controller import UID_LABEL, JobController
 from tests.simulation.job_sets import JOB_SET, NAME_LABEL, JobSetController
+from tests.simulation.nodes import has_room
 from tests.support.fates import HANG, exit_code_of
 from tests.support.kubelet import exited, ready, running
+from tests.support.placement import HOST
 
 
 class Cluster:
@@ -28,9 +30,9 @@ class Cluster:
         else:
             del self._objects[uid]
         if write.kind == POD.path() and write.new:
-            if not write.old:
+            if not _is_gated(obj) and (not write.old or _is_gated(write.old)):
                 self._soon("kubelet", self._run, obj)
-            elif _is_deleting(obj) and not _is_deleting(write.old):
+            elif write.old and _is_deleting(obj) and not _is_deleting(write.old):
                 self._soon("kubelet", self._stop, obj)
         if write.kind == BATCH_JOB.path():
             self._soon("kube-jobs", self._job_controller.sync, metadata["name"])
@@ -54,7 +56,12 @@ class Cluster:
         self._world.clock.spawn(Process(who), attempt, after=self._random.expovariate(3))
 
     def _run(self, pod):
-        if _is_deleting(self._kube.patch(POD, pod, {"spec": {"nodeName": "node"}})):
+        host = pod["spec"].get("nodeSelector", {}).get(HOST)
+        while host and not has_room(self._kube, host):
+            self._world.clock.sleep(1)
+            self._kube.patch(POD, pod, {})  # It raises once the pod is gone.
+        node = host or pod["spec"].get("nodeName", "node")
+        if _is_deleting(self._kube.patch(POD, pod, {"spec": {"nodeName": node}})):
             return
         if CLUSTER_LABEL in pod["metadata"].get("labels", {}):
             if self._world.dashboards.start(pod):
@@ -95,6 +102,10 @@ class Cluster:
             if self._is_gone(uid) and uid not in owners:
                 rest = [f for f in obj["metadata"]["finalizers"] if f != "foregroundDeletion"]
                 self._kube.patch(resource, obj, {"metadata": {"finalizers": rest}})
+
+
+def _is_gated(pod):
+    return bool(pod["spec"].get("schedulingGates"))
 
 
 def _is_deleting(obj):

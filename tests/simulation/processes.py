@@ -138,7 +138,7 @@ class Processes:
 
     def _work(self):
         runner = Runner(self._scripts, self._kube, self._publish, self._start_in_background)
-        queues = [backlog_of(name) for name in self._controllers]
+        queues = list(dict.fromkeys(map(backlog_of, self._controllers)))
         while True:
             self._faults.random.shuffle(queues)
             if not (popped := self._world.redis.call("LMPOP", len(queues), *queues, "RIGHT")):

@@ -9,17 +9,19 @@ from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.topology import TOPOLOGY
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
 from shared.api.ray.cluster import CLUSTER_LABEL, RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
-from shared.api.resources import CONFIG_MAP, NAMESPACE, POD, SECRET, SERVICE, Resource
+from shared.api.resources import CONFIG_MAP, NAMESPACE, NODE, POD, SECRET, SERVICE, Resource
 from shared.api.times import parse_time
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.cron_job import CRON_JOB, SCHEDULED_ANNOTATION
 from shared.api.volcano.job import JOB
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from tests.simulation.job_sets import JOB_SET, queued_job_set
+from tests.simulation.nodes import nodes_come_and_go
 from tests.support import queues, ray
 from tests.support.fates import (
     HANG,
@@ -263,6 +265,11 @@ STORIES = {
     ),
     "elastic": Story(("jobs", "quota"), (JOB, *_QUOTA), partial(_quota, JOB, _elastic_job)),
     "ray": Story(("rayjobs", "rayclusters"), _RAY, _ray, needs_beat=True),
+    "nodes": Story(
+        ("jobs", "batch", "quota", "ungater"),
+        (JOB, BATCH_JOB, *_QUOTA, TOPOLOGY, NODE),
+        nodes_come_and_go,
+    ),
 }
 
 

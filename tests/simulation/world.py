@@ -13,9 +13,11 @@ from tests.simulation.clock import START, Clock, Process
 from tests.simulation.cluster import Cluster
 from tests.simulation.dashboards import Dashboards
 from tests.simulation.faults import Faults
+from tests.simulation.nodes import NodeJudge
 from tests.simulation.processes import Processes
 from tests.simulation.stories import STORIES, story_of
 from tests.support.judge import Judge
+from tests.support.placement import hosts_of
 from tests.support.redis_scan import mentions
 from workers.registry import CONTROLLERS
 
@@ -55,6 +57,7 @@ class World:
         self.kube = Kube(self.api)
         self.faults = Faults(self.random, self.clock, redis, self.note)
         self.judge = _TurnJudge(self)
+        self._node_judge = NodeJudge(self.judge.require)
         self.dashboards = Dashboards(self)
         self._cluster = Cluster(self)
         self._actions = []
@@ -130,7 +133,8 @@ class World:
                 f"{verb} {plural} {obj['metadata']['name']} v{write.version} {_describe(obj)}"
             )
         self.judge.require(write.kind in self._paths, f"the story does not name {plural}")
-        self.judge.see(plural, write.old, write.new, self.clock.now, self.clock.turn_began)
+        for judge in (self.judge, self._node_judge):
+            judge.see(plural, write.old, write.new, self.clock.now, self.clock.turn_began)
         self._cluster.notice(write)
         self.clock.send(write.kind)
 
@@ -153,6 +157,7 @@ def _describe(obj):
         metadata.get("annotations", {}).get("batchyard.io/attempt"),
         status.get("batchyard"),
         status.get("admission", {}).get("clusterQueue"),
+        hosts_of(obj) or obj.get("spec", {}).get("nodeSelector"),
         [each["type"] for each in status.get("conditions", ()) if each["status"] == "True"],
         obj.get("kind") != "Secret" and obj.get("data"),  # A token is random.
     ]
