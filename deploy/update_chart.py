@@ -16,7 +16,7 @@ from shared.api.catalog import DEFINITIONS, definitions_of
 from shared.api.kueue.annotations import QUEUED_KINDS
 from shared.api.rbac import Rule, split_resource
 from shared.api.registrations import PART_OF, QUOTA, REGISTRATIONS
-from shared.api.resources import Json, Resource
+from shared.api.resources import POD, Json, Resource
 from shared.api.scope import Scope
 from shared.api.volcano.pod_group import POD_GROUP
 
@@ -68,7 +68,9 @@ def policy_rule(rule: Rule) -> Json:
 def _kinds_for_user_roles() -> Json:
     ours = [each.resource for each in DEFINITIONS]
     of_quota = [*(each.resource for each in definitions_of(QUOTA)), POD_GROUP]
-    jobs = [each for each in (*ours, *QUEUED_KINDS) if each.namespaced and each not in of_quota]
+    # Whoever may write pods can take a job's own away from it, and so out of its quota.
+    not_for_authors = [*of_quota, POD]
+    jobs = [k for k in (*ours, *QUEUED_KINDS) if k.namespaced and k not in not_for_authors]
     return {
         "jobs": _by_group(jobs),
         "namespacedQuota": _by_group(each for each in of_quota if each.namespaced),

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Summary
+from batchyard.client.jobs import workload_uids
 from batchyard.client.kinds import Job
 from batchyard.client.text import Part, format_age
 from shared.admission.pods import read_template, trim_template
@@ -61,14 +62,18 @@ def workloads_by_job(
     connection: Connection, namespace: str | None, jobs: Sequence[Job]
 ) -> dict[str, list[Json]]:
     """By the job's uid, in one list. It is empty for a person who may not list Workloads."""
-    uids = {job.uid for job in jobs if job.kind.queue(job.obj)}
-    few = len(uids) <= _MOST_IN_A_SELECTOR
-    labels = f"{JOB_UID_LABEL} in ({','.join(uids)})" if few else JOB_UID_LABEL
     found: dict[str, list[Json]] = defaultdict(list)
     with suppress(ApiError):
-        listed = connection.kube.list(WORKLOAD, namespace, labels=labels) if uids else []
-        for each in sorted(listed, key=lambda each: each["metadata"]["creationTimestamp"]):
-            found[each["metadata"]["labels"][JOB_UID_LABEL]].append(each)
+        uids = {job.uid: workload_uids(connection, job) for job in jobs if job.kind.queue(job.obj)}
+        wanted = set[str]().union(*uids.values())
+        few = len(wanted) <= _MOST_IN_A_SELECTOR
+        labels = f"{JOB_UID_LABEL} in ({','.join(wanted)})" if few else JOB_UID_LABEL
+        by_label = defaultdict(list)
+        for each in connection.kube.list(WORKLOAD, namespace, labels=labels) if wanted else ():
+            by_label[each["metadata"]["labels"][JOB_UID_LABEL]].append(each)
+        for job_uid, own in uids.items():
+            workloads = (each for uid in sorted(own) for each in by_label[uid])
+            found[job_uid] = sorted(workloads, key=lambda w: w["metadata"]["creationTimestamp"])
     return found
 
 

@@ -108,7 +108,7 @@ def _send(
         warn(f"{manifest.place}: {text}")
 
     old = None
-    if name and not kind:
+    if name and (kind is None or kind.serves):
         old = connection.kube.get(resource, namespace, name)
         new = request(
             "PATCH",

@@ -6,13 +6,15 @@ from contextlib import suppress
 
 from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
+from batchyard.client.jobs import workload_uids
 from batchyard.client.kinds import CRON_KINDS, KINDS, Job
 from batchyard.client.text import note, show, show_error
 from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
+from shared.api.pods.serving import DEPLOYMENT
 from shared.api.ray.job import RAY_JOB
-from shared.api.resources import Json
+from shared.api.resources import POD, Json
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
 from shared.api.volcano.job_status import Phase
@@ -45,8 +47,15 @@ def change_all(
 
 def suspend(connection: Connection, job: Job) -> str:
     _refuse_if_ended(job)
+    _refuse_a_deployment(job, "0")
     if _admission_owns_suspend(job):
-        changed = _set_active(connection, _wait_for_workloads(connection, job), False)
+        workloads = _wait_for_workloads(connection, job)
+        if job.kind.resource == POD and any("admission" in w.get("status", {}) for w in workloads):
+            raise Problem(
+                f"{job.title} is admitted, and a pod cannot be paused: end it with"
+                f" `batchyard delete -n {job.namespace} {job.title}`"
+            )
+        changed = _set_active(connection, workloads, False)
     else:
         changed = _set_suspend(connection, job, True)
     return "suspended" if changed else "was already suspended"
@@ -54,6 +63,7 @@ def suspend(connection: Connection, job: Job) -> str:
 
 def resume(connection: Connection, job: Job) -> str:
     _refuse_if_ended(job)
+    _refuse_a_deployment(job, "N")
     if _admission_owns_suspend(job):
         changed = _set_active(connection, _workloads(connection, job), True)
     else:
@@ -74,6 +84,14 @@ def _refuse_if_ended(job: Job) -> None:
     if _has_ended(job):
         phase = job.summary().phase
         raise Problem(f"{job.title} has ended ({phase}): submit it anew to run it again")
+
+
+def _refuse_a_deployment(job: Job, replicas: str) -> None:
+    if job.kind.resource == DEPLOYMENT:
+        raise Problem(
+            f"{job.title} has each pod queued for itself, and no Workload to hold back: run"
+            f" `kubectl scale -n {job.namespace} {job.title} --replicas={replicas}`"
+        )
 
 
 def _is_aborted(job: Job) -> bool:
@@ -104,7 +122,8 @@ def _set_active(connection: Connection, workloads: list[Json], wanted: bool) -> 
 
 
 def _workloads(connection: Connection, job: Job) -> list[Json]:
-    return connection.kube.list(WORKLOAD, job.namespace, labels=f"{JOB_UID_LABEL}={job.uid}")
+    uids = ",".join(sorted(workload_uids(connection, job)))
+    return connection.kube.list(WORKLOAD, job.namespace, labels=f"{JOB_UID_LABEL} in ({uids})")
 
 
 def _wait_for_workloads(connection: Connection, job: Job) -> list[Json]:

@@ -3,16 +3,19 @@
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TextIO
 
 from batchyard.client import background
 from batchyard.client.connection import Connection
 from batchyard.client.following import follow
-from batchyard.client.job_kinds import Outcome, Summary
+from batchyard.client.job_kinds import Kind, Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, note, show_wrapped
 from shared.api.events import name_some
 from shared.api.indexes import format_indexes
+from shared.api.resources import Json
 from shared.api.volcano import job as volcano
 from shared.api.volcano.array import failed_array_indexes
 from shared.errors import Problem
@@ -37,7 +40,7 @@ def summaries(
 def wait_for_jobs(connection: Connection, jobs: Sequence[Job]) -> list[tuple[Job, Outcome]]:
     """Shows their phases, and returns each as it was when it ended."""
     ended = []
-    for job, summary in summaries(connection, jobs):
+    for job, summary in summaries(connection, _until_up(jobs)):
         show_summary(job, summary)
         if summary.outcome is not None:
             note_failed_indexes(job)
@@ -52,7 +55,7 @@ def wait_until(
     waiting, codes = {job.uid: job.title for job in jobs}, []
 
     def follow_all() -> None:
-        for job, summary in summaries(connection, jobs, relist=True):
+        for job, summary in summaries(connection, jobs if phase else _until_up(jobs), relist=True):
             if job.uid not in waiting:
                 continue
             show_summary(job, summary)
@@ -71,6 +74,18 @@ def wait_until(
         left = list(waiting.values())
         raise Problem(f"timed out waiting for {name_some(left[:5], len(left))}") from None
     return min(filter(None, codes), default=0)
+
+
+def _until_up(jobs: Sequence[Job]) -> list[Job]:
+    """A serving kind never ends, so for a wait it has succeeded once all its replicas are ready."""
+
+    def summary(kind: Kind, obj: Json) -> Summary:
+        found = kind.summary(obj)
+        return replace(found, outcome=Outcome.SUCCEEDED) if found.phase == "Running" else found
+
+    serving = {job.kind for job in jobs if job.kind.serves}
+    awaited = {kind: replace(kind, summary=partial(summary, kind)) for kind in serving}
+    return [Job(awaited.get(job.kind, job.kind), job.obj) for job in jobs]
 
 
 def show_summary(job: Job, summary: Summary, stream: TextIO | None = None) -> None:

@@ -73,6 +73,10 @@ class Kind:
     """Commands ignore it too if it runs on another job's quota."""
     suspended_by_admission: bool = False
     """Its own suspend field is batchyard's to set, so a person deactivates its Workload."""
+    workload_uids: Callable[[Json], list[str]] | None = lambda job: [job["metadata"]["uid"]]
+    """The job-uid labels of its Workloads. None if each of its pods is queued for itself."""
+    serves: bool = False
+    """It never ends. So `submit` updates it, and a wait for it ends once it is Running."""
     optional: bool = False
     """Its CRD is another's, which most clusters lack."""
     only_makes_jobs: bool = False

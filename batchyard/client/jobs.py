@@ -6,7 +6,8 @@ from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Kind
 from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, parse_reference
 from batchyard.client.text import show_error
-from shared.api.resources import Resource
+from shared.api.pods.groups import group_of
+from shared.api.resources import POD, Resource
 from shared.errors import Problem, Unreachable
 from shared.kube.discovery import Discovery
 from shared.kube.errors import ApiError, NotFound
@@ -59,6 +60,14 @@ def list_jobs(
         for obj in connection.kube.list(kind.resource, namespace, labels=kind.selector(labels))
         if kind.includes(obj)
     ]
+
+
+def workload_uids(connection: Connection, job: Job) -> set[str]:
+    """The job-uid labels that its Workloads may have."""
+    if job.kind.workload_uids:
+        return set(job.kind.workload_uids(job.obj))
+    pods = connection.kube.list(POD, job.namespace, labels=job.kind.pod_selector(job.obj))
+    return {group_of(pod).uid for pod in pods if job.kind.owns(job.obj, pod)}
 
 
 def readable_kinds(

@@ -57,7 +57,7 @@ def _kinds_of(controller: Registration) -> list[Kind]:
     if controller.serves_descriptions:
         return DESCRIBED_KINDS
     name = controller.cli_kind
-    return [load(f"job_kinds:{name}", "batchyard.client")] if name else []
+    return [load(name, "batchyard.client")] if name else []
 
 
 _REGISTERED = [kind for each in REGISTRATIONS for kind in _kinds_of(each)]

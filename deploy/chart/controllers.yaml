@@ -1,6 +1,10 @@
 # Written by `python -m deploy.update_chart` from shared/api/registrations.py.
 queues: [jobs, batch, cronjobs, rayclusters, rayjobs, raycronjobs, quota, volcano-queues, ticks]
 partOf:
+  pods: batch
+  deployments: batch
+  statefulsets: batch
+  leaderworkersets: batch
   ungater: quota
 kinds:
   jobs:
@@ -88,6 +92,16 @@ rules:
     - {controller: raycronjobs, why: writes its status, apiGroups: [ray.io], resources: [raycronjobs/status], verbs: [update]}
     - {controller: raycronjobs, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [raycronjobs/finalizers], verbs: [update]}
     - {controller: raycronjobs, why: starts runs, apiGroups: [ray.io], resources: [rayjobs], verbs: [create]}
+    - {controller: pods, why: 'lifts an admitted pod''s gate, and evicts it', apiGroups: [''], resources: [pods], verbs: [get, patch, delete]}
+    - {controller: pods, why: says why a pod was evicted, apiGroups: [''], resources: [pods/status], verbs: [patch]}
+    - {controller: pods, why: finds a pod's owner, apiGroups: [apps], resources: [replicasets], verbs: [get]}
+    - {controller: pods, why: finds a pod's owner, apiGroups: [apps], resources: [deployments], verbs: [get]}
+    - {controller: pods, why: 'finds a pod''s owner, and its number of replicas', apiGroups: [apps], resources: [statefulsets], verbs: [get]}
+    - {controller: pods, why: 'finds a pod''s owner, and its number of replicas', apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get]}
+    - {controller: deployments, why: marks the template of one that ran before, apiGroups: [apps], resources: [deployments], verbs: [patch]}
+    - {controller: deployments, why: 'gives them the same marks, so that no pod is replaced', apiGroups: [apps], resources: [replicasets], verbs: [list, patch]}
+    - {controller: statefulsets, why: marks the template of one that ran before, apiGroups: [apps], resources: [statefulsets], verbs: [patch]}
+    - {controller: leaderworkersets, why: marks the template of one that ran before, apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [patch]}
     - {controller: quota, why: 'admits, evicts and finishes them', apiGroups: [kueue.x-k8s.io], resources: [workloads/status], verbs: [update, patch]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [localqueues/status], verbs: [update]}
     - {controller: quota, why: asks for and returns quota, apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [get, list, create, patch, delete]}
@@ -147,8 +161,13 @@ rules:
     - {controller: rayjobs, why: the stream rayjobs/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: raycronjobs, why: the stream raycronjobs/crons, apiGroups: [ray.io], resources: [raycronjobs], verbs: [list, watch]}
     - {controller: raycronjobs, why: the stream raycronjobs/jobs, apiGroups: [ray.io], resources: [rayjobs], verbs: [list, watch]}
+    - {controller: pods, why: the stream pods/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
+    - {controller: deployments, why: the stream deployments/deployments, apiGroups: [apps], resources: [deployments], verbs: [list, watch]}
+    - {controller: statefulsets, why: the stream statefulsets/statefulsets, apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+    - {controller: leaderworkersets, why: the stream leaderworkersets/leaderworkersets, apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/limitranges, apiGroups: [''], resources: [limitranges], verbs: [list, watch]}
+    - {controller: quota, why: the stream quota/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: ungater, why: the stream ungater/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/localqueues, apiGroups: [kueue.x-k8s.io], resources: [localqueues], verbs: [list, watch]}
     - {controller: volcano-queues, why: the stream volcano-queues/commands, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list, watch]}
@@ -169,7 +188,6 @@ rules:
     - {controller: quota, why: the stream quota/topologies, apiGroups: [kueue.x-k8s.io], resources: [topologies], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/namespaces, apiGroups: [''], resources: [namespaces], verbs: [list, watch]}
     - {controller: quota, why: the stream quota/nodes, apiGroups: [''], resources: [nodes], verbs: [list, watch]}
-    - {controller: quota, why: the stream quota/pods, apiGroups: [''], resources: [pods], verbs: [list, watch]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [resourceflavors.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [cohorts.kueue.x-k8s.io]}
     - {controller: quota, why: checks that it is ours, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get], resourceNames: [clusterqueues.kueue.x-k8s.io]}
@@ -194,6 +212,30 @@ rules:
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-gate-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-gate-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
@@ -218,6 +260,30 @@ rules:
     - {controller: rayjobs, why: waits until it is served, apiGroups: [ray.io], resources: [rayjobs], verbs: [list]}
     - {controller: raycronjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [raycronjobs.ray.io]}
     - {controller: raycronjobs, why: waits until it is served, apiGroups: [ray.io], resources: [raycronjobs], verbs: [list]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-gate-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-gate-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [resourceflavors.kueue.x-k8s.io]}
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cohorts.kueue.x-k8s.io]}

@@ -37,7 +37,7 @@ class Registration:
     policies: str | None = None
     """The function that returns its admission policies, named in the same way."""
     cli_kind: str | None = None
-    """The `Kind` in `batchyard.client.job_kinds` that lets commands take its objects."""
+    """The `Kind` that lets commands take its objects, as MODULE:NAME below `batchyard.client`."""
     finalizer: str | None = None
     """One that it puts on objects, and that `uninstall` must therefore remove."""
     rules: Sequence[Rule]
@@ -69,7 +69,7 @@ _JOBS = Registration(
     controller="volcano_job.controller:JOBS",
     crds=["volcano.job", "volcano.command"],
     queued="volcano.job:JOB",
-    cli_kind="VOLCANO_JOB_KIND",
+    cli_kind="job_kinds:VOLCANO_JOB_KIND",
     rules=[
         *_to_reconcile("jobs.batch.volcano.sh"),
         *_FOR_STUCK_PODS,
@@ -91,7 +91,7 @@ _CRON_JOBS = Registration(
     controller="cron.controller:CRON_JOBS",
     needs="jobs",
     crds=["volcano.cron_job"],
-    cli_kind="CRON_JOB_KIND",
+    cli_kind="job_kinds:CRON_JOB_KIND",
     rules=[
         *_to_reconcile("cronjobs.batch.volcano.sh"),
         Rule("create patch", "jobs.batch.volcano.sh", "starts and adopts runs"),
@@ -142,7 +142,7 @@ _BATCH = Registration(
     needs="quota",
     policies="described.policies:policies",
     serves_descriptions=True,
-    cli_kind="BATCH_JOB_KIND",
+    cli_kind="job_kinds:BATCH_JOB_KIND",
     rules=[
         Rule("patch", "jobs.batch/status", "clears a stopped Job's start time"),
         Rule("get", f"trainingruntimes.{_TRAINER}", "finds a TrainJob's pods"),
@@ -153,6 +153,44 @@ _BATCH = Registration(
         Rule("create", "jobs.batch", "tries the policies in a dry run", process="install"),
     ],
 )
+_LEADER_WORKER = "leaderworkersets.leaderworkerset.x-k8s.io"
+_PODS = Registration(
+    name="pods",
+    controller="pod.controller:PODS",
+    part_of="batch",
+    queued="resources:POD",
+    policies="pods.policies:policies",
+    cli_kind="pod_kinds:POD_KIND",
+    rules=[
+        Rule("get patch delete", "pods", "lifts an admitted pod's gate, and evicts it"),
+        Rule("patch", "pods/status", "says why a pod was evicted"),
+        Rule("get", "replicasets.apps", "finds a pod's owner"),
+        Rule("get", "deployments.apps", "finds a pod's owner"),
+        Rule("get", "statefulsets.apps", "finds a pod's owner, and its number of replicas"),
+        Rule("get", _LEADER_WORKER, "finds a pod's owner, and its number of replicas"),
+    ],
+)
+
+
+def _serving(resource: str, constant: str, *rules: Rule) -> Registration:
+    return Registration(
+        name=resource.partition(".")[0],
+        controller=f"pod.serving:{constant}S",
+        needs="pods",
+        part_of="batch",
+        policies=f"pods.serving_policies:of_{constant.lower()}s",
+        cli_kind=f"pod_kinds:{constant}_KIND",
+        rules=[Rule("patch", resource, "marks the template of one that ran before"), *rules],
+    )
+
+
+_DEPLOYMENTS = _serving(
+    "deployments.apps",
+    "DEPLOYMENT",
+    Rule("list patch", "replicasets.apps", "gives them the same marks, so that no pod is replaced"),
+)
+_STATEFUL_SETS = _serving("statefulsets.apps", "STATEFUL_SET")
+_LEADER_WORKER_SETS = _serving(_LEADER_WORKER, "LEADER_WORKER_SET")
 _VOLCANO_QUEUES = Registration(
     name="volcano-queues",
     controller="volcano_queue.controller:VOLCANO_QUEUES",
@@ -193,7 +231,7 @@ _RAY_JOBS = Registration(
     needs="rayclusters",
     crds=["ray.job"],
     queued="ray.job:RAY_JOB",
-    cli_kind="RAY_JOB_KIND",
+    cli_kind="job_kinds:RAY_JOB_KIND",
     finalizer="ray.io/rayjob-finalizer",
     rules=[
         *_to_reconcile("rayjobs.ray.io"),
@@ -208,12 +246,13 @@ _RAY_CRON_JOBS = Registration(
     controller="cron.controller:RAY_CRON_JOBS",
     needs="rayjobs",
     crds=["ray.cron_job"],
-    cli_kind="RAY_CRON_JOB_KIND",
+    cli_kind="job_kinds:RAY_CRON_JOB_KIND",
     rules=[*_to_reconcile("raycronjobs.ray.io"), Rule("create", "rayjobs.ray.io", "starts runs")],
 )
 
 REGISTRATIONS = (
     *(_JOBS, _BATCH, _CRON_JOBS, _RAY_CLUSTERS, _RAY_JOBS, _RAY_CRON_JOBS),
+    *(_PODS, _DEPLOYMENTS, _STATEFUL_SETS, _LEADER_WORKER_SETS),
     *(QUOTA, _UNGATER, _VOLCANO_QUEUES),
 )
 PART_OF = {each.name: each.part_of for each in REGISTRATIONS if each.part_of}

@@ -12,7 +12,7 @@ from batchyard.cli.queues.waiting import (
     why_it_waits,
 )
 from batchyard.client.connection import Connection
-from batchyard.client.jobs import find_job
+from batchyard.client.jobs import find_job, workload_uids
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_json, show_wrapped
 from shared.admission.snapshot import Snapshot
@@ -59,9 +59,8 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
                 raise Problem(f"there is no Workload {name} in {connection.namespace}") from None
             raise
     else:
-        found = [
-            w for w in workloads if w["metadata"].get("labels", {}).get(JOB_UID_LABEL) == job.uid
-        ]
+        uids = workload_uids(connection, job)
+        found = [w for w in workloads if w["metadata"].get("labels", {}).get(JOB_UID_LABEL) in uids]
         yield from _of_job(connection, job, found)
     waits = any("admission" not in each.get("status", {}) for each in found)
     snapshot = take_snapshot(connection.kube) if waits else None
@@ -78,18 +77,27 @@ def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iter
             yield "Job", summary.message
     elif summary.outcome is None and (cause := _why_not_queued(connection, job)):
         yield "Status", f"it cannot be queued, as {cause}"
-    elif not summary.phase or (job.kind.suspended_by_admission and summary.outcome is None):
+    elif not summary.phase or (job.kind.suspended_by_admission and _wants_pods(job)):
         yield "Status", _UNSEEN
     else:
         yield "Quota", "it has no Workload, so it holds no quota"
         yield from [("Status", summary.message)] if summary.message else []
 
 
+def _wants_pods(job: Job) -> bool:
+    return job.summary().outcome is None and not (
+        job.kind.serves and job.obj["spec"].get("replicas") == 0
+    )
+
+
 def _why_not_queued(connection: Connection, job: Job) -> str:
     """A described kind's status has no place for the cause, so it is in an Event."""
-    fields = f"involvedObject.uid={job.uid},reason=CannotQueue"
+    fields = f"involvedObject.uid={job.uid}"
     with suppress(ApiError):  # The person may not be allowed to list Events.
-        events = connection.kube.list(EVENT, job.namespace, fields=fields)
+        listed = connection.kube.list(EVENT, job.namespace, fields=fields)
+        events = [
+            each for each in listed if each.get("reason") in ("CannotQueue", "WaitingForPods")
+        ]
         return str(max(events, key=lambda e: e["lastTimestamp"])["message"]) if events else ""
     return ""
 

@@ -1,0 +1,50 @@
+"""The watches of queued pods, and the group that a turn finds in them."""
+
+from collections.abc import Sequence
+
+from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.pods.groups import GroupId, GroupKind, stateful_set_id
+from shared.api.pods.serving import LEADER_WORKER_SET, STATEFUL_SET
+from shared.api.resources import POD, Json
+from shared.store.keys import Key
+from workers.controllers.pod.group import (
+    Group,
+    abandoned_group,
+    leader_worker_group,
+    plain_group,
+    stateful_set_group,
+)
+from workers.controllers.pod.members import Member, trim_pod
+from workers.jobframework.watch import workload_watch
+from workers.runtime.controller import ReconcileContext, Watch
+
+NAME = "pods"
+
+
+def _keys(pod: Json) -> list[Key]:
+    return [Key(NAME, pod["metadata"]["namespace"], *pod["group"])] if "group" in pod else []
+
+
+POD_WATCH = Watch(f"{NAME}/pods", POD, trim_pod, _keys, QUEUE_LABEL)
+WORKLOAD_WATCH = workload_watch(NAME, POD)
+
+
+def observe_group(ctx: ReconcileContext, id: GroupId, members: Sequence[Member]) -> Group | None:
+    """None once nothing is left of it. An owner's templates are not cached, so it is read live."""
+    if id.kind is GroupKind.STATEFUL_SET:
+        owner = ctx.kube.get(STATEFUL_SET, ctx.key.namespace, id.name)
+        if owner and stateful_set_id(owner["metadata"]) == id:
+            return stateful_set_group(id, members, owner)
+    elif id.kind is GroupKind.LEADER_WORKER_SET:
+        if owner := ctx.kube.get(LEADER_WORKER_SET, ctx.key.namespace, id.name.rpartition("-")[0]):
+            return leader_worker_group(id, members, owner)
+    elif members:
+        return plain_group(id, members)
+    return abandoned_group(id, members) if members else None
+
+
+def list_pods(ctx: ReconcileContext) -> list[Json]:
+    """No selector finds a group's pods, so those that are cached are read one by one."""
+    names = [each["metadata"]["name"] for each in ctx.members(POD_WATCH).present]
+    found = ctx.in_parallel(lambda name: ctx.kube.get(POD, ctx.key.namespace, name), names)
+    return list(filter(None, found))

@@ -1,0 +1,94 @@
+"""The writes to a queued pod. Each one to a gated pod fails if the pod has changed meanwhile."""
+
+from contextlib import suppress
+
+from shared.api.events import Event
+from shared.api.kueue.topology_annotations import TOPOLOGY_GATE
+from shared.api.objects import pick
+from shared.api.pods.metadata import (
+    ADMISSION_GATE,
+    CHARGE_ANNOTATION,
+    KUEUES_FINALIZER,
+    TOTAL_COUNT_ANNOTATION,
+    Charge,
+    is_gated,
+)
+from shared.api.resources import POD, Json
+from shared.api.times import format_time
+from shared.kube.errors import Conflict, NotFound
+from workers.controllers.pod.members import Member
+from workers.runtime.controller import Outdated, ReconcileContext
+
+_FENCE_ANNOTATION = "batchyard.io/fenced-at"
+
+
+def start(ctx: ReconcileContext, pod: Member, placed: Json, charge: Charge, message: str) -> None:
+    """We have chosen its node ourselves, so a topology gate that it was born with goes too."""
+    spec = pick(placed["spec"], "nodeSelector", "tolerations")
+    spec |= _without_gates(pod, ADMISSION_GATE, TOPOLOGY_GATE)
+    annotations = placed["metadata"]["annotations"] | _annotation(charge)
+    metadata = {"labels": placed["metadata"]["labels"], "annotations": annotations}
+    _patch(ctx, pod, metadata, spec=spec)
+    ctx.send_event(POD, pod.obj, Event("Started", message))
+
+
+def record(ctx: ReconcileContext, pod: Member, charge: Charge) -> None:
+    """For a pod that runs already, or whose job has placed it."""
+    spec = _without_gates(pod, ADMISSION_GATE) if is_gated(pod.obj) else {}
+    _patch(ctx, pod, {"annotations": _annotation(charge)}, spec=spec)
+
+
+def fence(ctx: ReconcileContext, pod: Member) -> None:
+    """A stalled worker may be about to lift its gate. After this write, that one conflicts."""
+    _patch(ctx, pod, {"annotations": {_FENCE_ANNOTATION: repr(ctx.now)}})
+
+
+def stop(ctx: ReconcileContext, pod: Member, reason: str, message: str) -> None:
+    """A pod cannot be suspended. Its condition tells whoever made it why it was deleted."""
+    condition = {"type": "TerminationTarget", "status": "True", "reason": reason}
+    condition |= {"message": message, "lastTransitionTime": format_time(ctx.now)}
+    metadata = pick(pod.obj["metadata"], "uid")
+    with suppress(Conflict, NotFound):
+        ctx.kube.transport.request(
+            "PATCH",
+            POD.path(ctx.key.namespace, pod.name) + "/status",
+            {"metadata": metadata, "status": {"conditions": [condition]}},
+            content_type="application/strategic-merge-patch+json",
+        )
+    _delete(ctx, pod, Event("Stopped", message))
+
+
+def delete_excess(ctx: ReconcileContext, pod: Member) -> None:
+    fence(ctx, pod)  # It may have started since it was cached.
+    message = f"its group has all the pods that {TOTAL_COUNT_ANNOTATION} asks for"
+    _delete(ctx, pod, Event("ExcessPodDeleted", message, warning=True))
+
+
+def _delete(ctx: ReconcileContext, pod: Member, event: Event) -> None:
+    if ctx.kube.delete(POD, pod.obj):
+        ctx.send_event(POD, pod.obj, event)
+
+
+def remove_kueues_finalizer(ctx: ReconcileContext, pod: Member) -> None:
+    """Kueue left it there before a take-over, and nothing else will remove it."""
+    live = ctx.kube.get(POD, ctx.key.namespace, pod.name)
+    if live and KUEUES_FINALIZER in (finalizers := live["metadata"].get("finalizers", ())):
+        kept = [each for each in finalizers if each != KUEUES_FINALIZER]
+        _patch(ctx, Member(live, pod.role), {"finalizers": kept})
+
+
+def _annotation(charge: Charge) -> Json:
+    return {CHARGE_ANNOTATION: charge.model_dump_json(by_alias=True, exclude_defaults=True)}
+
+
+def _without_gates(pod: Member, *names: str) -> Json:
+    gates = pod.obj["spec"]["schedulingGates"]
+    return {"schedulingGates": [gate for gate in gates if gate["name"] not in names] or None}
+
+
+def _patch(ctx: ReconcileContext, pod: Member, metadata: Json, **fields: Json) -> None:
+    metadata = metadata | pick(pod.obj["metadata"], "resourceVersion")
+    try:
+        ctx.kube.patch(POD, pod.obj, {"metadata": metadata, **fields})
+    except (Conflict, NotFound):
+        raise Outdated from None
