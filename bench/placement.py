@@ -93,6 +93,7 @@ class _Bench:
         self._spent = dict.fromkeys(("turns", "schedule", "server"), 0.0)
         world.turn = self._timed("turns", world.turn)
         world.api.request = self._timed("server", world.api.request)
+        self.admit(partial(pods, 1), times=4)  # Each process lays the nodes out once.
 
     def admit(self, asked, times=20):
         """From its arrival until its admission has been read back."""

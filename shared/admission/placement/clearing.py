@@ -41,7 +41,7 @@ def clearings(
     bound = _narrowest(request.demand, main)
     pods = pods_by_kind(bound)[kind] if bound.required else whole_slices(main, kind)
     kind = replace(kind, slices=tuple(s for s in kind.slices[-1:] if s.depth > bound.required))
-    counts, empty = room.counts(kind), room.inventory.counts(kind, empty=True)
+    counts, empty = room.counts(kind), room.inventory.views.counts(kind, empty=True)
     layout, most_per_host = counts.layout, max(empty.by_depth[-1], default=0)
     anchor = Search(room, request).anchor(bound)
     home = layout.around(anchor, bound.required) if anchor else None

@@ -1,6 +1,6 @@
 """How many pods of one kind fit into each domain. Only hosts that have changed are recounted."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
 from typing import Self
 
@@ -13,13 +13,20 @@ FreeOn = Callable[[Sequence[str]], Sequence[Amounts]]
 
 
 class Counts:
-    def __init__(self, layout: Layout, kind: PodKind) -> None:
+    def __init__(self, layout: Layout, kind: PodKind, column: Callable[[str], list[int]]) -> None:
+        """`column` gives what is free of a resource on each host."""
         self.layout = layout
         self.kind = kind
+        self.stale: set[str] = set()
+        self._sizes = dict(kind.slices)
         self.by_depth = [[0] * len(paths) for paths in layout.paths]
         """At the depth of a kind's slices, a count is rounded down to whole slices."""
-        self.stale = set(layout.hosts)
-        self._sizes = dict(kind.slices)
+        fits = [[free // amount for free in column(name)] for name, amount in kind.requests]
+        pods = list(map(min, zip(*fits, strict=True)))
+        size = self._sizes.get(layout.depth)
+        self.by_depth[-1] = [count - count % size for count in pods] if size else pods
+        for depth in reversed(range(layout.depth)):
+            self._sum(depth, range(len(layout.paths[depth])))
 
     def fork(self) -> Self:
         fork = copy(self)
@@ -42,12 +49,15 @@ class Counts:
             leaves[number] = count - count % size if count > 0 else 0
         for depth in reversed(range(layout.depth)):
             changed = list(set(map(layout.parents[depth + 1].__getitem__, changed)))
-            below, size = self.by_depth[depth + 1], self._sizes.get(depth, 1)
-            for number in changed:
-                children = layout.children(depth, number)
-                count = sum(below[children.start : children.stop])
-                self.by_depth[depth][number] = count - count % size
+            self._sum(depth, changed)
         return self
+
+    def _sum(self, depth: int, numbers: Iterable[int]) -> None:
+        below, size = self.by_depth[depth + 1], self._sizes.get(depth, 1)
+        for number in numbers:
+            children = self.layout.children(depth, number)
+            count = sum(below[children.start : children.stop])
+            self.by_depth[depth][number] = count - count % size
 
     def tightest(self, domain: Domain, depth: int, least: int) -> Iterator[int]:
         """The domains at `depth` that hold `least` pods, from the one with the least room. Among

@@ -5,25 +5,15 @@ is never counted twice, and still counts when its Workload has gone.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from functools import partial
-from typing import TypeVar
+from collections.abc import Iterable
 
 from shared.admission.placement.amounts import NOTHING, Amounts, add, add_to, larger
-from shared.admission.placement.counts import Counts
-from shared.admission.placement.demand import Booking, Levels, NodeFilter, PodKind
-from shared.admission.placement.filters import suits
-from shared.admission.placement.layout import Layout, path_of
+from shared.admission.placement.demand import Booking
 from shared.admission.placement.nodes import NodeInfo, PodInfo, takes_room
+from shared.admission.placement.views import Views
 from shared.api.resources import LISTED, NODE, POD, Json, Resource
 
 ByHost = dict[str, Amounts]
-
-_MOST_CACHED = 128
-"""Kinds of pods whose counts are kept. Any other is counted afresh, in one pass over the nodes."""
-
-Key = TypeVar("Key", bound=Hashable)
-Value = TypeVar("Value")
 
 
 class Inventory:
@@ -44,9 +34,7 @@ class Inventory:
         self.jobs: dict[str, dict[str, Booking]] = defaultdict(dict)
         self._names: dict[str, set[str]] = defaultdict(set)
         self._pods_on: dict[str, set[str]] = defaultdict(set)
-        self._layouts: dict[Levels, Layout] = {}
-        self._suitable: dict[NodeFilter, set[str]] = {}
-        self._counts: dict[tuple[PodKind, bool], Counts] = {}
+        self.views = Views(self.hosts, self.free)
 
         # What the scheduler has still to look at.
         self.has_changed = False
@@ -154,48 +142,12 @@ class Inventory:
         booked = self.booked.get(workload, {})
         return {h: use for h, use in self.running.get(workload, {}).items() if h not in booked}
 
-    def unusable(self, kind: PodKind, hosts: Iterable[str]) -> list[str]:
-        """Those on which no such pod could start, however much room they had."""
-        suitable, known = self.suitable(kind.filter), self.layout(kind.levels).numbers
-        return [h for h in hosts if h not in suitable or h not in known or self.hosts[h].trouble]
-
     def has_live_pod(self, workload: str, host: str) -> bool:
         pods = self.pods_on(self.hosts[host].name) if host in self.hosts else ()
         return any(pod.workload == workload and not pod.terminating for pod in pods)
 
     def pods_on(self, node: str) -> list[PodInfo]:
         return [self.pods[name] for name in self._pods_on.get(node, ())]
-
-    def layout(self, levels: Levels) -> Layout:
-        return _cached(self._layouts, levels, lambda: Layout(levels, self.hosts.values()))
-
-    def suitable(self, wanted: NodeFilter) -> set[str]:
-        def find() -> set[str]:
-            return {host for host, node in self.hosts.items() if suits(node, wanted)}
-
-        return _cached(self._suitable, wanted, find)
-
-    def counts(self, kind: PodKind, *, empty: bool = False) -> Counts:
-        """With `empty`, as if every node were ready, and nothing ran. The caller must not edit."""
-        counts = _cached(
-            self._counts, (kind, empty), lambda: Counts(self.layout(kind.levels), kind)
-        )
-        if empty:
-            return counts.refresh(partial(self._allocatable_on, kind.filter))
-        return counts.refresh(partial(self.free_on, kind.filter, {}))
-
-    def free_on(self, wanted: NodeFilter, instead: ByHost, hosts: Sequence[str]) -> list[Amounts]:
-        suitable, nodes, free = self.suitable(wanted), self.hosts, self.free
-        return [
-            (instead[host] if host in instead else free.get(host, NOTHING))
-            if host in suitable and not nodes[host].trouble
-            else NOTHING
-            for host in hosts
-        ]
-
-    def _allocatable_on(self, wanted: NodeFilter, hosts: Sequence[str]) -> list[Amounts]:
-        suitable = self.suitable(wanted)
-        return [self.hosts[host].allocatable if host in suitable else NOTHING for host in hosts]
 
     def _update_host(self, host: str) -> None:
         names = sorted(self._names[host])
@@ -211,13 +163,7 @@ class Inventory:
         if new:
             add_to(self.free, host, new.allocatable)
             self.hosts[host] = new
-        for wanted, suitable in self._suitable.items():
-            (suitable.add if new and suits(new, wanted) else suitable.discard)(host)
-        if any(path_of(old, levels) != path_of(new, levels) for levels in self._layouts):
-            self._layouts.clear()
-            self._counts.clear()
-        for counts in self._counts.values():
-            counts.stale.add(host)
+        self.views.note_node(host, old, new)
         self.has_changed = self.has_gained = True
         self.generation += (old and old._replace(trouble="")) != (new and new._replace(trouble=""))
         if old:
@@ -250,13 +196,4 @@ class Inventory:
                 table.pop(workload, None)
         if changed:
             self.has_changed, self.has_gained = True, self.has_gained or sign < 0
-            for (_, empty), counts in self._counts.items():
-                counts.stale.update(() if empty else changed)
-
-
-def _cached(cache: dict[Key, Value], key: Key, make: Callable[[], Value]) -> Value:
-    """The key that was used longest ago makes room."""
-    value = cache[key] = cache.pop(key) if key in cache else make()
-    if len(cache) > _MOST_CACHED:
-        del cache[next(iter(cache))]
-    return value
+            self.views.note_use(changed)

@@ -54,7 +54,7 @@ def _pod_sets(demand: Demand, bound: Demand) -> Iterator[tuple[Demand, PodKind, 
 
 def _roomiest(room: NodeRoom, kind: PodKind, depth: int) -> Domain | None:
     counts = room.counts(kind).by_depth[depth]
-    sizes = room.inventory.counts(kind, empty=True).by_depth[depth]
+    sizes = room.inventory.views.counts(kind, empty=True).by_depth[depth]
     numbers = [n for n, size in enumerate(sizes) if size] or _with_the_flavor(room, kind, depth)
     best = max(numbers, key=lambda each: (counts[each], sizes[each]), default=None)
     return None if best is None else Domain(depth, best)
@@ -70,7 +70,7 @@ def _shortage(
 ) -> str:
     counts, pods = room.counts(kind), pod_set.count
     scarce = _scarce(room, kind, best, pods)
-    by_node = max(room.inventory.counts(kind, empty=True).by_depth[-1], default=0) <= 1
+    by_node = max(room.inventory.views.counts(kind, empty=True).by_depth[-1], default=0) <= 1
     by_node = by_node and depth < len(kind.levels)
     if by_node:
         size = _amounts(scarce, "" if room.is_empty else "free ")

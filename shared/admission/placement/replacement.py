@@ -39,7 +39,7 @@ def lost_hosts(
     for placement in placements:
         if (kind := kinds.get(placement.name)) is None:
             continue
-        for host in inventory.unusable(kind, placement.hosts):
+        for host in inventory.views.unusable(kind, placement.hosts):
             if not inventory.has_live_pod(request.workload, host):
                 lost[host] = _why_lost(inventory, host, kind)
     if lost and any(each.ended for each in placements):
@@ -84,7 +84,7 @@ def replace_hosts(
 
 
 def _fill(room: NodeRoom, request: NodeRequest, gap: _Gap) -> list[Part] | None:
-    search, layout = Search(room, request), room.inventory.layout(gap.demand.main[1].levels)
+    search, layout = Search(room, request), room.inventory.views.layout(gap.demand.main[1].levels)
     for depth in range(layout.depth - 1, gap.within.depth, -1):
         if (nearby := layout.around(gap.near, depth)) and (parts := search.run(gap.demand, nearby)):
             return parts
@@ -142,6 +142,6 @@ class _Gaps:
 
     def _around(self, hosts: Sequence[str], kind: PodKind, depth: int, within: Domain) -> Domain:
         """The domain at `depth` of the hosts that are left, if that is narrower than `within`."""
-        layout = self._inventory.layout(kind.levels)
+        layout = self._inventory.views.layout(kind.levels)
         found = (layout.around(host, depth) for host in hosts if depth > within.depth)
         return next(filter(None, found), within)

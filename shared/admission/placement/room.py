@@ -1,6 +1,6 @@
 """The room on nodes, as a Capacity: a working copy over the inventory, which it never changes."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 
@@ -65,7 +65,7 @@ class NodeRoom:
         """Would the nodes that were chosen earlier still do, if they had room?"""
         kinds = {each.name: kind for each, kind in request.demand.pod_sets}
         return kinds.keys() == {part.name for part in booking.parts} and not any(
-            self.inventory.unusable(kinds[part.name], part.hosts) for part in booking.parts
+            self.inventory.views.unusable(kinds[part.name], part.hosts) for part in booking.parts
         )
 
     def placed(self, allocation: Allocation) -> Allocation | None:
@@ -89,11 +89,12 @@ class NodeRoom:
 
     def counts(self, kind: PodKind) -> Counts:
         if not (self._free or kind in self._counts):
-            return self.inventory.counts(kind, empty=self.is_empty)
+            return self.inventory.views.counts(kind, empty=self.is_empty)
         if kind not in self._counts:
-            self._counts[kind] = self.inventory.counts(kind, empty=self.is_empty).fork()
+            self._counts[kind] = self.inventory.views.counts(kind, empty=self.is_empty).fork()
             self._counts[kind].stale.update(self._free)
-        return self._counts[kind].refresh(partial(self._free_on, kind))
+        free_on = partial(self.inventory.views.free_on, kind.filter, self.is_empty, self._free)
+        return self._counts[kind].refresh(free_on)
 
     def siblings(self, request: NodeRequest) -> Iterator[Booking]:
         """What the job's other Workloads have booked."""
@@ -117,12 +118,6 @@ class NodeRoom:
 
     def take(self, parts: Iterable[Part], sign: int = 1) -> None:
         self.shift(_by_host(parts), -sign)
-
-    def _free_on(self, kind: PodKind, hosts: Sequence[str]) -> list[Amounts]:
-        if not self.is_empty:
-            return self.inventory.free_on(kind.filter, self._free, hosts)
-        suitable = self.inventory.suitable(kind.filter)
-        return [self.free(host) if host in suitable else NOTHING for host in hosts]
 
 
 def _by_host(parts: Iterable[Part]) -> ByHost:

@@ -43,7 +43,7 @@ class VictimPicker:
         self._kind = kind
         self._requests = dict(kind.requests)
         self._occupants = occupants
-        self._layout = room.inventory.layout(kind.levels)
+        self._layout = room.inventory.views.layout(kind.levels)
         self._single_pods = Slices(self._layout.depth, 1)
         self._usable: set[str] = set()
         self._on: dict[str, list[int]] = defaultdict(list)
@@ -53,7 +53,9 @@ class VictimPicker:
         if missing <= 0:
             return []
         inventory = self._room.inventory
-        suitable = inventory.suitable(self._kind.filter).intersection(self._layout.hosts_in(domain))
+        suitable = inventory.views.suitable(self._kind.filter).intersection(
+            self._layout.hosts_in(domain)
+        )
         self._usable = {host for host in suitable if not inventory.hosts[host].trouble}
         slices, exposed = next(iter(self._kind.slices), self._single_pods), frozenset[int]()
         short = missing
