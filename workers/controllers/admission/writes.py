@@ -23,6 +23,9 @@ _FIELD_MANAGER = "kueue-admission"
 _REFUSALS = (400, 403, 413, 422)
 _DECIDED = ("Preempted", "NodeFailures")
 """The evictions that the scheduler decides."""
+_MOST_TRIES_TO_SETTLE = 10
+"""A Workload that takes no write must not stop all placement for ever. These tries last longer
+than the API server lets any request run, so the lost write has by then landed or failed."""
 _NAMED = 10
 _EVENTS = {
     (QUOTA_RESERVED, "QuotaReserved"): "QuotaReserved",
@@ -147,8 +150,7 @@ def settle(ledger: Ledger, write: Write, result: WriteResult, now: float) -> Non
     # Only then is it certain that no attempt will land, so that the admission can be forgotten.
     if result is WriteResult.REFUSED and write.first_attempt:
         ledger.update(entry.uid, assumed=None, backing_off=True)
-    # A Workload that takes no write must not stop all placement.
-    if result is WriteResult.REFUSED and entry.unsettled:
+    if result is WriteResult.REFUSED and entry.unsettled and failures >= _MOST_TRIES_TO_SETTLE:
         ledger.update(entry.uid, unsettled="", assumed=None, backing_off=True)
 
 

@@ -118,3 +118,20 @@ def test_the_fence_is_no_larger_for_a_larger_gang():
         return len(fence["data"]["promises"])
 
     assert record(100) < record(1) + 20
+
+
+def test_a_workload_that_takes_no_write_holds_up_placement_only_for_a_while():
+    world = cluster_of(*racks(a=2))
+    hold_back_a_write(world)
+    world.start("stuck", pods(1))
+    request = world.api.request
+
+    def refuse_it(method, path, *arguments, **options):
+        if "workloads/stuck" in path:
+            raise ApiError(403, "refused")
+        return request(method, path, *arguments, **options)
+
+    world.api.request, world.store = refuse_it, Store()
+    world.relist()
+    assert world.start("next", pods(1)).settle(60).having("Admitted") == []
+    assert world.settle(60).having("Admitted") == ["next"]
