@@ -40,7 +40,7 @@ def test_log_lines_survive_any_chunking():
 def test_a_reference_is_a_name_with_or_without_a_kind():
     assert parse_reference("train") == (list(KINDS), "train")
     assert parse_reference("VCJob/train") == ([KINDS[0]], "train")
-    for bad in ("pod/train", "vcjob/", ""):
+    for bad in ("service/train", "vcjob/", ""):
         with pytest.raises(Problem, match="KIND is one of: vcjob"):
             parse_reference(bad)
 
