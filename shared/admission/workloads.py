@@ -300,6 +300,7 @@ def _reservation(workload: WorkloadInfo, created_at: float) -> Reservation | Non
         nodes=list(read_placements(admission, workload.spec.pod_sets, needed)),
         since=workload.since(QUOTA_RESERVED) or created_at,
         admitted=is_true(conditions, ADMITTED),
+        admitted_at=started,
         releasing=is_releasing and not workload.is_outside,
         outside=workload.is_outside,
     )

@@ -270,7 +270,7 @@ class Scenario:
                 (table, name): json.loads(text)
                 for table, rows in store.tables.items()
                 for name, text in rows.items()
-                if table not in ("progress", "metrics")
+                if table not in ("progress", "metrics", "spans")
             }
 
         world = self.world

@@ -3,8 +3,10 @@
 from collections import Counter
 
 from shared.api.resources import CONFIG_MAP, SYSTEM_NAMESPACE
+from shared.api.times import format_time
 from shared.api.usage_records import MONTH_LABEL, DayRecord
-from tests.support.queues import is_true
+from tests.support.queues import is_true, with_conditions
+from tests.support.quota_world import WATCHES, Store
 
 
 def records(kube):
@@ -19,22 +21,37 @@ def recorded(kube, namespace="default"):
     return sum(row.jobs for row in rows), seconds
 
 
+def finish(world, name):
+    conditions = with_conditions(world.get(name), format_time(world.api.now), Finished=(True, "Ok"))
+    return world.edit(name, status={"conditions": conditions})
+
+
+def lose_redis(world):
+    world.store = Store()
+    world.relist()
+    return world
+
+
+def turn_on_all_mail(world, **how):
+    for kind in WATCHES:
+        world.deliver(kind)
+    world.turn(**how)
+
+
+def usage(world):
+    return recorded(world.settle(30).api.kube)
+
+
 class Meter:
     """Follows every write to a Workload. It shares no logic with the recorder."""
 
     def __init__(self):
-        self.jobs = set()
-        self.changes = 0
         self._cpus = Counter()
         self._seconds, self._at = 0, 0
 
     def see(self, old, new, time):
         self._seconds, self._at = self.cpu_seconds(time), time
-        uid, cpus = (new or old)["metadata"]["uid"], _cpus(new)
-        self.changes += abs(cpus - self._cpus[uid])
-        self._cpus[uid] = cpus
-        if new and is_true(new, "Admitted"):
-            self.jobs.add(uid)
+        self._cpus[(new or old)["metadata"]["uid"]] = _cpus(new)
 
     def cpu_seconds(self, time):
         return self._seconds + self._cpus.total() * (time - self._at)

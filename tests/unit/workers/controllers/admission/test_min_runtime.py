@@ -5,7 +5,7 @@ import pytest
 from batchyard.cli.queues import waiting
 from batchyard.cli.queues.snapshot import take_snapshot
 from shared.admission.scheduler import schedule
-from tests.support.queues import cluster_queue
+from tests.support.queues import admission_check, cluster_queue, with_conditions
 from tests.support.quota_world import world_of
 from workers.controllers.admission.ledger import Ledger
 
@@ -78,6 +78,20 @@ def test_the_clock_starts_again_at_each_admission():
     world.settle(60).submit("first", "q", priority=1).finish("first").settle()
 
     assert world.submit("second", "q", priority=1).settle(58).having("Admitted") == ["low"]
+
+
+def test_the_time_in_admission_checks_is_not_runtime():
+    check = admission_check("check")
+    world = world_of(
+        check, protected("q", "1m", cpu=1, preemption=WITHIN, admissionChecks=["check"])
+    )
+    active = with_conditions(check, Active=(True, "Ready"))
+    world.edit("check", "AdmissionCheck", status={"conditions": active}).submit("low", "q")
+    [state] = world.settle(600).get("low")["status"]["admissionChecks"]
+    world.edit("low", status={"admissionChecks": [state | {"state": "Ready"}]}).settle()
+
+    assert world.submit("high", "q", priority=1).settle(58).having("Admitted") == ["low"]
+    assert world.settle(1).having("QuotaReserved") == ["high"]
 
 
 def test_removing_it_takes_effect_at_once():

@@ -1,42 +1,20 @@
-"""Usage through admission's real turn. tests/simulation adds real Redis and its faults."""
+"""Usage through admission's real turn. tests/simulation has the seeded tests."""
 
 import copy
-from random import Random
 
 import pytest
 
 from shared.api.resources import CONFIG_MAP
-from shared.api.times import format_time, parse_time
+from shared.api.times import parse_time
 from shared.api.usage_records import DAY, DayRecord
 from shared.kube.errors import ApiError
-from tests.support.queues import cluster_queue, is_true, pod_set, with_conditions, workload
-from tests.support.quota_world import WATCHES, Store, world_of
-from tests.support.usage import Meter, recorded, records
+from tests.support.queues import cluster_queue, pod_set, workload
+from tests.support.quota_world import world_of
+from tests.support.usage import finish, lose_redis, records, turn_on_all_mail, usage
 
 
 def queue_of(cpu=8, **spec):
     return world_of(cluster_queue("q", cpu=cpu, **spec)).settle(20)
-
-
-def finish(world, name):
-    conditions = with_conditions(world.get(name), format_time(world.api.now), Finished=(True, "Ok"))
-    return world.edit(name, status={"conditions": conditions})
-
-
-def lose_redis(world):
-    world.store = Store()
-    world.relist()
-    return world
-
-
-def turn_on_all_mail(world, **how):
-    for kind in WATCHES:
-        world.deliver(kind)
-    world.turn(**how)
-
-
-def usage(world):
-    return recorded(world.settle(30).api.kube)
 
 
 def usage_writes(world):
@@ -169,32 +147,3 @@ def test_thirteen_whole_months_are_kept():
     kept = records(world.submit("w", "q").settle(20).api.kube)
 
     assert list(kept) == ["batchyard-usage-2025-12-01", "batchyard-usage-2027-01-15"]
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_finished_jobs_count_exactly_once_whatever_is_killed_or_lost(seed):
-    random, world, meter = Random(seed), queue_of(cpu=6), Meter()
-    world.api.now += DAY - world.api.now % DAY - 200
-    world.api.on_change = lambda kind, *both: kind == "Workload" and meter.see(*both, world.api.now)
-    saved = copy.deepcopy(world.store)
-    for step in range(25):
-        world.add(workload(f"w{step}", "q", cpu=random.randint(1, 3)))
-        running = [name for name, each in world.workloads().items() if is_true(each, "Admitted")]
-        for name in random.sample(running, random.randint(0, len(running))):
-            finish(world, name)
-        world.api.now += random.choice([0, 1, 11, 40])
-        match random.choice(["killed", "killed", "lost", "saved", "restored", "nothing"]):
-            case "killed":
-                turn_on_all_mail(world, commit=False)
-            case "lost":
-                lose_redis(world)
-            case "saved":
-                saved = copy.deepcopy(world.store)
-            case "restored":
-                world.store = copy.deepcopy(saved)
-                world.relist()
-        world.settle(random.choice([0, 0, 12]))
-    while world.settle().workloads():
-        finish(world, world.having("Admitted")[0])
-
-    assert usage(world) == (25, meter.cpu_seconds(world.api.now))
