@@ -155,6 +155,7 @@ def _nodes(size):
 def memory(rig, nodes=5000, others=50_000):
     """On the real processes. Their peaks count, so also what it takes to list everything."""
     kube, ns = rig.kube, Namespace(rig.kube)
+    rig.plane.stop("kube-controller-manager")  # It would take nodes without a kubelet for dead.
 
     def create_node(manifest):
         created = kube.create(NODE, manifest)
