@@ -41,7 +41,7 @@ _PANELS: dict[str, tuple[Callable[..., None], ...]] = {
         jobs.delete,
     ),
     "See quota": (queues.queues, queues.explain, queues.nodes, usage.usage),
-    "Look ahead": (what_if.replay,),
+    "Look ahead": (what_if.plan, what_if.replay),
     "Work with schedules": (schedules.schedules, schedules.trigger),
     "Run batchyard": (operate.install, operate.uninstall, operate.watch, operate.doctor),
     "Set up your shell": (completion.completion,),

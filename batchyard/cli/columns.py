@@ -1,9 +1,10 @@
 """The columns of `batchyard get`, from a job and its Workloads."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from batchyard.cli.queues.estimates import Estimate, start_estimates
 from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Summary
 from batchyard.client.jobs import workload_uids
@@ -14,6 +15,7 @@ from shared.admission.requests import pod_requests
 from shared.api.kueue.common import GROUP, JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import FINISHED, QUOTA_RESERVED, REQUEUED
+from shared.api.objects import has_condition
 from shared.api.quantities import format_amount
 from shared.api.resources import Json
 from shared.api.times import parse_time
@@ -26,10 +28,12 @@ _MOST_IN_A_SELECTOR = 50
 
 
 def headings(*, everywhere: bool, wide: bool) -> list[str]:
-    return [*["NAMESPACE"] * everywhere, *_FIRST, *_WIDE * wide, "REASON", "MESSAGE"]
+    return [*["NAMESPACE"] * everywhere, *_FIRST, "STARTS", *_WIDE * wide, "REASON", "MESSAGE"]
 
 
-def cells(job: Job, summary: Summary, workloads: Sequence[Json], now: float) -> dict[str, Part]:
+def cells(
+    job: Job, summary: Summary, workloads: Sequence[Json], now: float, start: Estimate | None = None
+) -> dict[str, Part]:
     """By heading. `workloads` are the job's own, oldest first."""
     requests = _requests(job, workloads)
     gpus = sum(amount for name, amount in requests.items() if name.endswith("/gpu"))
@@ -37,6 +41,7 @@ def cells(job: Job, summary: Summary, workloads: Sequence[Json], now: float) -> 
     assignments = [each for a in admissions for each in a["podSetAssignments"]]
     flavors = {name for each in assignments for name in each.get("flavors", {}).values()}
     waited = _seconds_waited(workloads[0], now) if workloads else None
+    why_unknown = f"start {start.sentence(now)}" if start and start.unknown_because else ""
     found: dict[str, Part] = {
         "NAMESPACE": job.namespace,
         "NAME": job.title,
@@ -48,12 +53,13 @@ def cells(job: Job, summary: Summary, workloads: Sequence[Json], now: float) -> 
         "PRIORITY": _priority(job, workloads),
         "GPUS": str(gpus or ""),
         "WAITED": "" if waited is None else format_age(waited),
+        "STARTS": start.short(now) if start else "",
         "CPU": format_amount("cpu", requests["cpu"]) if requests["cpu"] else "",
         "MEMORY": format_amount("memory", requests["memory"]) if requests["memory"] else "",
         "CLUSTERQUEUE": admissions[0]["clusterQueue"] if admissions else "",
         "FLAVORS": ",".join(sorted(flavors)),
         "REASON": summary.reason,
-        "MESSAGE": summary.message,
+        "MESSAGE": "; ".join(filter(None, (summary.message, why_unknown))),
     }
     return {heading: cell or "-" for heading, cell in found.items()}
 
@@ -75,6 +81,24 @@ def workloads_by_job(
             workloads = (each for uid in sorted(own) for each in by_label[uid])
             found[job_uid] = sorted(workloads, key=lambda w: w["metadata"]["creationTimestamp"])
     return found
+
+
+def starts_by_job(
+    connection: Connection, workloads: Mapping[str, Sequence[Json]], now: float
+) -> dict[str, Estimate]:
+    """For the jobs that have no quota at all. Unless there is one, this reads nothing."""
+    first = {
+        job_uid: own[0]["metadata"]["uid"]
+        for job_uid, own in workloads.items()
+        if own and _waits_for_quota(own[0])
+        if not any("admission" in each.get("status", {}) for each in own)
+    }
+    estimates = start_estimates(connection.kube, set(first.values()), now)
+    return {job_uid: estimates[uid] for job_uid, uid in first.items() if uid in estimates}
+
+
+def _waits_for_quota(workload: Json) -> bool:
+    return workload["spec"].get("active", True) and not has_condition(workload, FINISHED)
 
 
 def _requests(job: Job, workloads: Sequence[Json]) -> Counter[str]:

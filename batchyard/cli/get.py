@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from itertools import chain
 
-from batchyard.cli.columns import cells, headings, workloads_by_job
+from batchyard.cli.columns import cells, headings, starts_by_job, workloads_by_job
 from batchyard.cli.commands.options import GetFormat
 from batchyard.cli.objects import show_objects
 from batchyard.cli.selection import Selection
@@ -16,6 +16,9 @@ from batchyard.client.kinds import KINDS, Job
 from batchyard.client.text import Table, show
 from shared.kube.mirror import Change
 from shared.merged import Merged
+
+_COST_TO_PAUSE = 10
+"""An estimate reads the whole cluster, so a watch spends at most a tenth of its time on them."""
 
 
 def get_jobs(connection: Connection, selection: Selection, output: GetFormat | None) -> bool:
@@ -80,6 +83,7 @@ class _Rows:
         self._names_only = output is GetFormat.NAME
         self._headings = headings(everywhere=selection.everywhere, wide=output is GetFormat.WIDE)
         self._table = Table(*self._headings)
+        self._estimate_again_at = 0.0
 
     def show(self, summaries: Sequence[tuple[Job, Summary]]) -> None:
         jobs = [job for job, _ in summaries]
@@ -88,5 +92,11 @@ class _Rows:
                 show(job.title)
             return
         workloads, now = workloads_by_job(self._connection, self._namespace, jobs), time.time()
-        rows = (cells(job, summary, workloads[job.uid], now) for job, summary in summaries)
+        starts = {}
+        if now >= self._estimate_again_at:
+            starts = starts_by_job(self._connection, workloads, now)
+            self._estimate_again_at = now + _COST_TO_PAUSE * (time.time() - now)
+        rows = (
+            cells(j, summary, workloads[j.uid], now, starts.get(j.uid)) for j, summary in summaries
+        )
         self._table.show([[row[heading] for heading in self._headings] for row in rows])

@@ -21,6 +21,7 @@ _WRITE = {"fieldManager": "batchyard-submit", "fieldValidation": "Strict"}
 # The server sets these, and an exported manifest still has those of its original.
 _SERVER_SET = ("uid", "resourceVersion", "creationTimestamp", "generation", "managedFields")
 _NEW_CRD_SECONDS = 10
+_NO_RIGHT = re.compile("is forbidden: User .* cannot (get|create|patch) resource")
 _UNKNOWN_FIELD = re.compile("unknown field|field not declared in schema")
 
 
@@ -41,6 +42,7 @@ def submit(
     *,
     dry_run: bool = False,
     report: Callable[[str], None] = show,
+    may_go_unchecked: bool = False,
 ) -> Submission:
     """Sends the objects in order. A refused one is reported, and does not stop the others.
 
@@ -66,9 +68,25 @@ def submit(
                 show_error(f"{manifest.place_of(line)}: {message}")
             submission.refused += 1
         except Problem as problem:
-            show_error(f"{manifest.place}: {problem}")
-            submission.refused += 1
+            if may_go_unchecked and (why := _why_unchecked(problem)):
+                warn(f"{manifest.place}: the server has not checked this, as {why}")
+                submission.objects.append(_with_namespace(connection, resource, manifest.obj))
+            else:
+                show_error(f"{manifest.place}: {problem}")
+                submission.refused += 1
     return submission
+
+
+def preview(connection: Connection, manifests: Sequence[Manifest]) -> Submission:
+    """A quiet dry run. What the server cannot be asked about is taken as it is written."""
+    return submit(connection, manifests, dry_run=True, report=lambda _: None, may_go_unchecked=True)
+
+
+def _why_unchecked(problem: Problem) -> str:
+    if isinstance(problem, ApiError) and _NO_RIGHT.search(str(problem)):
+        return "you may not apply it"
+    is_new = isinstance(problem, NotFound) and str(problem).startswith("namespaces ")
+    return "its namespace does not exist yet" if is_new else ""
 
 
 @dataclass

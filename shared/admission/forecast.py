@@ -20,8 +20,14 @@ from shared.admission.quota import Usage
 from shared.admission.scheduler import schedule
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo, entry_of
+from shared.api.kueue.workload_status import Admission
 from shared.api.resources import Json
 from shared.api.times import parse_time
+
+
+class Start(NamedTuple):
+    entry: Entry
+    admission: Admission
 
 
 class Eviction(NamedTuple):
@@ -36,7 +42,7 @@ class Moment:
     at: float
     ended: list[Entry] = field(default_factory=list)
     preempted: list[Eviction] = field(default_factory=list)
-    started: list[Entry] = field(default_factory=list)
+    started: list[Start] = field(default_factory=list)
 
 
 class Forecast:
@@ -66,7 +72,8 @@ class Forecast:
             while arrival and arrival[0] <= self.now:
                 self._arrive(*arrival[1:])
                 arrival = next(coming, None)
-            while self._decide(moment):
+            # Admission takes many turns in the time that a victim's pods need to stop.
+            while self._decide(moment) or self._requeue_stopped():
                 pass
             yield moment
             next_end = self._ends[0][0] if self._ends else math.inf
@@ -76,8 +83,8 @@ class Forecast:
     def _take_over(self, entry: Entry) -> None:
         assert entry.reservation
         if entry.reservation.releasing:
-            self._requeue(entry)
-        elif entry.reservation.admitted:
+            return
+        if entry.reservation.admitted:
             self.snapshot.put_entry(entry.uid, entry.but(unready=False))
             self._expect_end(entry.uid, entry.reservation.ends_at)
         else:  # Its admission checks are taken to pass now.
@@ -95,20 +102,22 @@ class Forecast:
         snapshot.mark_clean()
         snapshot.backlog, snapshot.rechecks = decisions.backlog, decisions.rechecks
         for uid, assumed in decisions.admissions.items():
-            moment.started.append(self._start(entries[uid], assumed.reservation))
+            entry = self._start(entries[uid], assumed.reservation)
+            moment.started.append(Start(entry, assumed.admission))
         for uid, nomination in decisions.nominations.items():
             snapshot.put_entry(uid, entries[uid].but(nomination=nomination))
             for victim in nomination.victims if nomination else ():
-                if victim in entries and entries[victim].reservation:
+                if (held := entries[victim].reservation) and not held.releasing:
                     moment.preempted.append(Eviction(entries[victim], entries[uid]))
-                    self._preemptions[victim] += 1
-                    self._requeue(entries[victim])
+                    self._preempt(entries[victim], held)
         return bool(decisions.admissions or decisions.nominations)
 
     def _start(self, entry: Entry, reservation: Reservation) -> Entry:
-        ends_at = entry.end_if_started(self.now)
+        ends_at, second = entry.end_if_started(self.now), int(self.now)  # As a status has them.
         entry = entry.but(
-            confirmed=reservation.but(admitted=True, admitted_at=self.now, ends_at=ends_at),
+            confirmed=reservation.but(
+                since=second, admitted=True, admitted_at=second, ends_at=ends_at
+            ),
             **dict.fromkeys(("class_id", "nomination", "assumed")),
             pending=False,
             unready=False,
@@ -141,12 +150,20 @@ class Forecast:
                 for records in (self._end_of, self._workloads, self._run_times):
                     records.pop(uid, None)
 
+    def _preempt(self, entry: Entry, held: Reservation) -> None:
+        self._end_of.pop(entry.uid, None)
+        self._preemptions[entry.uid] += 1
+        self._executed[entry.uid] += max(0, int(self.now - (held.admitted_at or held.since)))
+        self.snapshot.put_entry(entry.uid, entry.but(confirmed=held.but(releasing=True)))
+
+    def _requeue_stopped(self) -> bool:
+        stopped = self.snapshot.releasing.all()
+        for entry in stopped:
+            self._requeue(entry)
+        return bool(stopped)
+
     def _requeue(self, entry: Entry) -> None:
-        uid, held = entry.uid, entry.reservation
-        assert held
-        self._end_of.pop(uid, None)
-        if held.admitted and not held.releasing:  # An evicted one's status has counted its time.
-            self._executed[uid] += max(0, int(self.now - (held.admitted_at or held.since)))
+        uid = entry.uid
         self.snapshot.put_entry(uid, None)
         self.snapshot.inventory.forget_pods(entry.name)
         self._note_usage(entry, {})

@@ -4,9 +4,9 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, BadParameter, Exit, Option
 
-from batchyard.cli.commands.options import Format, Output
+from batchyard.cli.commands.options import Connect, Format, Output, namespaced
 from shared.errors import Problem
 
 
@@ -25,6 +25,26 @@ def _check_capacity(text: str | None) -> str | None:
     except Problem as problem:
         raise BadParameter(str(problem)) from None
     return text
+
+
+@namespaced
+def plan(
+    connect: Connect,
+    files: Annotated[
+        list[str],
+        Argument(
+            metavar="FILE", help="Jobs, Workloads and queues: files, folders, or - for stdin."
+        ),
+    ],
+    output: Output = None,
+) -> None:
+    """Say who would start, wait or be preempted if these were applied. It changes nothing."""
+    from batchyard.cli.plan.showing import show_plan
+    from batchyard.client.manifests.reading import read_manifests
+
+    manifests = read_manifests(files)
+    if not show_plan(connect(), manifests, as_json=output is Format.JSON):
+        raise Exit(1)
 
 
 def replay(

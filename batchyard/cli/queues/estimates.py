@@ -11,12 +11,13 @@ from shared.admission.evaluation import QuotaRequest
 from shared.admission.forecast import Forecast, Moment
 from shared.admission.quota import flavor_resource
 from shared.admission.snapshot import Snapshot
+from shared.api.kueue.workload_status import Admission
 from shared.api.times import format_span, format_time
 from shared.kube.client import Kube
 
 LISTING_CPU_SECONDS = 0.5
 """How long a list of jobs may spend on looking ahead."""
-ASKING_CPU_SECONDS = 10
+ASKING_CPU_SECONDS = 5
 """The same for a command that is asked about particular jobs."""
 
 
@@ -39,6 +40,11 @@ class Estimate(NamedTuple):
         return f"unknown, because {self.unknown_because}"
 
 
+class Started(NamedTuple):
+    at: float
+    admission: Admission
+
+
 class Preempted(NamedTuple):
     at: float
     by: Entry
@@ -54,7 +60,7 @@ class Prediction:
         cpu_seconds: float,
         until_started: Set[str] | None = None,
     ) -> None:
-        self.starts: dict[str, tuple[float, Entry]] = {}
+        self.starts: dict[str, Started] = {}
         """By uid, its next start. For one that runs, that is after its preemption."""
         self.preemptions: dict[str, Preempted] = {}
         self.horizon = math.inf
@@ -77,13 +83,13 @@ class Prediction:
     def _note(self, moment: Moment) -> None:
         for victim, preemptor in moment.preempted:
             self.preemptions.setdefault(victim.uid, Preempted(moment.at, preemptor))
-        for entry in moment.started:
-            self.starts.setdefault(entry.uid, (moment.at, entry))
+        for entry, admission in moment.started:
+            self.starts.setdefault(entry.uid, Started(moment.at, admission))
 
     def estimate(self, uid: str) -> Estimate | None:
         """None for a Workload that is not in line, or that cannot be admitted as things are."""
         if uid in self.starts:
-            return Estimate(self.starts[uid][0])
+            return Estimate(self.starts[uid].at)
         is_cut_short = self.horizon < math.inf
         snapshot = self._first if is_cut_short and uid not in self.preemptions else self._last
         if (request := _request_of(snapshot, uid)) is None:

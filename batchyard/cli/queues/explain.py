@@ -1,8 +1,10 @@
 """`batchyard explain`: why a job waits, in plain words."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
+from batchyard.cli.queues.estimates import ASKING_CPU_SECONDS, Prediction
 from batchyard.cli.queues.snapshot import list_if_allowed, take_snapshot
 from batchyard.cli.queues.waiting import (
     Fact,
@@ -64,8 +66,16 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
         yield from _of_job(connection, job, found)
     waits = any("admission" not in each.get("status", {}) for each in found)
     snapshot = take_snapshot(connection.kube) if waits else None
+    now, uids = time.time(), {each["metadata"]["uid"] for each in found}
+    prediction = snapshot and Prediction(snapshot, now, ASKING_CPU_SECONDS, uids)
     for workload in found:
         yield from _of_workload(workload, snapshot, workloads)
+        if (
+            "admission" not in workload.get("status", {})
+            and prediction
+            and (start := prediction.estimate(workload["metadata"]["uid"]))
+        ):
+            yield "Starts", start.sentence(now)
 
 
 def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:

@@ -20,7 +20,7 @@ from shared.admission.workloads import WorkloadInfo, entry_of, is_finished, trim
 from shared.api.events import name_some
 from shared.api.quantities import format_amount
 from shared.api.resources import Json
-from shared.api.times import format_time
+from shared.api.times import format_span, format_time
 
 Fact = tuple[str, str]
 """A heading, and one line under it."""
@@ -45,6 +45,12 @@ def why_it_waits(snapshot: Snapshot, entry: Entry) -> Iterator[Fact]:
         yield from _used_less(consumptions, entry, ahead)
     if snapshot.settings.fair_sharing and len(tree) > 1:
         yield "Share", _shares(quota, queue, tree)
+
+    if entry.uid in decisions.reserved_for:
+        yield (
+            "Backfill",
+            "it has its queue's reservation, so others pass only if they cannot delay it",
+        )
 
     obstacles = node_obstacles(snapshot, entry, request, quota) if request.placing else []
     yield from (("Nodes", text) for text in obstacles)
@@ -101,8 +107,10 @@ def _why_not_yet(
 ) -> str:
     if entry.uid in decisions.admissions:
         return "and it is about to start"
-    if not is_first and queue.spec.queueing_strategy == "StrictFIFO":
+    if not is_first and queue.is_strict:
         return "but those ahead go first"
+    if (uid := decisions.held_back.get(str(entry.class_id))) is not None:
+        return _reserved_for(snapshot.entries[uid], decisions.reserved_for[uid])
     postponed = [snapshot.entries[uid] for uid in decisions.postponed]
     if waiting := [each for each in postponed if _shares_tree(snapshot, each, queue)]:
         return f"but it is kept for {_titles(waiting)}, until a min-runtime lets that preempt"
@@ -113,6 +121,13 @@ def _why_not_yet(
         and snapshot.config.queues[decided.reservation.queue].node.root is queue.node.root
     ]
     return f"but it goes to {_titles(winners)}" if winners else "but that is kept for another"
+
+
+def _reserved_for(other: Entry, at: float | None) -> str:
+    kept = f"but backfill has reserved it for {other.title}"
+    if at is None or (left := int(at - time.time())) < 1:
+        return kept
+    return f"{kept}: with a time limit under {format_span(left)}, it would pass"
 
 
 def _shares_tree(snapshot: Snapshot, entry: Entry, queue: ClusterQueueInfo) -> bool:

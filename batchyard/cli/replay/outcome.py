@@ -97,9 +97,8 @@ class _Tally:
             outcome.runs.append(Run(job, entry.local_queue, self._size(entry), wait))
         outcome.preemptions += len(victims)
         if moment.started or moment.ended:
-            gained, lost = (
-                sum(map(self._size, e)) for e in (moment.started, victims + moment.ended)
-            )
+            gained = sum(self._size(each.entry) for each in moment.started)
+            lost = sum(map(self._size, (*victims, *moment.ended)))
             outcome.use.append((moment.at, outcome.use[-1][1] + gained - lost))
 
     def _size(self, entry: Entry) -> int:

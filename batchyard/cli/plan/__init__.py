@@ -1,0 +1,1 @@
+"""`batchyard plan`: what admission would do if some manifests were applied."""
