@@ -32,6 +32,8 @@ from shared.admission.placement.ceiling import within_nodes
 from shared.admission.placement.demand import Booking
 from shared.admission.placement.inventory import Inventory
 from shared.admission.quota import Allocation, QuotaUsage
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.topology import TOPOLOGY
 from shared.api.resources import NAMESPACE, Json, Resource
 
 MOST_MOVES = 200
@@ -149,6 +151,8 @@ class Snapshot:
                     self._evaluations.pop(class_id, None)
                     self.dirty_local_queues.add(each.local_queue)
             return False
+        if resource in (RESOURCE_FLAVOR, TOPOLOGY):
+            self.inventory.doubt_all()
         vars(self).pop("config", None)
         self._evaluations.clear()
         self.all_dirty = True

@@ -56,7 +56,7 @@ def queues(
     elif watch:
         watch_queues(connection, namespace, as_json=as_json)
     else:
-        show_queues(require_snapshot(connection.kube), namespace, as_json=as_json)
+        show_queues(require_snapshot(connection.kube, with_nodes=False), namespace, as_json=as_json)
 
 
 @namespaced

@@ -57,8 +57,8 @@ def take_snapshot(kube: Kube) -> Snapshot | None:
     return snapshot_of(kube, listed) if (listed := list_cluster(kube)) else None
 
 
-def require_snapshot(kube: Kube) -> Snapshot:
-    return snapshot_of(kube, require_cluster(kube))
+def require_snapshot(kube: Kube, *, with_nodes: bool = True) -> Snapshot:
+    return snapshot_of(kube, require_cluster(kube), with_nodes=with_nodes)
 
 
 def require_cluster(kube: Kube) -> dict[Resource, list[Json]]:
@@ -70,7 +70,10 @@ def require_cluster(kube: Kube) -> dict[Resource, list[Json]]:
     return listed
 
 
-def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapshot:
+def snapshot_of(
+    kube: Kube, listed: Mapping[Resource, Sequence[Json]], *, with_nodes: bool = True
+) -> Snapshot:
+    """Nodes cost a list of all pods, so a command that only shows quota does without them."""
     snapshot = Snapshot(read_reported_settings(listed[CLUSTER_QUEUE]))
     scope = Scope(namespaces=set(snapshot.settings.namespaces))
     for resource in snapshot.objects:
@@ -81,7 +84,7 @@ def snapshot_of(kube: Kube, listed: Mapping[Resource, Sequence[Json]]) -> Snapsh
         trim = trim_workload if scope.covers(obj["metadata"]["namespace"]) else trim_unserved
         if not is_finished(trimmed := trim(obj)):
             _put_workload(snapshot, trimmed)
-    if snapshot.config.levels:
+    if with_nodes and snapshot.config.levels:
         list_nodes(kube, snapshot)
     if NAMESPACE not in listed:
         _get_namespaces(kube, snapshot)

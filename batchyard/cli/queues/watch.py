@@ -53,7 +53,7 @@ def _as_they_change(
 
 def _snapshots(connection: Connection) -> Iterator[Snapshot]:
     """From watches, so that a large backlog is not listed again for each change."""
-    yield require_snapshot(connection.kube)
+    yield require_snapshot(connection.kube, with_nodes=False)
     resources = readable_resources(connection, RESOURCES, None)
 
     def changes_of(resource: Resource) -> Iterator[tuple[Resource, list[Change]]]:
@@ -69,5 +69,5 @@ def _snapshots(connection: Connection) -> Iterator[Snapshot]:
                 del objects[change.obj["metadata"]["uid"]]
         if len(known) == len(resources) and not arrivals.has_more:
             listed = {each: list(objects.values()) for each, objects in known.items()}
-            yield snapshot_of(connection.kube, listed)
+            yield snapshot_of(connection.kube, listed, with_nodes=False)
             time.sleep(_PAUSE_SECONDS)

@@ -17,8 +17,7 @@ _NAMED = 3
 def replace_lost_nodes(snapshot: Snapshot, room: NodeRoom, decisions: Decisions) -> None:
     """If spare nodes are short, the Workloads of the highest priority get them."""
     inventory, most = snapshot.inventory, MOST_MOVES - len(snapshot.moving.all())
-    names = inventory.booked if snapshot.all_dirty else inventory.unsure
-    entries = [entry for name in names for entry in snapshot.placed.get(name)]
+    entries = [entry for name in inventory.unsure for entry in snapshot.placed.get(name)]
     for entry in sorted(entries, key=lambda each: each.rank):
         held = entry.confirmed
         if not held or held.releasing or held.outside or entry.move or entry.stranded:

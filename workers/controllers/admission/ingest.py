@@ -127,6 +127,7 @@ def _ingest_config(ctx: ReconcileContext, ledger: Ledger) -> bool:
     affected = list(_affected(snapshot, changed))
     if ledger.progress.settings != repr(snapshot.settings):
         ledger.note(settings=repr(snapshot.settings))
+        snapshot.inventory.doubt_all()
         snapshot.all_dirty, affected = True, affected + snapshot.holders.all()
     for entry in affected:
         ledger.update(entry.uid, due=0)
