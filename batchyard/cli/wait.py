@@ -1,5 +1,6 @@
 """Waits for jobs to end."""
 
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -110,27 +111,33 @@ def note_failed_indexes(job: Job) -> None:
 def _until_ended(
     connection: Connection, jobs: Sequence[Job], relist: bool
 ) -> Iterator[tuple[Job, Summary]]:
-    waiting: dict[str, Summary | None] = {job.uid: None for job in jobs}
+    waiting = {job.uid: _Shown() for job in jobs}
     for job, summary in _changes(connection, jobs, relist):
         if job.uid not in waiting or not summary.phase:
             continue
-        if _is_worth_showing(summary, waiting[job.uid]):
+        if waiting[job.uid].is_news(summary):
             yield job, summary
-        waiting[job.uid] = summary
         if summary.outcome is not None:
             del waiting[job.uid]
         if not waiting:
             return
 
 
-def _is_worth_showing(new: Summary, old: Summary | None) -> bool:
-    """A message in which only the numbers have changed is not shown again."""
+class _Shown:
+    """What has been said of one job, so that it is not said again with other numbers."""
 
-    def without_counts(summary: Summary) -> tuple[str, str, int, str]:
-        words = "".join(each for each in summary.message if not each.isdigit())
-        return summary.phase, summary.reason, summary.retries, words
+    def __init__(self) -> None:
+        self._said: set[tuple[str, int, str, str]] = set()
 
-    return old is None or new.outcome is not None or without_counts(new) != without_counts(old)
+    def is_news(self, summary: Summary) -> bool:
+        # A running sweep goes round the same few reasons, with a new Workload's name each time.
+        goes_round = summary.phase == "Running"
+        words = re.sub(r"\S*\d\S*" if goes_round else r"\d", "", summary.message)
+        key = summary.phase, summary.retries, summary.reason, words
+        if key in self._said and summary.outcome is None:
+            return False
+        self._said = {key, *(each for each in self._said if goes_round and each[:2] == key[:2])}
+        return True
 
 
 def _changes(
