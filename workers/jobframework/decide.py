@@ -55,7 +55,8 @@ class Change:
 def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
     valid = [w for w in _admitting(workloads, request) if not _is_undecided(w, request)]
     refs = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
-    reasons = (each.why_not_admitted() for each in workloads if not each.is_admitted)
+    awaited = (w for w in workloads if not (request.wanted and w.pods.isdisjoint(request.wanted)))
+    reasons = (each.why_not_admitted() for each in awaited if not each.is_admitted)
     waiting = next(filter(None, reasons), f"waiting to be admitted to queue {request.queue}")
     if not workloads and not _fits_a_workload(request, request.wanted):
         waiting = (

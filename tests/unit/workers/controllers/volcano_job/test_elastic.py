@@ -178,6 +178,17 @@ def test_ended_pods_make_room_even_if_a_policy_could_restart_them(outcome):
     assert queued.running == of("w", 2)
 
 
+def test_a_workload_whose_pods_are_done_is_not_why_the_job_waits():
+    queued = Queued(task("w", 3), minAvailable=1, queue="q")
+    queued.admit(1)
+
+    queued.ended["succeeded"] |= of("w", 0)
+    queued.objects[0]["metadata"]["deletionTimestamp"] = "now"
+
+    waiting = admitted_pods(queued.workloads, queued.request).waiting
+    assert waiting == "waiting to be admitted to queue q"
+
+
 def test_only_whole_partitions_start():
     queued = Queued(task("w", 8, **HALVES))
 
