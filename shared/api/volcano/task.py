@@ -16,14 +16,14 @@ TaskName = Annotated[str, Field(max_length=63, pattern=r"^([a-z0-9]([-a-z0-9]*[a
 
 
 class NetworkTopology(Model):
-    """Input for Volcano's scheduler. batchyard does not act on it."""
+    """Keeps pods in one domain, on a flavor that has a Topology."""
 
     mode: Literal["hard", "soft"] = "hard"
     """Whether the limit is a requirement or a preference."""
     highest_tier_allowed: Annotated[int, Field(ge=0)] | None = None
-    """The highest network tier that the pods may span."""
+    """The widest level that the pods may span: 0 is one node, and 1, the default, the next up."""
     highest_tier_name: str | None = None
-    """The same tier, by name."""
+    """The same level, by its node label."""
 
     rules = (
         CelRule(

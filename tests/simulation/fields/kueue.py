@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from tests.simulation.fields.scenario import Scenario
+from tests.support.placement import HOST, RACK, pods, pool, topology
 from tests.support.queues import (
     admission_check,
     cluster_queue,
@@ -251,6 +252,20 @@ SCENARIOS = [
         before=[*_QUEUE, _ours(3, priority=1, priorityClassRef=_HIGH)],
     ),
     Scenario(
+        "with a level that is asked for",
+        topology(RACK, HOST),
+        {"spec.levels[].nodeLabel": "other"},
+        before=[pool("default"), *_QUEUE[1:]],
+        later=[workload("ours", "ours", pods(1, gpus=0, required=RACK))],
+    ),
+    Scenario(
+        "with a Topology",
+        pool("default"),
+        {"spec.topologyName": "other"},
+        before=[topology(), *_QUEUE[1:]],
+        later=[_ours()],
+    ),
+    Scenario(
         "that is not active",
         admission_check("check"),
         {"spec.controllerName": "kueue.x-k8s.io/multikueue"},
@@ -263,6 +278,7 @@ SCENARIOS = [
             "spec.podSets[].name": "other",
             "spec.podSets[].template": pod_set({"cpu": 2})["template"],
             "spec.podSets[].count": 2,
+            "spec.podSets[].topologyRequest": {"required": RACK},
             "spec.queueName": "other",
             "spec.active": False,
             "spec.maximumExecutionTimeSeconds": 5,

@@ -1,11 +1,13 @@
 """A change to each field of Volcano's kinds."""
 
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import controller_reference
 from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB
 from shared.api.volcano.queue import QUEUE
 from tests.simulation.fields.scenario import FIRST_UID, Scenario
 from tests.support.jobs import cron_job, job, on, task
+from tests.support.queues import cluster_queue, flavor, local_queue
 
 
 def _annotated(job_task, **annotations):
@@ -21,6 +23,11 @@ def _ending(code, name="main", after=1, **fields):
 def _object(resource, **fields):
     kind = {"apiVersion": resource.api_version, "kind": resource.kind}
     return kind | {"metadata": {"name": "it"}} | fields
+
+
+def _queued(manifest):
+    manifest["metadata"]["labels"] = {QUEUE_LABEL: "main"}
+    return manifest
 
 
 def _policy_changes(path):
@@ -40,6 +47,7 @@ _BY_LIST = [{"events": ["PodFailed"], "action": "AbortJob"}]
 _BY_CODE = [on(1, "AbortJob")]
 _CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 _PARTITIONS = {"totalPartitions": 2, "partitionSize": 1}
+_CLOSE = {"networkTopology": {"mode": "hard"}}
 _AFTER_BOTH = {"name": ["first", "never"], "waitFor": "Completed"}
 _TARGET = controller_reference(JOB, "train", FIRST_UID)
 
@@ -111,6 +119,20 @@ SCENARIOS = [
             "spec.tasks[].dependsOn.iteration": "any",
             "spec.tasks[].dependsOn.waitFor": "Ready",
         },
+    ),
+    Scenario(
+        "with network topologies",
+        _queued(job(task(replicas=2, partitionPolicy=_PARTITIONS | _CLOSE), **_CLOSE)),
+        {
+            f"{parent}.networkTopology.{name}": value
+            for parent in ("spec", "spec.tasks[].partitionPolicy")
+            for name, value in (
+                ("mode", "soft"),
+                ("highestTierAllowed", 2),
+                ("highestTierName", "a"),
+            )
+        },
+        before=[flavor(), cluster_queue("main", cpu=1), local_queue("main")],
     ),
     Scenario(
         "in partitions",

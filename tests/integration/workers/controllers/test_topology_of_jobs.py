@@ -25,6 +25,7 @@ from tests.support import jobs, queues
 from tests.support.authors import queued
 from tests.support.kubelet import exited
 from tests.support.placement import topology
+from tests.support.queued_pods import member
 from tests.support.racks import BLOCK, POOL, RACK, Racks, host_of, rack_of
 from tests.support.waiting import eventually
 
@@ -58,7 +59,7 @@ def placed(ns, racks, count, *, without=()):
     def pods():
         racks.beat()
         live = [pod for pod in ns.pods().values() if not is_being_deleted(pod)]
-        live = [pod for pod in live if pod["status"]["phase"] != "Succeeded"]
+        live = [pod for pod in live if pod["status"]["phase"] not in ("Succeeded", "Failed")]
         assert len(live) == count, ns.kube.list(WORKLOAD, ns.name)
         assert not any(pod["spec"].get("schedulingGates") for pod in live)
         assert set(map(host_of, live)).isdisjoint({None, *without})
@@ -139,6 +140,33 @@ def test_a_ray_job_has_one_rack_and_so_have_the_workers_that_it_adds(ns, racks):
     racks.add("b1-r2-3", cpu=4)
 
     assert sorted(map(host_of, placed(ns, racks, 3))) == ["b1-r2-1", "b1-r2-2", "b1-r2-3"]
+
+
+def test_a_ray_jobs_submitter_gets_its_place_through_the_gate(ns, racks):
+    racks.add("b1-r1-1", "b1-r1-2", "b1-r1-3", cpu=1)
+
+    ns.create(RAY_JOB, queued(RAY_JOB, submissionMode="K8sJobMode"))
+
+    assert len(set(map(host_of, placed(ns, racks, 3)))) == 3
+
+
+def test_a_pod_groups_replacement_takes_the_node_of_the_pod_that_failed(ns, racks):
+    racks.add("b1-r1-1", "b1-r2-1", "b1-r2-2", cpu=1)
+
+    def create(name):
+        made = member(name, 2)
+        made["metadata"]["annotations"][JOB_REQUIRED] = RACK
+        ns.create(POD, made)
+
+    create("first")
+    create("second")
+    first, second = placed(ns, racks, 2)
+    assert {host_of(first), host_of(second)} == {"b1-r2-1", "b1-r2-2"}
+
+    ns.set_pod_status(first, exited(1))
+    create("third")
+
+    assert list(map(host_of, placed(ns, racks, 2))) == [host_of(second), host_of(first)]
 
 
 def test_a_finished_pods_node_comes_free_while_its_job_goes_on(ns, racks):
