@@ -25,7 +25,7 @@ def read_placements(
 ) -> Iterator[Placement]:
     """Kueue may have assigned whole racks. That books no node, so such pods count once they run."""
     by_name = {each.name: each for each in pod_sets}
-    for given in admission.pod_set_assignments:
+    for given in {each.name: each for each in admission.pod_set_assignments}.values():
         if not (given.topology_assignment and still_needed.get(given.name)):
             continue
         levels, domains = read_assignment(given.topology_assignment)

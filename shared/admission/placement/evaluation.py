@@ -1,6 +1,7 @@
 """Evaluates a pending Workload's topology requests against the queues' configuration."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from shared.admission.config import QueueConfig
@@ -59,8 +60,10 @@ class Placing:
 
     def step(self, index: int) -> int:
         """Partial admission gives a pod set whole slices."""
-        slices = slices_of(read_request(self.shape.pod_sets[index].topology_request))
-        return slices[0][1] if slices else 1
+        with suppress(Problem):  # A pod set that gets no Topology may ask for nonsense.
+            for _, size in slices_of(read_request(self.shape.pod_sets[index].topology_request)):
+                return max(1, size)
+        return 1
 
 
 def usable_flavors(

@@ -84,7 +84,9 @@ def replace_hosts(
 
 
 def _fill(room: NodeRoom, request: NodeRequest, gap: _Gap) -> list[Part] | None:
-    search, layout = Search(room, request), room.inventory.views.layout(gap.demand.main[1].levels)
+    # Where some of its pods are left, they say where it belongs, and not its job's other Workloads.
+    search = Search(room, request._replace(job="") if gap.ranks else request)
+    layout = room.inventory.views.layout(gap.demand.main[1].levels)
     for depth in range(layout.depth - 1, gap.within.depth, -1):
         if (nearby := layout.around(gap.near, depth)) and (parts := search.run(gap.demand, nearby)):
             return parts

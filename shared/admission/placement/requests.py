@@ -149,7 +149,9 @@ def _pod_set_demand(
     request: TopologyRequest,
     levels: Levels,
 ) -> Demand:
+    # Another scheduler may have admitted it, so nothing may have been checked yet.
     read_template(pod_set.template)
+    check_request(request, None)
     flavors = {name: config.flavors[name] for name in pod_set.flavors if name in config.flavors}
     requests = requests_on_node(config, namespace, pod_set.template)
     wanted = node_filter(pod_set.template, flavors)

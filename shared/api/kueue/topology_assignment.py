@@ -12,6 +12,7 @@ from shared.api.resources import Json
 from shared.errors import Problem
 
 MOST_DOMAINS = 100_000
+MOST_PODS = 1_000_000
 MOST_V1BETA1_DOMAINS = 2_000
 """Beyond this, `domains` is left out, since a Workload must fit into etcd."""
 
@@ -41,7 +42,8 @@ def read_assignment(encoded: Json) -> TopologyAssignment:
         pass
     raise Problem(
         "cannot read a topologyAssignment: it needs levels, and for each of at most"
-        f" {MOST_DOMAINS:,} domains a value per level and a count of 1 or more"
+        f" {MOST_DOMAINS:,} domains a value per level and a count of 1 or more, with at"
+        f" most {MOST_PODS:,} pods in all"
     )
 
 
@@ -100,5 +102,6 @@ def _is_whole(levels: Sequence[str], domains: Sequence[Domain]) -> bool:
         {type(level) for level in levels} == {str}
         and {len(values) for values, _ in domains} <= {len(levels)}
         and {type(value) for values, _ in domains for value in values} <= {str}
-        and all(type(count) is int and 0 < count < 2**31 for _, count in domains)
+        and all(type(count) is int and count > 0 for _, count in domains)
+        and sum(count for _, count in domains) <= MOST_PODS
     )

@@ -53,6 +53,7 @@ def test_slices_are_read_one_after_another():
         {},
         {"domains": [{"values": ["a", "b"], "count": 1}]},
         {"domains": [{"values": ["a"], "count": 0}]},
+        {"domains": [{"values": ["a"], "count": 10**9}]},
         {"domains": [{"values": [1], "count": 1}]},
         {"slices": [{"domainCount": 10**9, "valuesPerLevel": [], "podCounts": {"universal": 1}}]},
     ],

@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.placement import BLOCK, HOST, RACK, node, pods, pool, racks, topology
 from tests.support.placement_world import cluster_of
+from tests.support.queues import flavor
 
 _GROUP = {"podSetGroupName": "g"}
 
@@ -82,3 +83,11 @@ def test_a_topology_stays_while_a_flavor_names_it():
     world = cluster_of(topology(name="unused"))
     world.delete("racks", "Topology").delete("unused", "Topology").settle()
     assert list(world.api.objects["Topology"]) == ["racks"]
+
+
+def test_nonsense_in_a_pod_set_that_gets_no_topology_stops_nothing():
+    cloud = flavor("cloud", nodeLabels={"pool": "cloud"})
+    world = cluster_of(node("a-0"), cloud, flavors=("gpu", "cloud"))
+    odd = pods(2, 1, "odd", {"nodeSelector": {"pool": "cloud"}}, min_count=1, slices=[(RACK, 0)])
+    world.start("w", odd, pods(1), annotations={"topology_optional": "true"})
+    assert world.hosts("w") == ["a-0"]

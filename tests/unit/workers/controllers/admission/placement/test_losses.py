@@ -48,6 +48,13 @@ def test_a_pod_set_that_lost_its_only_node_stays_with_the_rest_of_its_job():
     assert world.delete(world.hosts("w", "x")[0], "Node").settle().hosts("w", "x") == ["a-2"]
 
 
+def test_a_slice_that_was_added_to_a_job_is_mended_in_its_own_rack():
+    sliced = pods(2, slices=[(RACK, 2)])
+    world = cluster_of(*racks(a=2, b=3)).start("first", sliced, owner="job")
+    world.start("more", sliced, owner="job", annotations={"extends": "job"})
+    assert world.delete("b-0", "Node").settle().hosts("more") == ["b-2", "b-1"]
+
+
 def test_a_node_is_not_lost_while_a_pod_runs_on_it():
     world = cluster_of(*racks(a=2)).start("w", pods(1)).run_pods("w")
     assert world.edit("a-0", "Node", spec={"unschedulable": True}).settle().hosts("w") == ["a-0"]
