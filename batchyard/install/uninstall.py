@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+from batchyard.install.gated_pods import report_gated_pods
 from batchyard.install.other_operators import DEPLOYMENT, is_ours, is_scaled_up, scale_down
 from batchyard.install.policies import remove_policies
 from batchyard.install.polling import wait_until_clear
@@ -74,8 +75,14 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
         report(f"{len(crds)} CRDs are kept, with all their objects; --delete-jobs deletes them")
     else:
         report("none of batchyard's CRDs is installed")
-    for kind in described_kinds(settings().scope) if CLUSTER_QUEUE in crds else ():
+    if CLUSTER_QUEUE in crds:
+        _report_waiting(kube, report)
+
+
+def _report_waiting(kube: Kube, report: Report) -> None:
+    for kind in described_kinds(settings().scope):
         _report_suspended(kube, kind, report)
+    report_gated_pods(kube, report)
 
 
 def _report_suspended(kube: Kube, kind: Description, report: Report) -> None:

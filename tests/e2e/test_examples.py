@@ -11,6 +11,7 @@ from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
+from tests.support import queued_pods
 from tests.support.examples import EXAMPLES, ON_REAL_PODS
 from tests.support.ray import wait_for_runs
 from tests.support.waiting import eventually
@@ -151,6 +152,27 @@ def an_urgent_job_preempts_a_routine_one_until_it_is_gone(cli, ns):
     assert f"preempted by Job {ns.name}/urgent" in eviction
     succeed(cli, "delete", "urgent")
     ns.wait_for_job("routine", phase="Running")
+
+
+@after_submitting("quota/pods.yaml")
+def a_group_and_a_deployment_share_a_queue_and_an_urgent_pod_preempts(cli, ns):
+    succeed(cli, "wait", "pod/pair-a", "pod/pair-b")
+    assert succeed(cli, "logs", "pod/pair-b").endswith("the other\n")
+    eventually(lambda: succeed(cli, "logs", "crawler").count("crawling") == 2)
+    replicas = queued_pods.wait_for_gates(ns, started=2, gated=1)
+    assert "waiting for 100m cpu" in succeed(cli, "explain", "crawler")
+    assert "kubectl scale" in cli("suspend", "crawler").err
+    assert succeed(cli, "get", "-o", "name") == "pod/pair-a\npod/pair-b\ndeployment/crawler\n"
+
+    urgent = queued_pods.pod("report", "100m", queue="mixed")
+    urgent["metadata"]["labels"][queued_pods.PRIORITY_LABEL] = "urgent"
+    run = cli("submit", "--wait", "-", stdin=[urgent])
+
+    assert run.code == 0, run.out + run.err
+    afterwards = queued_pods.wait_for_gates(ns, started=2, gated=1)
+    assert len(replicas.keys() - afterwards.keys()) == 1
+    assert any(f"preempted by Pod {ns.name}/report" in each for each in ns.events("Stopped"))
+    succeed(cli, "delete", "crawler")
 
 
 @after_submitting("quota/volcano-queue.yaml", "--wait")

@@ -1,6 +1,7 @@
 """One cluster's story, in order: other operators, a take-over, GitOps, and an uninstall."""
 
 import json
+import shlex
 import subprocess
 import time
 
@@ -21,6 +22,8 @@ from shared.api.kueue.common import IN_USE_FINALIZER, QUEUE_LABEL
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.topology_annotations import POD_SET_LABEL, TOPOLOGY_GATE
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.pods.metadata import ADMISSION_GATE, is_gated
+from shared.api.pods.serving import STATEFUL_SET
 from shared.api.ray import cluster as ray_cluster
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import FINALIZER, RAY_JOB
@@ -31,7 +34,7 @@ from shared.errors import Problem
 from shared.kube.client import Kube
 from shared.kube.crds import require_our_crd
 from shared.kube.errors import ApiError
-from tests.support import jobs, queues, ray
+from tests.support import jobs, queued_pods, queues, ray
 from tests.support.cli import Cli
 from tests.support.deployment import Deployment
 from tests.support.namespace import Namespace
@@ -291,6 +294,21 @@ def test_uninstall_lifts_topology_gates_and_names_the_jobs_that_keep_one(kube):
     assert ns.get(BATCH_JOB, "stopped")["spec"]["template"]["spec"]["schedulingGates"] == [own]
     assert f"{TOPOLOGY_GATE}: Job {ns.name}/running. " in "".join(said)
     ns.clear(BATCH_JOB, POD)
+
+
+def test_uninstall_says_how_to_start_a_gated_pod_and_gates_no_new_one(kube, kubectl):
+    ns, said = Namespace(kube), []
+    gated = {"schedulingGates": [{"name": ADMISSION_GATE}]}
+    ns.create(POD, queued_pods.pod("waiting", **gated))
+    ns.create(STATEFUL_SET, queued_pods.serving(STATEFUL_SET, 0, pod=gated))
+
+    uninstall.uninstall(kube, said.append)
+
+    assert f"the new pods of StatefulSet {ns.name}/web will wait for ever" in said[-1]
+    kubectl(*shlex.split(said[-2].partition(": kubectl ")[2]))
+    assert not is_gated(ns.get(POD, "waiting"))
+    assert not is_gated(ns.create(POD, queued_pods.pod("later")))
+    ns.clear(STATEFUL_SET, POD)
 
 
 def test_jobs_are_deleted_when_asked_and_the_yaml_installs_the_same(

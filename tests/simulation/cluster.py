@@ -10,6 +10,7 @@ from tests.simulation.clock import Process
 from tests.simulation.job_controller import UID_LABEL, JobController
 from tests.simulation.job_sets import JOB_SET, NAME_LABEL, JobSetController
 from tests.simulation.nodes import has_room
+from tests.simulation.pod_groups import MAKER_LABEL
 from tests.support.fates import HANG, exit_code_of
 from tests.support.kubelet import exited, ready, running
 from tests.support.placement import HOST
@@ -74,7 +75,8 @@ class Cluster:
                 self._end(pod, code)
 
     def _stop(self, pod):
-        if NAME_LABEL in pod["metadata"].get("labels", {}):  # It outlasts its JobSet's status.
+        # These outlast their JobSet's status, or the turns that follow an eviction.
+        if pod["metadata"].get("labels", {}).keys() & {NAME_LABEL, MAKER_LABEL}:
             self._world.clock.sleep(self._random.uniform(0, 10))
         self._end(pod, 143)
         self._world.dashboards.stop(pod)

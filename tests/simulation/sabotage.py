@@ -10,6 +10,7 @@ from shared.api.objects import full_name
 from shared.store.scripts import PREFIX
 from workers.controllers.admission.writes import WriteResult, settle
 from workers.controllers.external.batch_job import BatchJob
+from workers.controllers.pod.members import Member
 from workers.controllers.volcano_job.watches import JOB_WATCH
 from workers.runtime.controller import Outdated, ReconcileContext
 
@@ -73,10 +74,17 @@ def _overlook_pods(redis):
     return patch("workers.jobframework.live_pods.LivePods.unfinished", lambda _: [])
 
 
+def _overlook_stopping_pods(redis):
+    """A pod of a group counts as gone once its deletion has begun."""
+    runs = Member.runs.fget
+    return patch.object(Member, "runs", property(lambda pod: runs(pod) and not pod.deleting))
+
+
 SABOTAGES = {
     "no-fence": _no_fence,
     "workers-write-the-cache": _workers_write_the_cache,
     "forget-on-a-timeout": _forget_on_a_timeout,
     "free-quota-early": _free_quota_early,
     "overlook-pods": _overlook_pods,
+    "overlook-stopping-pods": _overlook_stopping_pods,
 }

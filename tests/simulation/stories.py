@@ -22,6 +22,7 @@ from shared.api.volcano.job import JOB
 from shared.kube.errors import AlreadyExists, Conflict, NotFound
 from tests.simulation.job_sets import JOB_SET, queued_job_set
 from tests.simulation.nodes import nodes_come_and_go
+from tests.simulation.pod_groups import pod_groups_compete
 from tests.support import queues, ray
 from tests.support.fates import (
     HANG,
@@ -265,6 +266,7 @@ STORIES = {
     ),
     "elastic": Story(("jobs", "quota"), (JOB, *_QUOTA), partial(_quota, JOB, _elastic_job)),
     "ray": Story(("rayjobs", "rayclusters"), _RAY, _ray, needs_beat=True),
+    "pods": Story(("pods", "quota"), _QUOTA, pod_groups_compete),
     "nodes": Story(
         ("jobs", "batch", "quota", "ungater"),
         (JOB, BATCH_JOB, *_QUOTA, TOPOLOGY, NODE),

@@ -14,6 +14,7 @@ from tests.simulation.cluster import Cluster
 from tests.simulation.dashboards import Dashboards
 from tests.simulation.faults import Faults
 from tests.simulation.nodes import NodeJudge
+from tests.simulation.pod_groups import PodJudge
 from tests.simulation.processes import Processes
 from tests.simulation.stories import STORIES, story_of
 from tests.support.judge import Judge
@@ -57,7 +58,7 @@ class World:
         self.kube = Kube(self.api)
         self.faults = Faults(self.random, self.clock, redis, self.note)
         self.judge = _TurnJudge(self)
-        self._node_judge = NodeJudge(self.judge.require)
+        self._judges = self.judge, NodeJudge(self.judge.require), PodJudge(self.judge.require)
         self.dashboards = Dashboards(self)
         self._cluster = Cluster(self)
         self._actions = []
@@ -133,7 +134,7 @@ class World:
                 f"{verb} {plural} {obj['metadata']['name']} v{write.version} {_describe(obj)}"
             )
         self.judge.require(write.kind in self._paths, f"the story does not name {plural}")
-        for judge in (self.judge, self._node_judge):
+        for judge in self._judges:
             judge.see(plural, write.old, write.new, self.clock.now, self.clock.turn_began)
         self._cluster.notice(write)
         self.clock.send(write.kind)

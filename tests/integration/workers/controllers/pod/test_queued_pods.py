@@ -1,7 +1,12 @@
 """Pods, pod groups and the serving kinds under quota, with Kubernetes' own controllers."""
 
+import json
+from contextlib import suppress
+
 import pytest
 
+from batchyard.install.policies import mutating_policy_version
+from shared.api.admission_policy import policy_resources
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
@@ -13,15 +18,27 @@ from shared.api.pods.metadata import (
     CHARGE_ANNOTATION,
     CREATED_BY_ANNOTATION,
     GROUP_NAME,
+    GROUP_WORKLOAD_ANNOTATION,
+    KUEUES_FINALIZER,
     Charge,
     is_gated,
 )
-from shared.api.pods.serving import DEPLOYMENT, REPLICA_SET, STATEFUL_SET, queues_its_pods
-from shared.api.resources import POD, ROLE, ROLE_BINDING, SERVICE_ACCOUNT
+from shared.api.pods.serving import (
+    DEPLOYMENT,
+    LEADER_WORKER_SET,
+    LWS_GROUP_INDEX_LABEL,
+    LWS_NAME_LABEL,
+    LWS_WORKER_INDEX_LABEL,
+    REPLICA_SET,
+    STATEFUL_SET,
+    queues_its_pods,
+)
+from shared.api.resources import CRD, POD, ROLE, ROLE_BINDING, SERVICE_ACCOUNT
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
-from tests.support import authors, chart, queues
+from tests.support import authors, chart, described, queues
+from tests.support.jobs import cpus
 from tests.support.kubelet import exited, ready
 from tests.support.queued_pods import (
     PRIORITY_LABEL,
@@ -308,3 +325,95 @@ def test_only_batchyard_lets_a_pod_out_of_its_quota(ns, team, editor):
         lambda: sorted(w["spec"]["queueName"] for w in workloads(ns).values()) == ["main", "other"]
     )
     wait_for_usage(team, 1)
+
+
+def test_each_group_of_a_leader_worker_set_is_admitted_whole(ns, team):
+    """The test plays the operator."""
+    crd = ns.kube.create(CRD, described.crd_of(LEADER_WORKER_SET))
+    templates = {"leaderTemplate": {"spec": cpus(1)}, "workerTemplate": {"spec": cpus(2)}}
+    spec = {"replicas": 2, "leaderWorkerTemplate": templates | {"size": 2}}
+    manifest = LEADER_WORKER_SET.manifest(
+        {"name": "llm", "labels": {QUEUE_LABEL: "main"}}, spec=spec
+    )
+
+    def created():
+        with suppress(ApiError):  # The server needs a moment to learn of a new kind.
+            return ns.create(LEADER_WORKER_SET, manifest)
+
+    def make_pod(group, index):
+        template = marked["workerTemplate" if index else "leaderTemplate"]
+        place = {LWS_GROUP_INDEX_LABEL: str(group), LWS_WORKER_INDEX_LABEL: str(index)}
+        labels = template["metadata"]["labels"] | place | {LWS_NAME_LABEL: "llm"}
+        metadata = template["metadata"] | {"name": f"llm-{group}-{index}", "labels": labels}
+        ns.create(POD, template | {"metadata": metadata})
+
+    try:
+        marked = eventually(created)["spec"]["leaderWorkerTemplate"]
+        team.open(cpu=5)
+        make_pod(0, 0)
+        wait_for_usage(team, 3)
+        make_pod(1, 0)
+        make_pod(0, 1)
+
+        wait_for_gates(ns, started=["llm-0-0", "llm-0-1"], gated=["llm-1-0"])
+        wait_for_usage(team, 3, pending=1)
+        assert len(workloads(ns)) == 2
+    finally:
+        ns.kube.delete(CRD, crd)
+    ns.clear(POD)
+    eventually(lambda: not workloads(ns))
+
+
+@pytest.fixture
+def without_mutating_policies(ns):
+    resource = policy_resources(mutating_policy_version(ns.kube), "Mutating")[1]
+
+    def gates():
+        path, query = POD.path(ns.name), {"dryRun": "All"}
+        return is_gated(ns.kube.transport.request("POST", path, pod("trial"), query=query))
+
+    bindings = ns.kube.list(resource)
+    for each in bindings:
+        ns.kube.delete(resource, each)
+    try:
+        eventually(lambda: not gates())
+        yield
+    finally:
+        for each in bindings:
+            metadata = {field: each["metadata"][field] for field in ("name", "labels")}
+            ns.kube.apply(resource, resource.manifest(metadata, spec=each["spec"]))
+        eventually(gates)
+
+
+@pytest.mark.usefixtures("without_mutating_policies")
+def test_without_mutating_policies_pods_are_warned_of_and_charged_as_they_stand(ns, team, kubectl):
+    team.open(cpu=1)
+    for manifest in (pod("alone"), serving(DEPLOYMENT, 1)):
+        assert "charged as" in kubectl("apply", "-f", "-", stdin=json.dumps(manifest)).stderr
+    wait_for_usage(team, 2)
+    eventually(lambda: queues_its_pods(DEPLOYMENT, ns.get(DEPLOYMENT, "web")))
+    eventually(lambda: "paused" not in ns.get(DEPLOYMENT, "web")["spec"])
+
+    kubectl("scale", "deployment/web", "--replicas=2")
+
+    wait_for_gates(ns, started=2, gated=1)
+    wait_for_usage(team, 2, pending=1)
+
+
+@pytest.mark.usefixtures("without_mutating_policies")
+def test_a_group_that_kueue_started_runs_on_and_loses_kueues_finalizer(ns, team):
+    team.open(cpu=2)
+    theirs = queues.workload("ring", "main", queues.pod_set({"cpu": 1}, 2, "0a1b2c3d"))
+    theirs["metadata"]["annotations"] = {GROUP_WORKLOAD_ANNOTATION: "true"}
+    ns.create(WORKLOAD, theirs)
+    wait_for_usage(team, 2)
+
+    for name in ("a", "b"):
+        ns.create(POD, member(name, 2, metadata={"finalizers": [KUEUES_FINALIZER]}))
+
+    eventually(lambda: sum(Charge.of(each) is not None for each in ns.pods().values()) == 2)
+    wait_for_usage(team, 2)
+    for each in ns.pods().values():
+        assert not each["metadata"].keys() & {"finalizers", "deletionTimestamp"}
+        ns.set_pod_status(each, exited(0))
+    wait_for_usage(team, 0)
