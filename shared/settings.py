@@ -59,7 +59,7 @@ class Settings(BaseSettings):
     def scope(self) -> Scope:
         disabled = _disabled(self.disabled_controllers, self.volcano_scheduler)
         job_kinds = read_job_kinds(self.job_kinds) if self.job_kinds else ()
-        return Scope(disabled, names_in(self.namespaces), job_kinds)
+        return Scope(disabled, names_in(self.namespaces), job_kinds, self.kueue)
 
     @cached_property
     def kueue(self) -> ConfigurationFile:

@@ -7,15 +7,19 @@ from functools import partial
 from batchyard.install.polling import wait_until_clear
 from batchyard.install.trials import try_job
 from shared.api.admission_policy import MUTATING_POLICY_VERSIONS, policy_resources
+from shared.api.batch import BATCH_JOB
+from shared.api.enforcement.bindings import where_managed
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.managed import is_managed
 from shared.api.objects import title
-from shared.api.registrations import REGISTRATIONS, Registration, enabled_in, load
+from shared.api.registrations import QUOTA, REGISTRATIONS, Registration, enabled_in, load
 from shared.api.resources import Json, Resource
 from shared.api.scope import Scope
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError, NotFound
 
 _READY_SECONDS = 60
+_NAME_LABEL = "kubernetes.io/metadata.name"
 
 _RELOAD_SECONDS = 3
 """The API server reloads its policies every second."""
@@ -29,7 +33,10 @@ def policies(version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
 def policies_of(
     controller: Registration, version: str | None, scope: Scope
 ) -> list[tuple[Resource, Json]]:
-    return load(controller.policies)(version, scope) if controller.policies else []
+    own = load(controller.policies)(version, scope) if controller.policies else []
+    if controller is not QUOTA:  # Queues and Workloads are checked in every namespace.
+        own = where_managed(own, scope)
+    return own + (load(controller.enforcement)(version, scope) if controller.enforcement else [])
 
 
 def unwanted_policies(kube: Kube, version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
@@ -60,6 +67,9 @@ def install_policies(kube: Kube, scope: Scope) -> str:
         kube.apply(resource, obj)
     if not scope.runs("batch"):
         return "batch/v1 Jobs are left alone, as their controller is disabled"
+    if not _trial_namespaces(scope):
+        time.sleep(_RELOAD_SECONDS)
+        return "the admission policies are installed, for what the Configuration file manages"
 
     try:
         wait_until_clear(partial(_not_in_effect, kube, scope, bool(version)), _READY_SECONDS)
@@ -85,10 +95,18 @@ class _Inconclusive(Exception):
     """Something else, such as another's policy or a ResourceQuota, refuses every trial Job."""
 
 
+def _trial_namespaces(scope: Scope) -> list[str]:
+    """Those in which a Job is sure to be queued. We may not read their other labels."""
+    selector = scope.kueue.managed_jobs_namespace_selector
+    keys = {*selector.match_labels, *(each.key for each in selector.match_expressions)}
+    names = (sorted(scope.namespaces) or ["default"]) if keys <= {_NAME_LABEL} else []
+    return [name for name in names if is_managed(scope.kueue, BATCH_JOB, {_NAME_LABEL: name})]
+
+
 def _not_in_effect(kube: Kube, scope: Scope, suspends: bool) -> str:
     """Tries a Job in the first namespace that lets one reach our policies, if any exists yet."""
     refusal = None
-    for namespace in sorted(scope.namespaces) or ["default"]:
+    for namespace in _trial_namespaces(scope):
         try:
             job = try_job(kube, namespace, {QUEUE_LABEL: "trial"})
             outcome = "suspended" if job["spec"].get("suspend") else "let through"

@@ -41,6 +41,7 @@ def rules_of(controller: Registration, scope: Scope) -> Iterator[Rule]:
     yield from controller.rules
     for kind in described_kinds(scope) if controller.serves_descriptions else ():
         yield Rule("get patch", kind.resource.name, "suspends and resumes those that are queued")
+        yield Rule("delete", kind.resource.name, "afterDeactivatedByKueue")
         yield Rule("update", f"{kind.resource.name}/finalizers", "sets blockOwnerDeletion")
     for watch in controller_of(controller, scope).watches:
         resource = watch.resource

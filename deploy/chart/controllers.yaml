@@ -5,6 +5,7 @@ partOf:
   deployments: batch
   statefulsets: batch
   leaderworkersets: batch
+  retention: quota
   ungater: quota
 kinds:
   jobs:
@@ -46,22 +47,31 @@ rules:
     - {controller: batch, why: evicts the pods that a deleted job has left running, apiGroups: [''], resources: [pods], verbs: [delete]}
     - {controller: batch, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [batch], resources: [jobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [batch], resources: [jobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [batch], resources: [jobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [jobset.x-k8s.io], resources: [jobsets/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [trainer.kubeflow.org], resources: [trainjobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [trainer.kubeflow.org], resources: [trainjobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [pytorchjobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [pytorchjobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [tfjobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [tfjobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [tfjobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [xgboostjobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [xgboostjobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [xgboostjobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [paddlejobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [paddlejobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [paddlejobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [jaxjobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [jaxjobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [jaxjobs/finalizers], verbs: [update]}
     - {controller: batch, why: suspends and resumes those that are queued, apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [get, patch]}
+    - {controller: batch, why: afterDeactivatedByKueue, apiGroups: [kubeflow.org], resources: [mpijobs], verbs: [delete]}
     - {controller: batch, why: sets blockOwnerDeletion, apiGroups: [kubeflow.org], resources: [mpijobs/finalizers], verbs: [update]}
     - {controller: cronjobs, why: confirms that it is current before acting on it, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [get]}
     - {controller: cronjobs, why: writes its status, apiGroups: [batch.volcano.sh], resources: [cronjobs/status], verbs: [update]}
@@ -71,6 +81,7 @@ rules:
     - {controller: rayclusters, why: writes its status, apiGroups: [ray.io], resources: [rayclusters/status], verbs: [update]}
     - {controller: rayclusters, why: sets blockOwnerDeletion on what it owns, apiGroups: [ray.io], resources: [rayclusters/finalizers], verbs: [update]}
     - {controller: rayclusters, why: resumes one that is admitted, apiGroups: [ray.io], resources: [rayclusters], verbs: [patch]}
+    - {controller: rayclusters, why: afterDeactivatedByKueue, apiGroups: [ray.io], resources: [rayclusters], verbs: [delete]}
     - {controller: rayclusters, why: checks what a cluster's job has been charged for, apiGroups: [ray.io], resources: [rayjobs], verbs: [get]}
     - {controller: rayclusters, why: 'fails such a pod, if it is safe to delete by force', apiGroups: [''], resources: [pods/status], verbs: [patch]}
     - {controller: rayclusters, why: runs Ray clusters, apiGroups: [''], resources: [pods], verbs: [get, list, create, patch, delete]}
@@ -122,6 +133,7 @@ rules:
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [clusterqueues/status], verbs: [update]}
     - {controller: quota, why: writes its status, apiGroups: [kueue.x-k8s.io], resources: [cohorts/status], verbs: [update]}
     - {controller: quota, why: gives pods its node selector, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [get]}
+    - {controller: quota, why: finds out whether a job must be queued, apiGroups: [''], resources: [namespaces], verbs: [get]}
     - {controller: quota, why: reads a job's priority, apiGroups: [kueue.x-k8s.io], resources: [workloadpriorityclasses], verbs: [get]}
     - {controller: quota, why: reads a job's priority, apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [get, list]}
     - {controller: volcano-queues, why: confirms that it is current before acting on it, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [get]}
@@ -133,8 +145,7 @@ rules:
     - {controller: quota, why: Events of cluster-scoped objects go here, apiGroups: [''], resources: [events], verbs: [create]}
     batchyard-system:
     - {controller: quota, why: says what is wrong with its record, apiGroups: [''], resources: [events], verbs: [create]}
-    - {controller: quota, why: its record, apiGroups: [''], resources: [configmaps], verbs: [get, patch], resourceNames: [batchyard-admission]}
-    - {controller: quota, why: its record; create has no name to limit, apiGroups: [''], resources: [configmaps], verbs: [create]}
+    - {controller: quota, why: 'records, and usage', apiGroups: [''], resources: [configmaps], verbs: [get, list, create, patch, delete]}
   watch:
     '@served':
     - {why: reports an object that it cannot read, apiGroups: [''], resources: [events], verbs: [create]}
@@ -206,36 +217,70 @@ rules:
     - {why: finds out whether they are served, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [list]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-suspend-queued-jobs-where-required]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unsuspended-jobs-where-required]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-child-jobs-where-required]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
     - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-jobs-where-required]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-jobs-where-required]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-jobs-where-required]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-jobs]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-children]}
+    - {why: removes it if batch is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-children]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-gate-queued-pods]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-gate-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-gate-queued-pods-where-required]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-pods]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-pods-where-required]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-ungated-pods]}
     - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-ungated-pods-where-required]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-default-queue-of-pods-where-required]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-require-queue-of-pods-where-required]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-pods]}
+    - {why: removes it if pods is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-enforce-quota-of-pods]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-deployments]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-deployments-where-required]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-deployments]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-deployments-where-required]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-deployments]}
     - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {why: removes it if deployments is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-deployments-where-required]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-statefulsets]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-statefulsets-where-required]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-statefulsets]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-statefulsets-where-required]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
     - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {why: removes it if statefulsets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-statefulsets-where-required]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-mark-queued-leaderworkersets]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-mark-queued-leaderworkersets-where-required]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-guard-queued-leaderworkersets]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-guard-queued-leaderworkersets-where-required]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
     - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
+    - {why: removes it if leaderworkersets is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets-where-required]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
@@ -246,12 +291,26 @@ rules:
     - {controller: jobs, why: waits until it is served, apiGroups: [bus.volcano.sh], resources: [commands], verbs: [list]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-suspend-queued-jobs-where-required]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unsuspended-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unsuspended-jobs-where-required]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-child-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-child-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-child-jobs-where-required]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
     - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-jobs-where-required]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-jobs-where-required]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-jobs-where-required]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-jobs]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-children]}
+    - {controller: batch, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-children]}
     - {controller: cronjobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cronjobs.batch.volcano.sh]}
     - {controller: cronjobs, why: waits until it is served, apiGroups: [batch.volcano.sh], resources: [cronjobs], verbs: [list]}
     - {controller: rayclusters, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [rayclusters.ray.io]}
@@ -262,28 +321,48 @@ rules:
     - {controller: raycronjobs, why: waits until it is served, apiGroups: [ray.io], resources: [raycronjobs], verbs: [list]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-gate-queued-pods]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-gate-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-gate-queued-pods-where-required]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-pods]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-pods-where-required]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-ungated-pods]}
     - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-ungated-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-ungated-pods-where-required]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-default-queue-of-pods-where-required]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-require-queue-of-pods-where-required]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-pods]}
+    - {controller: pods, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-enforce-quota-of-pods]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-deployments]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-deployments-where-required]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-deployments]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-deployments-where-required]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-deployments]}
     - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-deployments]}
+    - {controller: deployments, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-deployments-where-required]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-statefulsets]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-statefulsets-where-required]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-statefulsets]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-statefulsets-where-required]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
     - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-statefulsets]}
+    - {controller: statefulsets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-statefulsets-where-required]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-mark-queued-leaderworkersets]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [mutatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-mark-queued-leaderworkersets-where-required]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-guard-queued-leaderworkersets]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-guard-queued-leaderworkersets-where-required]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
     - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets]}
+    - {controller: leaderworkersets, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-warn-of-unqueued-leaderworkersets-where-required]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [resourceflavors.kueue.x-k8s.io]}
     - {controller: quota, why: waits until it is served, apiGroups: [kueue.x-k8s.io], resources: [resourceflavors], verbs: [list]}
     - {controller: quota, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [cohorts.kueue.x-k8s.io]}

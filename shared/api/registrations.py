@@ -12,7 +12,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from shared.api.rbac import CLUSTER, SERVED, Rule
-from shared.api.resources import ADMISSION_CONFIG_MAP, SYSTEM_NAMESPACE
+from shared.api.resources import SYSTEM_NAMESPACE
 from shared.api.scope import Scope
 
 
@@ -36,6 +36,8 @@ class Registration:
     """Whether it queues the described kinds, and so has the rules that follow from them."""
     policies: str | None = None
     """The function that returns its admission policies, named in the same way."""
+    enforcement: str | None = None
+    """The same, for the policies that keep what has no queue label from running outside quota."""
     cli_kind: str | None = None
     """The `Kind` that lets commands take its objects, as MODULE:NAME below `batchyard.client`."""
     finalizer: str | None = None
@@ -117,11 +119,11 @@ QUOTA = Registration(
         Rule("update", f"localqueues.{_KUEUE}/status", "writes its status"),
         Rule("create", "events", "Events of cluster-scoped objects go here", "default"),
         Rule("create", "events", "says what is wrong with its record", SYSTEM_NAMESPACE),
-        Rule("get patch", "configmaps", "its record", SYSTEM_NAMESPACE, name=ADMISSION_CONFIG_MAP),
-        Rule("create", "configmaps", "its record; create has no name to limit", SYSTEM_NAMESPACE),
+        Rule("get list create patch delete", "configmaps", "records, and usage", SYSTEM_NAMESPACE),
         # The controllers of queued kinds use the rest, and only while this one runs.
         Rule("get list create patch delete", f"workloads.{_KUEUE}", "asks for and returns quota"),
         Rule("get", f"resourceflavors.{_KUEUE}", "gives pods its node selector", CLUSTER),
+        Rule("get", "namespaces", "finds out whether a job must be queued", CLUSTER),
         Rule("get", f"workloadpriorityclasses.{_KUEUE}", "reads a job's priority", CLUSTER),
         Rule("get list", "priorityclasses.scheduling.k8s.io", "reads a job's priority", CLUSTER),
     ],
@@ -136,11 +138,15 @@ _UNGATER = Registration(
         Rule("patch", "pods/status", "tells its job that such a pod was not at fault"),
     ],
 )
+_RETENTION = Registration(
+    name="retention", controller="admission.retention:controller_in", part_of="quota", rules=[]
+)
 _BATCH = Registration(
     name="batch",
     controller="external.controller:controller_in",
     needs="quota",
     policies="described.policies:policies",
+    enforcement="enforcement.jobs:policies",
     serves_descriptions=True,
     cli_kind="job_kinds:BATCH_JOB_KIND",
     rules=[
@@ -160,6 +166,7 @@ _PODS = Registration(
     part_of="batch",
     queued="resources:POD",
     policies="pods.policies:policies",
+    enforcement="enforcement.pods:policies",
     cli_kind="pod_kinds:POD_KIND",
     rules=[
         Rule("get patch delete", "pods", "lifts an admitted pod's gate, and evicts it"),
@@ -212,6 +219,7 @@ _RAY_CLUSTERS = Registration(
     rules=[
         *_to_reconcile("rayclusters.ray.io"),
         Rule("patch", "rayclusters.ray.io", "resumes one that is admitted"),
+        Rule("delete", "rayclusters.ray.io", "afterDeactivatedByKueue"),
         Rule("get", "rayjobs.ray.io", "checks what a cluster's job has been charged for"),
         *_FOR_STUCK_PODS,
         Rule("get list create patch delete", "pods", "runs Ray clusters"),
@@ -253,7 +261,7 @@ _RAY_CRON_JOBS = Registration(
 REGISTRATIONS = (
     *(_JOBS, _BATCH, _CRON_JOBS, _RAY_CLUSTERS, _RAY_JOBS, _RAY_CRON_JOBS),
     *(_PODS, _DEPLOYMENTS, _STATEFUL_SETS, _LEADER_WORKER_SETS),
-    *(QUOTA, _UNGATER, _VOLCANO_QUEUES),
+    *(QUOTA, _RETENTION, _UNGATER, _VOLCANO_QUEUES),
 )
 PART_OF = {each.name: each.part_of for each in REGISTRATIONS if each.part_of}
 

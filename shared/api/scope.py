@@ -6,6 +6,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from shared.api.described.description import Description
+from shared.api.kueue.configuration import WITHOUT_A_FILE, Configuration
 
 _MOST_NAMESPACES = 64
 """Each takes about twenty connections, and as many threads."""
@@ -19,6 +20,8 @@ class Scope:
     """Empty means all."""
     job_kinds: Sequence[Description] = ()
     """Those that an administrator has described."""
+    kueue: Configuration = WITHOUT_A_FILE
+    """It narrows the admission policies. The cache does not depend on it."""
 
     def runs(self, controller: str) -> bool:
         return controller not in self.disabled

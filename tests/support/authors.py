@@ -4,31 +4,80 @@ from functools import cache
 
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.managed import REQUIRE_QUEUE_LABEL
+from shared.api.pods.serving import DEPLOYMENT, STATEFUL_SET
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
-from shared.api.resources import SERVICE_ACCOUNT
+from shared.api.resources import POD, SERVICE_ACCOUNT
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
-from tests.support import chart, jobs, ray
+from tests.support import chart, described, jobs, ray
+from tests.support.described import JOB_SET, PYTORCH_JOB
+from tests.support.queued_pods import pod, serving
+from tests.support.waiting import eventually
 
 ONE_CPU = {"resources": {"requests": {"cpu": "1"}}}
 
 
 @cache
 def author_of(plane):
-    name = f"{chart.RELEASE}-author"
-    (role,) = (obj for obj in chart.render({}) if obj["metadata"]["name"] == name)
-    account = {"name": "author", "namespace": chart.RELEASE_NAMESPACE}
+    return _client(plane, "author")
+
+
+@cache
+def editor_of(plane):
+    """An author who may also write pods and what makes them, as Kubernetes' role `edit` may."""
+    resources = {
+        "": ["pods", "pods/resize"],
+        "apps": ["deployments", "replicasets", "statefulsets"],
+        "kubeflow.org": ["pytorchjobs/scale"],
+    }
+    verbs = ["get", "list", "create", "update", "patch", "delete"]
+    rules = ({"apiGroups": [g], "resources": each, "verbs": verbs} for g, each in resources.items())
+    return _client(plane, "editor", *rules)
+
+
+def _client(plane, name, *further_rules):
+    (role,) = (o for o in chart.render({}) if o["metadata"]["name"] == f"{chart.RELEASE}-author")
+    account = {"name": name, "namespace": chart.RELEASE_NAMESPACE}
     plane.kube.create(SERVICE_ACCOUNT, {"metadata": account})
     binding = {
         "apiVersion": role["apiVersion"],
         "kind": "ClusterRoleBinding",
-        "metadata": {"name": "author"},
-        "roleRef": {"kind": "ClusterRole", "name": "author"},
+        "metadata": {"name": name},
+        "roleRef": {"kind": "ClusterRole", "name": name},
         "subjects": [account | {"kind": "ServiceAccount"}],
     }
-    chart.grant(plane.kube, [role | {"metadata": {"name": "author"}}, binding])
-    return Kube.connect(str(chart.kubeconfig_of(plane, chart.RELEASE_NAMESPACE, "author")))
+    role = role | {"metadata": {"name": name}, "rules": [*role["rules"], *further_rules]}
+    chart.grant(plane.kube, [role, binding])
+    return Kube.connect(str(chart.kubeconfig_of(plane, chart.RELEASE_NAMESPACE, name)))
+
+
+def require_a_queue(ns):
+    """Returns once the API server's policies have seen the namespace's label."""
+    ns.label({REQUIRE_QUEUE_LABEL: "true"})
+    eventually(
+        lambda: (
+            QUEUE_LABEL in dry_run(ns, POD, pod("trial", queue=None))["metadata"].get("labels", {})
+        )
+    )
+
+
+def dry_run(ns, resource, obj):
+    return ns.kube.transport.request("POST", resource.path(ns.name), obj, query={"dryRun": "All"})
+
+
+def unqueued(resource, **fields):
+    """Two one-CPU pods of any kind, in no queue."""
+    builders = {
+        JOB_SET: described.job_set,
+        PYTORCH_JOB: described.pytorch_job,
+        POD: lambda: pod("train", cpu=2),
+        DEPLOYMENT: lambda: serving(DEPLOYMENT, 2, "train"),
+        STATEFUL_SET: lambda: serving(STATEFUL_SET, 2, "train", podManagementPolicy="Parallel"),
+    }
+    obj = builders[resource]() if resource in builders else queued(resource, **fields)
+    return obj | {"metadata": {"name": obj["metadata"]["name"]}}
 
 
 def queued(resource, name="train", pod=None, annotations=None, **spec):

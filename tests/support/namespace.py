@@ -21,6 +21,10 @@ class Namespace:
         metadata = obj["metadata"] | {"namespace": self.name}
         return self.kube.create(resource, obj | {"metadata": metadata})
 
+    def label(self, labels):
+        namespace = self.kube.get(NAMESPACE, None, self.name)
+        self.kube.patch(NAMESPACE, namespace, {"metadata": {"labels": labels}})
+
     def get(self, resource, name):
         return self.kube.get(resource, self.name, name)
 

@@ -2,7 +2,7 @@
 
 from shared.api.kueue.annotations import PART_ANNOTATION
 from shared.api.kueue.backfill import BACKFILLED, DEADLINE_ANNOTATION
-from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP, JOB_UID_LABEL
+from shared.api.kueue.common import GATED_BY_ANNOTATION, GROUP, JOB_UID_LABEL, PRIORITY_LABEL
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.topology_annotations import (
     EXTENDS,
@@ -23,7 +23,6 @@ PRIORITY_CLASS = Resource(
     "scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", namespaced=False
 )
 
-_PRIORITY_LABEL = f"{GROUP}/priority-class"
 _TIME_LIMIT_LABEL = f"{GROUP}/max-exec-time-seconds"
 _TIME_LIMIT = "maximumExecutionTimeSeconds"
 
@@ -88,7 +87,7 @@ def _extended_job(request: QuotaRequest, metadata: Json) -> str | None:
 
 
 def _priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:
-    if name := labels.get(_PRIORITY_LABEL):
+    if name := labels.get(PRIORITY_LABEL):
         return _reference(WORKLOAD_PRIORITY_CLASS, name)
     of_pods = (template["spec"].get("priorityClassName") for template in request.templates.values())
     name = request.priority_class or str(next(filter(None, of_pods), ""))

@@ -98,6 +98,15 @@ def on_leaf(pod: Json, selector: dict[str, str]) -> Json:
     return pod | {"metadata": metadata, "spec": spec}
 
 
+def unmarked(pod: Json) -> Json:
+    """Where a queue is required, the annotation lets a pod pass, so no author may supply it."""
+    metadata = pod.get("metadata") or {}
+    if WORKLOAD_ANNOTATION not in (annotations := metadata.get("annotations") or {}):
+        return pod
+    others = {name: text for name, text in annotations.items() if name != WORKLOAD_ANNOTATION}
+    return pod | {"metadata": metadata | {"annotations": others}}
+
+
 def _add(parent: Json, field: str, additions: list[dict[str, str]]) -> None:
     for addition in filter(None, additions):
         present = parent.get(field) or {}

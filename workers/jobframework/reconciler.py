@@ -10,12 +10,15 @@ lets pods run must be kept in one of those two places.
 
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload_status import EVICTED
-from shared.api.objects import is_being_deleted
+from shared.api.managed import DEFAULT_QUEUE
+from shared.api.objects import controller_of, is_being_deleted
+from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
+from workers.jobframework import namespaces
 from workers.jobframework.events import queue_events
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import PodId, QuotaRequest
@@ -41,6 +44,15 @@ class JobContext(Owner):
     ) -> None:
         super().__init__(ctx, resource, untrimmed(ctx, resource, obj))
         self.workloads, self.pods = workloads, pods
+
+    @cached_property
+    def is_managed(self) -> bool:
+        """If not, its queue means nothing. A job that has a Workload stays managed to its end."""
+        if not quota_is_served():
+            return False
+        # A job's child is queued whenever that job is.
+        kind = RAY_JOB if controller_of(self.obj, RAY_JOB) else self.resource
+        return bool(self.workloads.all) or namespaces.is_managed(self.ctx, kind)
 
 
 @dataclass(frozen=True)
@@ -113,10 +125,11 @@ def _reconcile_job(
         return True
 
     _restore_queue_label(job)
+    _default_queue_label(job)
     workloads = job.workloads
     earlier_errors = job.backoff.message, workloads.error
     result, request = kind.reconcile(job)
-    unserved = report_unserved_metadata(job)
+    unserved = report_unserved_metadata(job) | _report_unmanaged(job)
     if request:
         workloads.sync(job.obj, request, lambda ids: may_free(ids - request.ended))
     if workloads.error not in ("", earlier_errors[1]):
@@ -144,13 +157,35 @@ def _send_queue_events(job: JobContext, request: QuotaRequest | None) -> Json:
     return {"told": told} if told else {}
 
 
+def _report_unmanaged(job: JobContext) -> Json:
+    """Returns what the memo must keep."""
+    if job.is_managed or not (
+        quota_is_served() and namespaces.names_a_queue(job.resource, job.obj)
+    ):
+        return {}
+    if "unmanaged" not in job.ctx.memo:
+        job.warn("NotQueued", namespaces.NOT_MANAGED)
+    return {"unmanaged": True}
+
+
+def _default_queue_label(job: JobContext) -> None:
+    """Only a new job gets one, as work that already runs must not be stopped."""
+    is_new = quota_is_served() and not job.obj.get("status")
+    if is_new and namespaces.gets_the_default_queue(job.ctx, job.resource, job.obj):
+        _add_labels(job, {QUEUE_LABEL: DEFAULT_QUEUE})
+
+
+def _add_labels(job: JobContext, labels: dict[str, str]) -> None:
+    job.patch({"metadata": {"labels": labels}})
+    job.obj["metadata"]["labels"] = job.obj["metadata"].get("labels", {}) | labels
+
+
 def _restore_queue_label(job: JobContext) -> None:
     """A job can move to another queue, but without any it would run and grow uncharged."""
     labels = job.obj["metadata"].get("labels", {})
     recorded = job.obj.get("status", {}).get("batchyard", {}).get("queueLabels", {})
     lost = {name: queue for name, queue in recorded.items() if not labels.get(name)}
-    if lost and not labels.get(QUEUE_LABEL) and quota_is_served():
-        job.patch({"metadata": {"labels": lost}})
-        job.obj["metadata"]["labels"] = labels | lost
+    if lost and not labels.get(QUEUE_LABEL) and job.is_managed:
+        _add_labels(job, lost)
         cause = f"the label {min(lost)} was put back, as a job cannot leave its queue"
         job.warn("QueueLabelRestored", f"{cause}: name another queue, or create the job anew")

@@ -96,7 +96,7 @@ class WorkloadManager:
         Leave `gated` on, unless the template's pods will go through `place_pods`.
         """
         if pod_set is None:
-            return template
+            return placement.unmarked(template) if quota_is_served() else template
         if pod_set.workload not in self._confirmed:
             admitted = [each for each in self.all if each.is_admitted]
             for each in (*admitted[:1], *(w for w in admitted if w.name == pod_set.workload)):

@@ -107,6 +107,8 @@ def _why_not_yet(
 ) -> str:
     if entry.uid in decisions.admissions:
         return "and it is about to start"
+    if unready := snapshot.unready.all():
+        return f"but blockAdmission holds it until the pods of {_titles(unready)} are ready"
     if not is_first and queue.is_strict:
         return "but those ahead go first"
     if (uid := decisions.held_back.get(str(entry.class_id))) is not None:

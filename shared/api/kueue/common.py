@@ -16,6 +16,7 @@ API_VERSION = f"{GROUP}/v1beta2"
 
 IN_USE_FINALIZER = f"{GROUP}/resource-in-use"
 QUEUE_LABEL = f"{GROUP}/queue-name"
+PRIORITY_LABEL = f"{GROUP}/priority-class"
 PREBUILT_NAME = f"{GROUP}/prebuilt-workload-name"
 """A job's annotation, or else its label."""
 GATED_BY_ANNOTATION = f"{GROUP}/admission-gated-by"

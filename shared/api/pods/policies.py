@@ -117,7 +117,7 @@ def _guarding_policy(scope: Scope) -> list[tuple[Resource, Json]]:
     messages |= {
         f"oldObject == null || {each} || {MAY_ADMIT}": text for each, text in _of_edits().items()
     }
-    messages[f"request.?subResource.orValue('') != 'resize' || {is_gated()} || {_NO_LARGER}"] = (
+    messages[f"request.?subResource.orValue('') != 'resize' || {is_gated()} || {NO_LARGER}"] = (
         "a queued pod cannot grow beyond what it was charged for: create a larger pod instead"
     )
     return validating("batchyard-guard-queued-pods", spec, messages)
@@ -162,7 +162,7 @@ def _requests_no_more(new: str, old: str) -> str:
     )
 
 
-_NO_LARGER = " && ".join(
+NO_LARGER = " && ".join(
     [
         _requests_no_more("object.spec", "oldObject.spec"),
         *(

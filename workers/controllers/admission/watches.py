@@ -7,11 +7,12 @@ from shared.admission.placement.nodes import takes_room, trim_node, trim_pod
 from shared.admission.workloads import is_finished, trim_unserved, trim_workload
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
-from shared.api.resources import NAMESPACE, NODE, POD, Json, Resource
+from shared.api.resources import NODE, POD, Json, Resource
 from shared.settings import settings
 from shared.store.keys import Key
 from workers.controllers.admission.usage.runs import trim_run
 from workers.runtime.controller import Watch
+from workers.runtime.namespaces import NAMESPACES
 from workers.runtime.topologies import TopologyWatch
 
 NAME = "quota"
@@ -26,10 +27,6 @@ def _trim_config(obj: Json) -> Json:
     if ours := {key: text for key, text in annotations.items() if key.startswith("batchyard.io/")}:
         metadata["annotations"] = ours
     return {"metadata": metadata} | pick(obj, "spec", "status", "value", "overhead")
-
-
-def _trim_namespace(obj: Json) -> Json:
-    return {"metadata": pick(obj["metadata"], "name", "uid", "labels")}
 
 
 def _watch(resource: Resource, trim: Callable[[Json], Json]) -> Watch:
@@ -51,7 +48,7 @@ WORKLOADS = Watch(
 )
 CONFIG_WATCHES = (
     *(_watch(resource, _trim_config) for resource in CONFIG_RESOURCES),
-    _watch(NAMESPACE, _trim_namespace),
+    NAMESPACES,
 )
 # Every pod takes room on its node, whoever it belongs to.
 NODE_WATCHES = (

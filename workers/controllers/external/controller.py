@@ -67,6 +67,8 @@ def _job_kind(kinds: Sequence[Description], kind: Description) -> JobKind:
 
 
 def _reconcile(kinds: Sequence[Description], kind: Description, job: JobContext) -> Outcome:
+    if not job.is_managed:
+        return Result(), None
     if outcome := _as_a_child(kinds, kind, job):
         return outcome
     described = lookups.read_job(job.ctx.kube, kind, job.obj)

@@ -4,16 +4,18 @@ Anybody can write an owner reference. So a gated pod's counts only if the admiss
 owner's controller create the pod, and each owner on the way up is read live and checked by uid.
 """
 
-from shared.api.described.kinds import described_kinds
+from functools import cached_property
+
+from shared.api.enforcement.owners import job_kinds
 from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
+from shared.api.kueue.topology_annotations import WORKLOAD_ANNOTATION
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_of
 from shared.api.pods.metadata import CREATED_BY_ANNOTATION, annotations_of, is_gated, labels_of
 from shared.api.pods.serving import DEPLOYMENT, REPLICA_SET, STATEFUL_SET
-from shared.api.registrations import enabled_in, load
-from shared.api.resources import POD, Json, Resource
-from shared.api.scope import Scope
+from shared.api.resources import Json, Resource
 from shared.settings import settings
+from workers.jobframework.namespaces import requires_a_queue
 from workers.runtime.controller import ReconcileContext
 
 _MOST_ANCESTORS = 10
@@ -21,16 +23,10 @@ _IN_BETWEEN = (REPLICA_SET, DEPLOYMENT, STATEFUL_SET)
 """A job may make its pods through these, which have no Workload of that kind."""
 
 
-def _job_kinds(scope: Scope) -> list[Resource]:
-    """A pod may own pods too, as Spark's driver does, but its quota is for itself alone."""
-    ours = [load(each.queued) for each in enabled_in(scope) if each.queued]
-    return [each for each in ours if each != POD] + [k.resource for k in described_kinds(scope)]
-
-
 class Parents:
     def __init__(self, ctx: ReconcileContext) -> None:
         self._ctx = ctx
-        self._jobs = _job_kinds(settings().scope)
+        self._jobs = job_kinds(settings().scope)
         self._known: dict[str, str] = ctx.memo.get("parents", {})
         self.saved: dict[str, str] = {}
         """By the uid of a pod's owner, what `of` returned. The next turn need not ask again."""
@@ -42,10 +38,18 @@ class Parents:
         uid = found[1]["uid"]
         if is_gated(pod) and annotations_of(pod).get(CREATED_BY_ANNOTATION) != uid:
             return ""
+        # A job with a queue label may have pods that no Workload counts, and that have no mark.
+        is_unmarked = is_gated(pod) and WORKLOAD_ANNOTATION not in annotations_of(pod)
+        if is_unmarked and self._requires_a_queue:
+            return ""
         if uid not in self._known:
             self._known[uid] = self._charged_ancestor(pod)
         self.saved[uid] = self._known[uid]
         return self._known[uid]
+
+    @cached_property
+    def _requires_a_queue(self) -> bool:
+        return requires_a_queue(self._ctx)
 
     def _charged_ancestor(self, obj: Json) -> str:
         for _ in range(_MOST_ANCESTORS):

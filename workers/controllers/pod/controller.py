@@ -6,6 +6,7 @@ No object stands for a group, so this does for it what `jobframework/reconciler.
 from collections.abc import Sequence
 from functools import cache
 
+from shared.api.events import Event
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.pods.groups import GroupId
 from shared.api.pods.metadata import KUEUES_FINALIZER, Charge
@@ -25,6 +26,7 @@ from workers.controllers.pod.observe import (
 from workers.controllers.pod.slots import Slots, assign
 from workers.controllers.pod.templates import mark_templates
 from workers.controllers.pod.workloads import GroupWorkloads
+from workers.jobframework import namespaces
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId, QuotaRequest
 from workers.runtime.controller import Controller, ReconcileContext, Result
@@ -34,6 +36,11 @@ def reconcile(ctx: ReconcileContext) -> Result:
     id = GroupId(ctx.key.name, ctx.key.uid)
     members = members_of(id, ctx.members(POD_WATCH).present)
     workloads, parents = GroupWorkloads(ctx, WORKLOAD_WATCH, POD), Parents(ctx)
+    is_charged = workloads.all or any(pod.waits for pod in members)
+    if members and not (is_charged or namespaces.is_managed(ctx, POD)):
+        for pod in members if "unmanaged" not in ctx.memo else ():
+            ctx.send_event(POD, pod.obj, Event("NotQueued", namespaces.NOT_MANAGED, warning=True))
+        return Result(memo={"unmanaged": True})
     if summary := _hand_over(ctx, members, parents):
         return Result(summary)
     if (group := observe_group(ctx, id, members)) is None:

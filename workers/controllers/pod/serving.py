@@ -31,6 +31,7 @@ from workers.controllers.pod.templates import (
     pod_marks,
     template_patch,
 )
+from workers.jobframework import namespaces
 from workers.runtime.controller import Controller, ReconcileContext, Result, Watch
 
 _PAUSED_ANNOTATION = "batchyard.io/paused-to-queue"
@@ -63,6 +64,9 @@ def _reconcile(watch: Watch, ctx: ReconcileContext) -> Result:
     resource, key = watch.resource, ctx.key
     owner = ctx.members(watch).present and ctx.kube.get(resource, key.namespace, key.name)
     if not owner or is_being_deleted(owner) or not labels_of(owner).get(QUEUE_LABEL):
+        return Result()
+    if not namespaces.is_managed(ctx, resource):
+        ctx.send_event(resource, owner, Event("NotQueued", namespaces.NOT_MANAGED, warning=True))
         return Result()
     labelled = _label_pods(ctx, resource, owner)
     summary = f"charges {labelled} of its pods as they stand" if labelled else ""

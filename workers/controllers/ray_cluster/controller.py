@@ -18,12 +18,11 @@ from workers.controllers.ray_cluster.numbering import number_pods
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.owned_resources import create_owned, update_service
 from workers.controllers.ray_cluster.pod_specs import PodSettings
-from workers.controllers.ray_cluster.queues import queue_of
+from workers.controllers.ray_cluster.queues import NO_QUEUE, queue_of
 from workers.controllers.ray_cluster.watches import NAME, PODS, SERVICE_WATCH, WATCHES
 from workers.jobframework.pods import PodExpectations
 from workers.jobframework.reconciler import JobContext, JobKind
 from workers.jobframework.request import MAX_PODS_PER_TURN, QuotaRequest
-from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import Outdated, Result
 from workers.runtime.summary import State
 
@@ -82,8 +81,8 @@ def _observe(owner: JobContext, cluster: RayCluster, saved: _Saved) -> Observati
         workloads=owner.workloads.all,
         queue_error=owner.workloads.error,
         stuck_pods=owner.pods.check_stuck(any(pod.deleting for pod in pods)),
-        queue=queue_of(cluster.metadata.labels, settings().scope),
-        quota_is_served=quota_is_served(),
+        queue=queue_of(cluster.metadata.labels, settings().scope) if owner.is_managed else NO_QUEUE,
+        quota_is_served=owner.is_managed,
         belongs_to_job=controller_of(owner.obj, RAY_JOB) is not None,
     )
 

@@ -3,6 +3,7 @@
 from typing import NamedTuple, Self
 
 from shared.api.conditions import is_true
+from shared.api.kueue.common import PRIORITY_LABEL
 from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.ray.access import (
     DEFAULT_DOMAIN,
@@ -29,6 +30,7 @@ class Cluster(NamedTuple):
     deleting: bool = False
     active_groups: tuple[int, ...] = ()
     """The positions of the worker groups that are not suspended."""
+    priority_class: str | None = None
 
     @classmethod
     def from_trimmed(cls, trimmed: Json) -> Self:
@@ -39,6 +41,7 @@ class Cluster(NamedTuple):
             trimmed["dashboard_url"],
             is_being_deleted(trimmed),
             tuple(trimmed["active_groups"]),
+            trimmed.get("priority_class"),
         )
 
     @property
@@ -93,6 +96,7 @@ def trim_cluster(obj: Json) -> Json:
     return _child(obj) | {
         "status": obj.get("status", {}),
         "dashboard_url": url,
+        "priority_class": cluster.metadata.labels.get(PRIORITY_LABEL),
         "active_groups": [i for i, g in enumerate(spec.worker_group_specs) if not g.suspend],
     }
 

@@ -1,10 +1,12 @@
 """One turn of a RayJob: observe, decide, record, act. Ray itself is queried after the turn."""
 
+from contextlib import suppress
 from functools import partial
 
 from pydantic import BaseModel
 
 from shared.api.batch import BATCH_JOB
+from shared.api.kueue.common import PRIORITY_LABEL
 from shared.api.objects import owner_of
 from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.cluster_status import RayClusterStatus
@@ -21,6 +23,7 @@ from shared.api.ray.job_status import UNDER_WAY
 from shared.api.resources import POD, SERVICE, Json
 from shared.api.times import parse_time
 from shared.cron.overdue import overdue_at
+from shared.kube.errors import NotFound
 from workers.controllers.ray_cluster.owned_resources import update_service
 from workers.controllers.ray_job.children import Cluster
 from workers.controllers.ray_job.dashboard_calls import head_is_there, query_dashboard
@@ -52,12 +55,15 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
     if FINALIZER not in finalizers and job.status.job_deployment_status in UNDER_WAY:
         owner.patch({"metadata": {"finalizers": [*finalizers, FINALIZER]}})
 
-    plan = decide(observe(owner, job), ctx.now)
+    seen = observe(owner, job)
+    plan = decide(seen, ctx.now)
     # A cluster's status may still name a head that is gone, and the attempt would fail unsubmitted.
     chooses_head = plan.status.batchyard.head != job.status.batchyard.head
     if chooses_head and plan.query and not head_is_there(ctx.kube, ctx.key, plan.query):
         raise Outdated
     _apply(owner, job, plan)
+    for cluster in seen.clusters if seen.queue.name else ():
+        _pass_on_priority(ctx, job, cluster)
     if owner.workloads.evicted and plan.request and not plan.request.held:
         # Somebody's finalizer may keep a deleted cluster or submitter running.
         owner.pods.evict(owner.workloads.all[0])
@@ -95,6 +101,16 @@ def _delete(owner: JobContext, plan: Plan) -> None:
         owner.ctx.kube.delete(RAY_JOB, owner.obj, propagation="Background")
 
 
+def _pass_on_priority(ctx: ReconcileContext, job: RayJob, cluster: Cluster) -> None:
+    """The Workloads for what a cluster has grown by follow the cluster's own label."""
+    wanted = job.metadata.labels.get(PRIORITY_LABEL)
+    if cluster.priority_class != wanted and not cluster.deleting:
+        metadata = {"namespace": ctx.key.namespace, "name": cluster.name, "uid": cluster.uid}
+        patch = {"metadata": {"labels": {PRIORITY_LABEL: wanted}}}
+        with suppress(NotFound):
+            ctx.kube.patch(RAY_CLUSTER, {"metadata": metadata}, patch)
+
+
 def _suspend_workers(ctx: ReconcileContext, cluster: Cluster) -> None:
     changes: list[Json] = [{"op": "test", "path": "/metadata/uid", "value": cluster.uid}]
     changes += [
@@ -111,8 +127,9 @@ def _create(owner: JobContext, plan: Plan) -> None:
 
     def place(template: Json, group: str) -> Json:
         # A group that starts empty has no pod set.
-        if pod_set := pod_sets.get((group, 0)):
-            template = owner.workloads.place(template, pod_set, gated=group == SUBMITTER_POD_SET)
+        pod_set = pod_sets.get((group, 0))
+        template = owner.workloads.place(template, pod_set, gated=group == SUBMITTER_POD_SET)
+        if pod_set:
             template["metadata"]["labels"][QUOTA_LABEL] = ctx.key.uid
         return template
 

@@ -9,7 +9,7 @@ from shared.api.ray.job_status import FINAL_STATES, UNDER_WAY
 from shared.api.resources import POD
 from shared.api.times import parse_time
 from shared.settings import settings
-from workers.controllers.ray_cluster.queues import queue_of
+from workers.controllers.ray_cluster.queues import NO_QUEUE, queue_of
 from workers.controllers.ray_job.children import (
     Cluster,
     Submitter,
@@ -21,7 +21,6 @@ from workers.controllers.ray_job.children import (
 from workers.controllers.ray_job.observation import Observation, Reply
 from workers.controllers.ray_job.states import TEARING_DOWN
 from workers.jobframework.reconciler import JobContext
-from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import Watch
 from workers.runtime.objects import key_of_object, key_of_owner, trim_without_secrets
 
@@ -71,8 +70,8 @@ def observe(owner: JobContext, job: RayJob) -> Observation:
         create_error=owner.backoff.message,
         workloads=owner.workloads.all,
         queue_error=owner.workloads.error,
-        queue=queue_of(job.metadata.labels, settings().scope),
-        quota_is_served=quota_is_served(),
+        queue=queue_of(job.metadata.labels, settings().scope) if owner.is_managed else NO_QUEUE,
+        quota_is_served=owner.is_managed,
         stuck_pods=owner.pods.check_stuck(is_deleting or owner.workloads.evicted),
         deleted_at=parse_time(deleted) if deleted else None,
     )

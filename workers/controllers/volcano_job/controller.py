@@ -24,7 +24,6 @@ from workers.controllers.volcano_job.watches import NAME, PODS, WATCHES
 from workers.jobframework.pods import PodExpectations
 from workers.jobframework.reconciler import JobContext, JobKind
 from workers.jobframework.request import MAX_PODS_PER_TURN, QuotaRequest
-from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import ReconcileContext, Result
 from workers.runtime.summary import State
 
@@ -55,7 +54,7 @@ def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
         _delete(job, seen, plan, saved)
         is_batch_full = _create(job, seen, plan, saved) or len(plan.delete) == MAX_PODS_PER_TURN
         request = QuotaRequest()
-        if seen.admitted or job.workloads.all or (seen.uncharged and quota_is_served()):
+        if seen.admitted or job.workloads.all or (seen.uncharged and job.is_managed):
             held = held_pods(seen.job, seen.pods, saved.created)
             request = quota_request(seen.job, plan.status, held)
     times = (saved.status_due_at, saved.expire_at, plan.wake_at, plan.expires_at)

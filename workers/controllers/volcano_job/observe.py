@@ -24,7 +24,6 @@ from workers.jobframework.pod_status import ENDED
 from workers.jobframework.pods import PodExpectations
 from workers.jobframework.reconciler import JobContext
 from workers.jobframework.request import AdmittedPods
-from workers.jobframework.workloads import quota_is_served
 from workers.runtime.controller import ReconcileContext
 
 _OUT_OF_TIME = "DeactivatedDueToMaximumExecutionTimeExceeded"
@@ -59,7 +58,7 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
 
 
 def _admitted_pods(owner: JobContext, job: Job) -> AdmittedPods | None:
-    if not quota_is_served():
+    if not owner.is_managed:
         return None
     if QUEUE_LABEL not in job.metadata.labels:
         # A queue that is created later does not stop a job that has started without one.
@@ -76,7 +75,7 @@ def _admitted_pods(owner: JobContext, job: Job) -> AdmittedPods | None:
 def _is_uncharged(
     owner: JobContext, job: Job, pods: Sequence[Pod], admitted: AdmittedPods | None
 ) -> bool:
-    if not quota_is_served():
+    if not owner.is_managed:
         return _is_alive(job)
     records = job.status.batchyard
     began_under_volcano = job.status.state.phase and not records.tasks
