@@ -218,6 +218,8 @@ def _is_obsolete(workload: JobWorkload, request: QuotaRequest) -> bool:
 
 def _matches(workload: JobWorkload, request: QuotaRequest) -> bool:
     def is_alike(group: str, template: Json) -> bool:
+        if request.is_settled:
+            return True
         if adopted := workload.adopted_shapes.get(group):
             return adopted == shape_digest(request.templates[group])
         return shape_of(template) == shape_of(request.templates[group])

@@ -87,6 +87,8 @@ class QuotaRequest:
     """Whether added pods get a Workload of their own. If not, the whole job queues again."""
     uncharged: bool = False
     """The pods already run without a Workload, so the new one skips the queue."""
+    is_settled: bool = False
+    """The templates were read from the Workloads, so no Workload can fail to match them."""
     ranks: Mapping[str, RankLabels] = field(default_factory=dict)
     """By group. Pods of consecutive ranks are placed next to each other."""
     sizes: Mapping[str, int] = field(default_factory=dict)

@@ -20,6 +20,7 @@ SERVING_ANNOTATION = f"{GROUP}/pod-group-serving"
 RETRIABLE_ANNOTATION = f"{GROUP}/retriable-in-group"
 INDEX_LABEL = f"{GROUP}/pod-group-pod-index"
 INDEX_LABEL_ANNOTATION = f"{GROUP}/pod-group-pod-index-label"
+ROLE_HASH_ANNOTATION = f"{GROUP}/role-hash"
 PARENT_ANNOTATION = f"{GROUP}/pod-suspending-parent"
 GROUP_WORKLOAD_ANNOTATION = f"{GROUP}/is-group-workload"
 

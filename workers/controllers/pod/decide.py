@@ -51,6 +51,7 @@ def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequ
         # Until a group has begun, a changed pod makes all of it queue again, so it starts whole.
         grows=bool(group.size.has_owner or slots.running or slots.succeeded or workloads[1:]),
         uncharged=uncharged,
+        is_settled=not _may_change(group, slots),
         ranks={role: RankLabels(p.rank_label) for (role, _), p in pods.items() if p.rank_label},
     )
 
@@ -106,12 +107,17 @@ def _has_refused(workload: JobWorkload) -> bool:
     return workload.has(EVICTED) or not workload.model.spec.active
 
 
+def _may_change(group: Group, slots: Slots) -> bool:
+    """A gated pod can be edited. In a group that changes its role, but a single pod has none."""
+    return group.id.kind is GroupKind.SINGLE and bool(slots.waiting)
+
+
 def _templates(group: Group, slots: Slots, workloads: Workloads) -> dict[str, Json]:
     """Starting changes a pod's node selector, so a role keeps the spec that it was charged for."""
     templates = dict(group.templates)
     for (role, _), pod in reversed((slots.running | slots.waiting).items()):
         templates[role] = pod.obj
-    if group.id.kind is GroupKind.SINGLE and slots.waiting:  # A gated pod can still be changed.
+    if _may_change(group, slots):
         return templates
     for workload in reversed(live(workloads)):
         for pod_set in workload.model.spec.pod_sets:

@@ -7,10 +7,11 @@ That is all there is to remember, so no pod needs a finalizer.
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 from shared.api.kueue.workload_status import FINISHED
+from shared.api.pods.metadata import ROLE_HASH_ANNOTATION
 from workers.controllers.pod.members import Member
 from workers.jobframework.job_workload import JobWorkload, pods_of
 from workers.jobframework.request import PodId
@@ -56,7 +57,7 @@ def assign(members: Sequence[Member], workloads: Sequence[JobWorkload], size: Gr
     slots, uncharged = _recorded(members, workloads, size)
     slots.vacant = pods_of(live(workloads)) - slots.charged.keys() - slots.succeeded
     waiting = sorted((each for each in members if each.waits), key=lambda each: each.age_order)
-    uncharged = _take_vacant(slots, slots.uncharged, uncharged)
+    uncharged = _take_vacant(slots, slots.uncharged, _with_kueues_roles(uncharged, workloads))
     waiting = _take_vacant(slots, slots.waiting, waiting)
 
     if not size.serving and any(each.is_already_running for each in workloads):
@@ -97,6 +98,14 @@ def _recorded(
 def _has_done_its_work(pod: Member, workload: JobWorkload) -> bool:
     """Not if it belongs to an earlier run of the group, or exited with 0 as it was evicted."""
     return pod.succeeded and bool(live([workload])) and (workload.is_admitted or not pod.deleting)
+
+
+def _with_kueues_roles(running: list[Member], workloads: Sequence[JobWorkload]) -> list[Member]:
+    """After a take-over, the pods that Kueue started keep the quota that it gave them."""
+    adopted = (each for each in workloads if each.awaits_adoption or each.adopted_shapes)
+    roles = {role for role, _ in pods_of(adopted)}
+    named = ((pod, pod.annotations.get(ROLE_HASH_ANNOTATION, "")) for pod in running)
+    return [replace(pod, role=role) if role in roles else pod for pod, role in named]
 
 
 def _take_vacant(slots: Slots, into: dict[PodId, Member], pods: list[Member]) -> list[Member]:

@@ -8,10 +8,12 @@ import pytest
 from batchyard.install.policies import mutating_policy_version
 from shared.api.admission_policy import policy_resources
 from shared.api.batch import BATCH_JOB
-from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.kueue.common import PREBUILT_NAME, QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
+from shared.api.kueue.topology import TOPOLOGY
+from shared.api.kueue.topology_annotations import POD_SET_REQUIRED
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
 from shared.api.pods.metadata import (
@@ -19,7 +21,9 @@ from shared.api.pods.metadata import (
     CREATED_BY_ANNOTATION,
     GROUP_NAME,
     GROUP_WORKLOAD_ANNOTATION,
+    INDEX_LABEL,
     KUEUES_FINALIZER,
+    ROLE_HASH_ANNOTATION,
     Charge,
     is_gated,
 )
@@ -40,6 +44,7 @@ from shared.kube.errors import ApiError
 from tests.support import authors, chart, described, queues
 from tests.support.jobs import cpus
 from tests.support.kubelet import exited, ready
+from tests.support.placement import HOST, topology
 from tests.support.queued_pods import (
     PRIORITY_LABEL,
     member,
@@ -49,6 +54,7 @@ from tests.support.queued_pods import (
     wait_for_usage,
     workloads,
 )
+from tests.support.racks import BLOCK, POOL, RACK, Racks
 from tests.support.redis_scan import mentions
 from tests.support.team import Team
 from tests.support.upstream import upstream_file
@@ -191,6 +197,41 @@ def test_a_group_starts_whole_replaces_a_pod_and_can_run_again(ns, team):
     wait_for_usage(team, 2)
     ns.clear(POD)
     eventually(lambda: not workloads(ns))
+
+
+@pytest.mark.parametrize("size", [1, 2])
+def test_pods_run_to_their_end_on_a_prebuilt_workload(ns, team, size):
+    team.open(cpu=2)
+    team.submit("booked", queues.pod_set({"cpu": 1}, size))
+    labels = {PREBUILT_NAME: "booked"}
+    for name in "ab"[:size]:
+        ns.create(POD, member(name, size, labels=labels) if size > 1 else pod(name, labels=labels))
+
+    make_ready(ns, *wait_for_gates(ns, started=size, gated=0))
+
+    team.wait_for("booked", PodsReady="Started")
+    for each in ns.pods().values():
+        ns.set_pod_status(each, exited(0))
+    team.wait_for("booked", Finished="Succeeded")
+
+
+def test_a_group_starts_in_one_rack_in_the_order_of_its_ranks(ns, team, request):
+    levels = ns.kube.create(TOPOLOGY, topology(BLOCK, RACK, HOST, name=ns.name))
+    request.addfinalizer(lambda: ns.kube.delete(TOPOLOGY, levels))
+    flavor = queues.flavor(ns.name, nodeLabels={POOL: ns.name}, topologyName=ns.name)
+    ns.kube.create(RESOURCE_FLAVOR, flavor)
+    ns.create(LOCAL_QUEUE, queues.local_queue("main", ns.name))
+    team.open(cpu=100)
+    with Racks(ns.kube, ns.name) as racks:
+        racks.add("b-r1-0", "b-r2-0", "b-r2-1", cpu=8)
+        for name, rank in (("a", "1"), ("b", "0")):
+            marks = {"labels": {INDEX_LABEL: rank}, "annotations": {POD_SET_REQUIRED: RACK}}
+            ns.create(POD, member(name, 2, 8, **marks))
+
+        pods = wait_for_gates(ns, started=2, gated=0)
+
+        assert [pods[name]["spec"]["nodeSelector"][HOST] for name in "ba"] == ["b-r2-0", "b-r2-1"]
+        assert not any("schedulingGates" in each["spec"] for each in pods.values())
 
 
 def test_a_deployment_runs_in_part_and_scales_freely(ns, team, kubectl):
@@ -405,13 +446,15 @@ def test_a_group_that_kueue_started_runs_on_and_loses_kueues_finalizer(ns, team)
     team.open(cpu=2)
     theirs = queues.workload("ring", "main", queues.pod_set({"cpu": 1}, 2, "0a1b2c3d"))
     theirs["metadata"]["annotations"] = {GROUP_WORKLOAD_ANNOTATION: "true"}
-    ns.create(WORKLOAD, theirs)
+    uid = ns.create(WORKLOAD, theirs)["metadata"]["uid"]
     wait_for_usage(team, 2)
 
     for name in ("a", "b"):
-        ns.create(POD, member(name, 2, metadata={"finalizers": [KUEUES_FINALIZER]}))
+        role, held = {ROLE_HASH_ANNOTATION: "0a1b2c3d"}, {"finalizers": [KUEUES_FINALIZER]}
+        ns.create(POD, member(name, 2, annotations=role, metadata=held))
 
     eventually(lambda: sum(Charge.of(each) is not None for each in ns.pods().values()) == 2)
+    assert {Charge.of(each).workload_uid for each in ns.pods().values()} == {uid}
     wait_for_usage(team, 2)
     for each in ns.pods().values():
         assert not each["metadata"].keys() & {"finalizers", "deletionTimestamp"}
