@@ -41,7 +41,9 @@ def read_job_kinds(path: Path) -> tuple[Description, ...]:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, Any]]:
-    for line, document in read_documents(path):
+    if not (documents := read_documents(path)):
+        raise Problem(f"{path} is empty: describe a kind in it, or unset BATCHYARD_JOB_KINDS")
+    for line, document in documents:
         if isinstance(document, list):
             yield from ((f"{path}:{line}, item {n}", each) for n, each in enumerate(document, 1))
         else:

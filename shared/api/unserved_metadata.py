@@ -7,6 +7,7 @@ from collections.abc import Iterator, Set
 
 from shared.api.events import Event
 from shared.api.kueue.common import GATED_BY_ANNOTATION, PREBUILT_NAME
+from shared.api.objects import pick
 from shared.api.resources import Json
 
 KUEUE_PREFIXES = ("kueue.x-k8s.io/", "provreq.kueue.x-k8s.io/")
@@ -93,9 +94,10 @@ def _object_at(parent: Json, name: str) -> Json:
 
 
 def _template_metadata(value: object) -> Iterator[Json]:
-    """A template is an object with a `spec`, wherever a kind keeps it."""
+    """A template is an object with a `spec`, wherever a kind keeps it. It may hold others."""
     if isinstance(value, dict) and "spec" in value:
         yield _object_at(value, "metadata")
+        yield from _template_metadata(pick(_object_at(value, "spec"), "template", "replicatedJobs"))
     elif isinstance(value, dict | list):
         for each in value.values() if isinstance(value, dict) else value:
             yield from _template_metadata(each)

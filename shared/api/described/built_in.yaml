@@ -92,5 +92,9 @@
   apiVersion: kubeflow.org/v2beta1
   kind: MPIJob
   plural: mpijobs
-  podSets: [{<<: *replica-specs, path: spec.mpiReplicaSpecs.*}]
+  podSets:
+    - {<<: *replica-specs, path: spec.mpiReplicaSpecs.Launcher}
+    - <<: *replica-specs
+      path: spec.mpiReplicaSpecs.Worker
+      podIndexStartsAtOne: {field: spec.runLauncherAsWorker}
   creates: [jobs.batch]

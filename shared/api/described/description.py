@@ -76,6 +76,8 @@ class PodSetDescription(_Part):
     replicas: _Path = ""
     """Where it is absent, there is one."""
     pod_index_label: _Label = ""
+    pod_index_starts_at_one: Check | None = None
+    """Its path starts at the job's root."""
     sub_group_index_label: _Label = ""
     sub_group_count: _Path = ""
     """By default, `replicas`."""

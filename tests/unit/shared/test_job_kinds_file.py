@@ -95,6 +95,11 @@ def test_doctor_finds_a_path_that_the_crd_lacks(read, change, fault):
     assert misfit(read(RENDER_DESCRIPTION | change)[0], crd) == fault
 
 
+def test_an_empty_file_is_not_taken_for_no_kinds(read):
+    with pytest.raises(Problem, match=r"kinds\.yaml is empty"):
+        read()
+
+
 def test_a_kind_is_described_once(read):
     with pytest.raises(Problem, match=r"kinds\.yaml:1, item 2: .* is described twice"):
         read([RENDER_DESCRIPTION, RENDER_DESCRIPTION])

@@ -16,6 +16,7 @@ from shared.api.described import fields
 from shared.api.described.description import Description
 from shared.api.described.fields import PodGroup, holds, value_at
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.kueue.topology_annotations import POD_INDEX_OFFSET
 from shared.api.kueue.workload import PodSet
 from shared.api.model import Model
 from shared.api.resources import Json
@@ -141,6 +142,7 @@ class DescribedJob:
 
     def start_patches(self, placed: Mapping[str, Json], admitted: int) -> list[Json]:
         """`placed` has each admitted group's template, and `admitted` counts their pods."""
+        placed = {g.name: self._offset(g, placed[g.name]) for g in self.groups if g.name in placed}
         started = self._with_templates(placed)
         started = templates.replaced(started, self.kind.suspend.split("."), False)
         original = {group.name: group.template for group in self.groups}
@@ -167,6 +169,14 @@ class DescribedJob:
             return _Started.model_validate_json(self.annotations[BEFORE_START_ANNOTATION])
         except (KeyError, ValidationError):
             return None
+
+    def _offset(self, group: PodGroup, template: Json) -> Json:
+        """Tells placement where the indexes begin, since ranks count from 0."""
+        if not holds(group.description.pod_index_starts_at_one, self.obj):
+            return template
+        return dict(
+            templates.replaced(template, ("metadata", "annotations", POD_INDEX_OFFSET), "1")
+        )
 
     def _with_templates(self, by_group: Mapping[str, Json]) -> Json:
         changed = self.obj

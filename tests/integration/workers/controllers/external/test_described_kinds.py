@@ -303,7 +303,7 @@ def test_children_run_on_their_parents_quota_and_only_on_that(plane, ns, team, c
     wait_for_usage(team, 1)
 
 
-def test_a_labelled_child_of_a_job_in_no_queue_waits_by_itself(ns, team):
+def test_a_labelled_child_of_a_job_in_no_queue_waits_by_itself_until_that_is_queued(ns, team):
     parent = create(ns, job_set() | {"metadata": {"name": "train"}})
     assert not is_suspended(parent)
     child = create(ns, child_of(parent, suspend=True))
@@ -313,6 +313,11 @@ def test_a_labelled_child_of_a_job_in_no_queue_waits_by_itself(ns, team):
         ns.kube.patch(BATCH_JOB, child, {"spec": {"suspend": False}})
     team.open(cpu=1)
     ns.wait_for_pods(1)
+
+    stop = {"spec": {"suspend": True}}
+    ns.kube.patch(JOB_SET, parent, stop | {"metadata": {"labels": {QUEUE_LABEL: "main"}}})
+    ns.kube.patch(BATCH_JOB, child, stop)
+    eventually(lambda: charged(ns) == [{"workers": 2}])
 
 
 def test_an_author_cannot_edit_a_job_out_of_its_quota(plane, ns, team):

@@ -4,11 +4,19 @@ from shared.api.batch import BATCH_JOB, BEFORE_START_ANNOTATION
 from shared.api.described.description import Description
 from shared.api.described.fields import UnreadableJob
 from shared.api.described.kinds import TRAIN_JOB
-from shared.api.kueue.topology_annotations import TOPOLOGY_GATE
+from shared.api.kueue.topology_annotations import POD_INDEX_OFFSET, TOPOLOGY_GATE
 from shared.api.kueue.workload import PodSet
 from tests.simulation.api import _merged as patched
 from tests.support import described
-from tests.support.described import KINDS, job_set, pytorch_job, queued, replicated_job, template
+from tests.support.described import (
+    KINDS,
+    MPI_JOB,
+    job_set,
+    pytorch_job,
+    queued,
+    replicated_job,
+    template,
+)
 from workers.controllers.external.batch_job import BatchJob
 from workers.controllers.external.decide import DescribedJob
 from workers.controllers.external.train_job import TrainJob
@@ -71,7 +79,6 @@ TORCH = runtime_of(step("data", "dataset-initializer"), step("node", "trainer"),
         ("XGBoostJob", "xgb"),
         ("PaddleJob", "paddle"),
         ("JAXJob", "jax"),
-        ("MPIJob", "mpi"),
     ],
 )
 def test_each_of_kubeflows_roles_is_charged_however_it_is_spelt(kind, field):
@@ -84,6 +91,17 @@ def test_each_of_kubeflows_roles_is_charged_however_it_is_spelt(kind, field):
     assert request.wanted == pod_ids({"worker": 1, "worker-1": 3})
     assert (request.priority_class, request.active_deadline_seconds) == ("high", 60)
     assert request.ranks["worker"].pod_index == "training.kubeflow.org/replica-index"
+
+
+@pytest.mark.parametrize("launcher_works", [False, True])
+def test_an_mpi_launcher_that_works_too_takes_the_first_index(launcher_works):
+    roles = {role: {"template": template()} for role in ("Launcher", "Worker")}
+    job = queued(MPI_JOB, {"mpiReplicaSpecs": roles, "runLauncherAsWorker": launcher_works})
+
+    roles = started(job)["spec"]["mpiReplicaSpecs"]
+
+    offsets = {name: POD_INDEX_OFFSET in str(each) for name, each in roles.items()}
+    assert offsets == {"Launcher": False, "Worker": launcher_works}
 
 
 def test_a_job_set_is_charged_for_the_pods_that_run_at_once():
