@@ -33,7 +33,7 @@ class Registration:
     queued: str | None = None
     """The `Resource` for whose objects it creates Workloads, as MODULE:NAME below `shared.api`."""
     serves_descriptions: bool = False
-    """Whether it queues the described kinds, and so has the rules that follow from them."""
+    """Whether it queues the described kinds, and so has the rules and commands that follow."""
     policies: str | None = None
     """The function that returns its admission policies, named in the same way."""
     enforcement: str | None = None
@@ -148,7 +148,6 @@ _BATCH = Registration(
     policies="described.policies:policies",
     enforcement="enforcement.jobs:policies",
     serves_descriptions=True,
-    cli_kind="job_kinds:BATCH_JOB_KIND",
     rules=[
         Rule("patch", "jobs.batch/status", "clears a stopped Job's start time"),
         Rule("get", f"trainingruntimes.{_TRAINER}", "finds a TrainJob's pods"),

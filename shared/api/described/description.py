@@ -144,11 +144,6 @@ class Description(_Part):
         return Resource(self.api_version, self.kind, self.plural)
 
     @property
-    def framework(self) -> str:
-        """Its name in `integrations.frameworks` of Kueue's Configuration."""
-        return f"{self.resource.group}/{self.kind.lower()}"
-
-    @property
     def charged_fields(self) -> list[str]:
         of_pod_sets = (path for each in self.pod_sets for path in each.charged_fields)
         return list(dict.fromkeys((*of_pod_sets, *self.frozen)))

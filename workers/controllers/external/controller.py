@@ -167,7 +167,8 @@ def _adopt_or_stop(job: JobContext, described: DescribedJob, request: QuotaReque
 
 def _stop(job: JobContext, described: DescribedJob, why: str) -> str:
     job.patch(described.suspend_patch())
-    _send_event(job, "Stopped", why)
+    if described.kind.resource == BATCH_JOB or not job.workloads.evicted:  # Else `Evicted` says it.
+        _send_event(job, "Stopped", why)
     return f"Running to Suspended: {why}"
 
 
