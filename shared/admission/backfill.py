@@ -74,20 +74,21 @@ class Backfill:
         """For a Workload that cannot start. Returns a test for those of its equivalence class that
         may start all the same, as their time limits are shorter."""
         queue, delayed = request.queue, list(spare.refused_by) if spare else []
+        latest = max([0, *(each.at or 0 for each in delayed)])
         if queue.backfills and queue not in self.reservations:
-            self._reserve(entry, request)
+            self._reserve(entry, request, not_before=latest)
         if not delayed:
             return None
         assert entry.class_id
         self._decisions.held_back[entry.class_id] = delayed[0].entry.uid
-        latest = max((each.at for each in delayed if each.at is not None), default=0)
         if latest <= self._now or queue.spec.check_rules:
             return None
         longest = latest - int(self._now)
         return lambda each: each.time_limit is not None and each.time_limit <= longest
 
-    def _reserve(self, entry: Entry, request: QuotaRequest) -> None:
-        """Does nothing for a Workload that would not fit even if nothing else ran."""
+    def _reserve(self, entry: Entry, request: QuotaRequest, not_before: float) -> None:
+        """Does nothing for a Workload that would not fit even if nothing else ran. `not_before` is
+        the time of another queue's reservation, if that is what it waits for."""
         future, decided = self._snapshot.capacities(self._queues), list(self._decided())
         future.charge(*(holder.allocation for holder in decided))
         # All that was decided, in any tree, is already charged to the nodes.
@@ -96,7 +97,7 @@ class Backfill:
         holders = [*self._holders(), *decided, *(self._neighbours() if future.nodes else ())]
         at: float | None = None
         if found := departures.fewest(_by_end(holders)):
-            at = max((holder.end for holder in departures.gone), default=self._now)
+            at = max([not_before, *(holder.end for holder in departures.gone)])
         elif not (found := departures.fewest(_by_age(holders))):
             return
         future.charge(found.allocation)

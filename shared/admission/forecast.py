@@ -46,7 +46,9 @@ class Moment:
 
 
 class Forecast:
-    def __init__(self, snapshot: Snapshot, now: float) -> None:
+    def __init__(self, snapshot: Snapshot, now: float, evicted: Iterable[str] = ()) -> None:
+        """`evicted` are the uids of holders that admission evicts at the end of its next turn."""
+        self._to_evict = list(evicted)
         self.snapshot = _copy(snapshot)
         """As it is after the last moment that was yielded."""
         self.now = now
@@ -109,8 +111,12 @@ class Forecast:
             for victim in nomination.victims if nomination else ():
                 if (held := entries[victim].reservation) and not held.releasing:
                     moment.preempted.append(Eviction(entries[victim], entries[uid]))
-                    self._preempt(entries[victim], held)
-        return bool(decisions.admissions or decisions.nominations)
+                    self._preemptions[victim] += 1
+                    self._evict(entries[victim])
+        evicted, self._to_evict = self._to_evict, []
+        for uid in filter(entries.__contains__, evicted):
+            self._evict(entries[uid])
+        return bool(decisions.admissions or decisions.nominations or evicted)
 
     def _start(self, entry: Entry, reservation: Reservation) -> Entry:
         ends_at, second = entry.end_if_started(self.now), int(self.now)  # As a status has them.
@@ -150,9 +156,10 @@ class Forecast:
                 for records in (self._end_of, self._workloads, self._run_times):
                     records.pop(uid, None)
 
-    def _preempt(self, entry: Entry, held: Reservation) -> None:
+    def _evict(self, entry: Entry) -> None:
+        if (held := entry.reservation) is None or held.releasing:
+            return
         self._end_of.pop(entry.uid, None)
-        self._preemptions[entry.uid] += 1
         self._executed[entry.uid] += max(0, int(self.now - (held.admitted_at or held.since)))
         self.snapshot.put_entry(entry.uid, entry.but(confirmed=held.but(releasing=True)))
 
@@ -191,8 +198,14 @@ def _released(workload: Json, executed_seconds: int, preemptions: int) -> Json:
 
 
 def _copy(snapshot: Snapshot) -> Snapshot:
-    """Entries, classes and objects are replaced and never changed, so the copy shares them."""
+    """What these tables hold is replaced and never changed, so the copy shares it."""
     objects = chain.from_iterable(each.values() for each in snapshot.objects.values())
-    tables = snapshot.entries, snapshot.classes, snapshot.workloads
+    tables = (
+        snapshot.entries,
+        snapshot.classes,
+        snapshot.workloads,
+        snapshot.inventory.nodes,
+        snapshot.inventory.pods,
+    )
     shared = chain(objects, *(table.values() for table in tables))
     return copy.deepcopy(snapshot, {id(each): each for each in shared})

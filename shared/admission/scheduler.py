@@ -6,7 +6,9 @@ controller and `batchyard explain` both call it, so what people are told is what
 
 from shared.admission.backfill import BackfillReservation
 from shared.admission.cohort_scheduler import CohortScheduler
+from shared.admission.config import ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions
+from shared.admission.entries import Rank
 from shared.admission.placement.lost_nodes import replace_lost_nodes
 from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import QuotaNode
@@ -77,5 +79,13 @@ def _with_their_neighbours(snapshot: Snapshot, names: list[str]) -> list[str]:
         return names
     waiting = snapshot.waiting_for_nodes()
     first = [each for each in waiting if each.backfills or each.name in snapshot.nominated]
+    if len(first) > 1:  # A reservation keeps its nodes only from the trees that come after it.
+        first.sort(key=lambda each: (each.name not in snapshot.nominated, _head(snapshot, each)))
     woken = waiting if inventory.has_gained else []
     return [*(each.name for each in first), *names, *(each.name for each in woken)]
+
+
+def _head(snapshot: Snapshot, queue: ClusterQueueInfo) -> list[Rank]:
+    """The rank of its first Workload that could be admitted, if it has one."""
+    admissible = (id for id in snapshot.classes_in(queue) if snapshot.evaluation(id).request)
+    return sorted(entry.rank for id in admissible for entry in snapshot.members.get(id, 1))[:1]

@@ -5,16 +5,21 @@ runs in both until every time limit has passed. PLAN_SEEDS lengthens the run.
 """
 
 import copy
+import itertools
 import os
+import random
 from collections import Counter
 
 import pytest
 
 from batchyard.cli.plan.comparison import Outcome, make_plan
 from batchyard.cli.queues.snapshot import list_cluster
+from shared.admission.config import AdmissionSettings
 from shared.admission.entries import Entry
 from shared.api.kueue.backfill import BACKFILL_ANNOTATION
+from tests.support import placement
 from tests.support.backfill import limit
+from tests.support.placement_world import cluster_of
 from tests.support.queues import is_true, pod_set, workload
 from tests.support.quota_scenario import RESOURCES, Scenario
 from tests.support.quota_world import World
@@ -23,10 +28,25 @@ SEEDS = range(int(os.environ.get("PLAN_SEEDS", "25")))
 LONG_ENOUGH = 3000
 
 
+class Racks:
+    """A scenario in which two cohort trees share nodes, which are scarcer than quota."""
+
+    def __init__(self, seed):
+        self.random, self.queues = random.Random(seed), ("q", "other")
+        self.names = (f"w{number}" for number in itertools.count())
+        preemption = {"withinClusterQueue": "LowerPriority"}
+        queues = (placement.gpu_queue(name, preemption=preemption) for name in self.queues)
+        self.world = cluster_of(*queues, *placement.racks(a=3, b=3))
+        self.world.settings = AdmissionSettings(pods_ready_timeout_seconds=0)
+
+
 def random_workload(scenario):
     pick = scenario.random.choice
-    requests = {name: pick((1, 2, 3)) for name in pick((RESOURCES[:1], RESOURCES))}
-    pods = pod_set(requests, pick((1, 2, 3)), **pick(({}, {}, {}, {"minCount": 1})))
+    if isinstance(scenario, Racks):
+        pods = placement.pods(pick((1, 2, 3)), pick((4, 8)), required=placement.RACK)
+    else:
+        requests = {name: pick((1, 2, 3)) for name in pick((RESOURCES[:1], RESOURCES))}
+        pods = pod_set(requests, pick((1, 2, 3)), **pick(({}, {}, {}, {"minCount": 1})))
     fields = {"priority": pick((0, 1, 2)), **limit(pick((None, *range(20, 120, 11))))}
     name = next(scenario.names)
     return workload(name, pick(list(scenario.queues)), pods, owner=name, **fields)
@@ -57,7 +77,7 @@ def run(world, seconds):
 
 
 def busy(seed):
-    scenario = Scenario(seed)
+    scenario = Racks(seed) if seed % 5 == 4 else Scenario(seed)
     world, pick = scenario.world, scenario.random.choice
     for name in scenario.queues:
         annotations = {BACKFILL_ANNOTATION: pick(("true", "false"))}

@@ -32,6 +32,7 @@ class Unqueued(NamedTuple):
     title: str
     starts: bool
     why: str
+    queue: str = ""
 
 
 @dataclass
@@ -60,7 +61,9 @@ def apply(
     after = {resource: applier.cluster.list(resource) for resource in listed}
     after[WORKLOAD] = _with_their_priorities(after)
     snapshot = snapshot_of(kube, after)
-    return Applied(snapshot, applier.new, _evict(snapshot, now), applier.unqueued, applier.remarks)
+    return Applied(
+        snapshot, applier.new, _evicted(snapshot, now), applier.unqueued, applier.remarks
+    )
 
 
 @dataclass
@@ -85,6 +88,9 @@ class _Applier:
         }
 
     def put(self, obj: Json) -> None:
+        is_priority = is_of(obj, WORKLOAD_PRIORITY_CLASS) or is_of(obj, PRIORITY_CLASS)
+        if is_priority and not isinstance(obj.get("value"), int):
+            raise Problem(f"{obj['kind']} {full_name(obj)} needs a whole number as its value")
         if is_of(obj, WORKLOAD):
             obj = obj | {"metadata": {"resourceVersion": "planned"} | obj["metadata"]}
             self.new.append(obj["metadata"]["uid"])
@@ -107,13 +113,19 @@ class _Applier:
             raise
         except Problem as problem:
             self.unqueued.append(Unqueued(title, False, f"it cannot be queued, as {problem}"))
+        except KeyError as missing:  # The API server may not have been able to check it.
+            raise Problem(f"{title} lacks the field {missing}") from None
 
     def _add_workload(self, planned: JobRequest, title: str) -> None:
-        if not planned.request.queue:
+        queue, spec = planned.request.queue, planned.job["spec"]
+        is_held = not planned.request.wanted if queue else spec.get("suspend")
+        if spec.get("schedule"):
+            self.remarks.append(f"{title} has a schedule, and its runs have no part in the plan")
+        elif is_held:
+            why = "it is suspended" if spec.get("suspend") else "it has no pods"
+            self.unqueued.append(Unqueued(title, False, why, queue))
+        elif not queue:
             self.unqueued.append(Unqueued(title, True, "it is in no queue, so it needs no quota"))
-        elif not planned.request.wanted:
-            why = "it asks for no quota now: it is suspended, has a schedule, or has no pods"
-            self.unqueued.append(Unqueued(title, False, why))
         else:
             workload = workload_for(self.cluster, planned)
             made = {"uid": f"planned-workload-{len(self.new)}"}
@@ -135,7 +147,7 @@ def _with_their_priorities(listed: Mapping[Resource, Sequence[Json]]) -> list[Js
     return list(map(follow, listed[WORKLOAD]))
 
 
-def _evict(snapshot: Snapshot, now: float) -> dict[str, str]:
+def _evicted(snapshot: Snapshot, now: float) -> dict[str, str]:
     """Admission's own review says whom a change evicts, such as a queue that is drained."""
     evicted = {}
     for entry in snapshot.holders.all():
@@ -144,5 +156,4 @@ def _evict(snapshot: Snapshot, now: float) -> dict[str, str]:
         workload = WorkloadInfo.read(snapshot.workloads[entry.uid])
         if cause := review(workload, entry, None, snapshot, now).evicted:
             evicted[entry.uid] = cause.message
-            snapshot.put_entry(entry.uid, entry.but(confirmed=entry.confirmed.but(releasing=True)))
     return evicted

@@ -9,6 +9,7 @@ from batchyard.cli.queues.estimates import ASKING_CPU_SECONDS, Estimate, Predict
 from batchyard.cli.queues.snapshot import snapshot_of
 from shared.admission.entries import Entry
 from shared.api.events import name_some
+from shared.api.objects import full_name
 from shared.api.resources import Json, Resource
 from shared.api.times import format_span
 from shared.kube.client import Kube
@@ -50,12 +51,13 @@ def make_plan(
     kube: Kube, listed: Mapping[Resource, Sequence[Json]], objects: Sequence[Json], now: float
 ) -> Plan:
     applied, stored = apply(kube, listed, objects, now), snapshot_of(kube, listed)
-    before, after = (Prediction(s, now, ASKING_CPU_SECONDS) for s in (stored, applied.snapshot))
+    before = Prediction(stored, now, ASKING_CPU_SECONDS)
+    after = Prediction(applied.snapshot, now, ASKING_CPU_SECONDS, evicted=applied.evicted)
     describer, entries = _Describer(applied, before, after, now), applied.snapshot.entries
     effects = [describer.effect(entries[uid], is_new=True) for uid in applied.new if uid in entries]
-    for title, starts, why in applied.unqueued:
+    for title, starts, why, queue in applied.unqueued:
         outcome, start = (Outcome.STARTS, Estimate(now)) if starts else (Outcome.BLOCKED, None)
-        effects.append(Effect(title, outcome, why, start=start))
+        effects.append(Effect(title, outcome, why, queue=queue, start=start))
     planned = set(applied.new)
     others = [e for e in entries.values() if e.uid not in planned and describer.is_affected(e.uid)]
     others.sort(key=lambda entry: (entry.reservation is None, entry.rank))
@@ -66,6 +68,10 @@ def make_plan(
 def _remarks(applied: Applied, before: Prediction, after: Prediction, now: float) -> Iterator[str]:
     if (horizon := min(before.horizon, after.horizon)) < float("inf"):
         yield f"so many Workloads wait that the plan looks only {format_span(horizon - now)} ahead"
+    for resource, obj, error in applied.snapshot.config.unreadable:
+        yield f"{resource.kind} {full_name(obj)} cannot be read: {error}"
+    for queue in applied.snapshot.config.queues.values():
+        yield from (f"ClusterQueue {queue.name}: {each}" for each in queue.invalid_annotations)
     for uid in applied.new:
         if uid not in applied.snapshot.entries:
             yield "a Workload is left out, as its namespace is not served or it cannot be read"

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from batchyard.cli.plan.job_request import JobRequest, is_of
 from batchyard.cli.plan.pod_requests import requests_of_pods
 from batchyard.client.described_kinds import descriptions
+from shared.api.batch import BATCH_JOB
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.ray.checks import cluster_problem, job_problem
 from shared.api.ray.cluster import RAY_CLUSTER, RayCluster
@@ -31,6 +32,8 @@ def requests_of(kube: Kube, obj: Json, everything: Sequence[Json]) -> list[JobRe
     for resource, read in ((JOB, _volcano_job), (RAY_JOB, _ray_job), (RAY_CLUSTER, _ray_cluster)):
         if is_of(obj, resource):
             return [JobRequest(obj, resource, name, read(kube, obj))]
+    if is_of(obj, BATCH_JOB):  # The API server fills this in, unless it could not be asked.
+        obj = obj | {"spec": {"parallelism": 1} | obj["spec"]}
     for kind in descriptions():
         if is_of(obj, kind.resource):
             return [JobRequest(obj, kind.resource, name, read_job(kube, kind, obj).quota_request())]

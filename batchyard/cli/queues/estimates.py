@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Set
+from collections.abc import Iterable, Set
 from typing import NamedTuple
 
 from batchyard.cli.queues.snapshot import take_snapshot
@@ -59,6 +59,7 @@ class Prediction:
         now: float,
         cpu_seconds: float,
         until_started: Set[str] | None = None,
+        evicted: Iterable[str] = (),
     ) -> None:
         self.starts: dict[str, Started] = {}
         """By uid, its next start. For one that runs, that is after its preemption."""
@@ -66,7 +67,7 @@ class Prediction:
         self.horizon = math.inf
         """Nothing is known of what happens after this."""
         self._causes: dict[str, str] = {}
-        forecast = Forecast(snapshot, now)
+        forecast = Forecast(snapshot, now, evicted)
         self._first, self._last, reached = snapshot, forecast.snapshot, None
         if until_started is not None:
             until_started = {uid for uid in until_started if _request_of(snapshot, uid)}

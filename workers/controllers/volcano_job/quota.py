@@ -44,7 +44,7 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
         templates={task.name: template_of(task) for task in tasks},
         sizes={task.name: task.replicas for task in tasks},
         topology=workload_annotations(job),
-        active_deadline_seconds=job.spec.active_deadline_seconds,
+        active_deadline_seconds=_deadline(job),
         priority_class=job.spec.priority_class_name,
         volcano_queue=QUEUE_LABEL not in job.metadata.labels,
         wanted=wanted,
@@ -55,6 +55,16 @@ def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -
         ready=phase is Phase.RUNNING,
         completion=Completion(_SUCCESS[phase], status.state.message) if phase in _SUCCESS else None,
     )
+
+
+def _deadline(job: Job) -> int | None:
+    """Its pods' own deadlines count too, if no pod is run again or waits for another."""
+    tasks, own = job.spec.tasks, job.spec.active_deadline_seconds
+    of_pods = [task.template.spec.get("activeDeadlineSeconds") for task in tasks]
+    seconds = [each for each in of_pods if type(each) is int and each > 0]
+    if len(seconds) < len(tasks) or job.spec.all_policies or any(t.depends_on for t in tasks):
+        return own
+    return min(filter(None, (own, max(seconds, default=0))), default=None)
 
 
 def _gang(job: Job, status: JobStatus) -> Gang | None:

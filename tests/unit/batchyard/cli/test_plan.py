@@ -6,11 +6,13 @@ import pytest
 
 from batchyard.cli.plan.comparison import make_plan
 from batchyard.cli.queues.snapshot import list_cluster
+from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.pods.serving import LEADER_WORKER_SET
 from shared.api.resources import CONFIG_MAP
 from shared.api.volcano.queue import QUEUE
-from tests.support import described, queued_pods
+from shared.errors import Problem
+from tests.support import described, queued_pods, ray
 from tests.support.backfill import limit
 from tests.support.jobs import cpus, job, task
 from tests.support.queues import cluster_queue, local_queue, priority_class
@@ -68,8 +70,14 @@ def leader_worker_set():
                 "LeaderWorkerSet default/train-1 waits: unknown, because LeaderWorkerSet",
             ],
         ),
+        ([job(suspend=True)], ["Job default/train blocked: it is suspended"]),
+        ([ray.ray_job(schedule="@daily")], []),
+        (
+            [described.queued(BATCH_JOB, {"template": described.template()})],
+            ["Job default/train starts: in flavor default"],
+        ),
         ([job()], ["Job default/train starts: it is in no queue"]),
-        ([queued(suspend=True)], ["Job default/train blocked: it asks for no quota now"]),
+        ([queued(suspend=True)], ["Job default/train blocked: it is suspended"]),
         (
             [queued(labels={PRIORITY: "hihg"})],
             ["Job default/train blocked: it cannot be queued, as the WorkloadPriorityClass hihg"],
@@ -128,3 +136,15 @@ def test_an_object_that_has_no_part_is_named(world):
 
     assert plan.effects == []
     assert plan.remarks == ["ConfigMap default/settings has no part in the plan"]
+
+
+def test_mistakes_that_no_server_has_checked_are_named(world):
+    assert (
+        planned(world, cluster_queue("main", cpu="many"))
+        .remarks[0]
+        .startswith("ClusterQueue main cannot be read: 'many' is not a quantity")
+    )
+    with pytest.raises(Problem, match="needs a whole number"):
+        planned(world, priority_class("high", "9"))
+    with pytest.raises(Problem, match="lacks the field 'leaderWorkerTemplate'"):
+        planned(world, described.queued(LEADER_WORKER_SET, {}))

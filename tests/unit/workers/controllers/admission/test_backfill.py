@@ -4,6 +4,8 @@ import pytest
 
 from shared.api.kueue.backfill import BACKFILL_ANNOTATION, BACKFILLED, DEADLINE_ANNOTATION
 from tests.support.backfill import annotated, backfilling, limit, with_deadline
+from tests.support.placement import RACK, gpu_queue, pods, racks
+from tests.support.placement_world import cluster_of
 from tests.support.queues import (
     admission_check,
     cluster_queue,
@@ -256,3 +258,17 @@ def test_a_reservation_stops_no_preemption_within_another_queues_own_quota():
     world.submit("large", "q", cpu=10)
 
     assert starts(world, "urgent", "other", cpu=4, priority=1)
+
+
+# Nodes.
+
+
+@pytest.mark.parametrize("other", ["a", "z"])
+def test_of_two_trees_that_backfill_the_older_reservation_keeps_its_nodes(other):
+    queues = (annotated(gpu_queue(name), {BACKFILL_ANNOTATION: "true"}) for name in ("q", other))
+    world = cluster_of(*queues, *racks(a=2)).start("running", pods(1), **limit(100))
+    world.start("large", pods(2, required=RACK))
+
+    assert not world.start("long", pods(1), queue=other).hosts("long")
+    assert world.start("short", pods(1), queue=other, **limit(10)).hosts("short")
+    assert world.settle(100).having("Admitted") == ["large"]
