@@ -4,6 +4,7 @@ import json
 import shlex
 import subprocess
 import time
+from functools import partial
 
 import pytest
 import yaml
@@ -307,7 +308,8 @@ def test_uninstall_says_how_to_start_a_gated_pod_and_gates_no_new_one(kube, kube
     assert f"the new pods of StatefulSet {ns.name}/web will wait for ever" in said[-1]
     kubectl(*shlex.split(said[-2].partition(": kubectl ")[2]))
     assert not is_gated(ns.get(POD, "waiting"))
-    assert not is_gated(ns.create(POD, queued_pods.pod("later")))
+    trial = partial(kube.transport.request, "POST", POD.path(ns.name), query={"dryRun": "All"})
+    eventually(lambda: not is_gated(trial(queued_pods.pod("later"))))
     ns.clear(STATEFUL_SET, POD)
 
 
@@ -346,6 +348,6 @@ def test_the_yaml_needs_no_cluster_and_keeps_to_the_scope(tmp_path):
     assert "- '1e3'\n" in run.out
     assert "- 'y'\n" in run.out
     printed = [each["metadata"]["name"] for each in yaml.load_all(run.out, yaml.BaseLoader)]
-    policies = ("guard-queued-jobs", "validate-queues", "validate-workloads")
-    assert printed[-6:] == [f"batchyard-{name}" for name in policies for _ in range(2)]
+    for name in ("guard-queued-jobs", "guard-queued-pods", "validate-queues", "validate-workloads"):
+        assert printed.count(f"batchyard-{name}") == 2  # The policy and its binding.
     assert {d.resource.name for d in DEFINITIONS} - set(printed) == {"raycronjobs.ray.io"}

@@ -3,7 +3,11 @@
 They select on the queue label, so a pod without it never depends on batchyard.
 """
 
-from shared.api.admission_policy import MAY_ADMIT, POLICY_API, in_namespaces, with_binding
+from shared.api.admission_policy import MAY_ADMIT, POLICY_API, with_binding
+from shared.api.batch import BATCH_JOB
+from shared.api.described.children import controlled_by, written_by_operator
+from shared.api.enforcement import bindings
+from shared.api.enforcement.owners import SAME_CONTROLLER, job_kinds
 from shared.api.json_patches import append, mutation, put, remove
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.pods.metadata import (
@@ -15,6 +19,7 @@ from shared.api.pods.metadata import (
     MAX_GROUP_SIZE,
     TOTAL_COUNT_ANNOTATION,
 )
+from shared.api.pods.serving import DEPLOYMENT, REPLICA_SET, STATEFUL_SET
 from shared.api.resources import POD, Json, Resource
 from shared.api.scope import Scope
 
@@ -67,29 +72,21 @@ GATING_MUTATIONS = [
 
 def policies(mutating_version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
     gating = _gating_policy(mutating_version, scope) if mutating_version else []
-    return [*gating, *_guarding_policy(scope), *_warning_policy(scope)]
+    return [*gating, *_guarding_policy(scope), *_owners_policy(scope), *_warning_policy(scope)]
 
 
 def matching(resource: Resource, scope: Scope, *operations: str) -> Json:
-    rule = {
-        "apiGroups": [resource.group],
-        "apiVersions": [resource.version],
-        "resources": [resource.plural],
-        "operations": list(operations),
-    }
-    selector = {"matchExpressions": [{"key": QUEUE_LABEL, "operator": "Exists"}]}
-    constraints = {"resourceRules": [rule], "objectSelector": selector} | in_namespaces(
-        scope.namespaces
-    )
-    return {"failurePolicy": "Fail", "matchConstraints": constraints}
+    spec = bindings.matching(scope, bindings.rule(resource, *operations))
+    labelled = {"matchExpressions": [{"key": QUEUE_LABEL, "operator": "Exists"}]}
+    spec["matchConstraints"]["objectSelector"] = labelled
+    return spec
 
 
 def validating(
     name: str, spec: Json, messages: dict[str, str], action: str = "Deny"
 ) -> list[tuple[Resource, Json]]:
     """`messages` holds, by condition, what to say when it is false."""
-    validations = [{"expression": each, "message": text} for each, text in messages.items()]
-    spec = spec | {"validations": validations}
+    spec = spec | {"validations": bindings.validations(messages)}
     return with_binding(POLICY_API, "Validating", name, spec, {"validationActions": [action]})
 
 
@@ -108,6 +105,27 @@ def _warning_policy(scope: Scope) -> list[tuple[Resource, Json]]:
     messages = {f"{is_gated()} || size({_CONTROLLERS}) > 0": message}
     spec = matching(POD, scope, "CREATE")
     return validating("batchyard-warn-of-ungated-pods", spec, messages, "Warn")
+
+
+def _owners_policy(scope: Scope) -> list[tuple[Resource, Json]]:
+    """A pod's way up to a queued job leads through these, so their owners must be genuine too."""
+
+    def makes_queued_pods(obj: str) -> str:
+        in_template, own = label(QUEUE_LABEL, f"dyn({obj}).spec.template"), label(QUEUE_LABEL, obj)
+        return f"({in_template}.hasValue() || request.kind.group == 'apps' && {own}.hasValue())"
+
+    owners = [*job_kinds(scope), DEPLOYMENT]
+    is_new = f"!({SAME_CONTROLLER}) || !{makes_queued_pods('oldObject')}"
+    applies = f"{makes_queued_pods('object')} && {controlled_by(owners)} && ({is_new})"
+    makers = (BATCH_JOB, REPLICA_SET, DEPLOYMENT, STATEFUL_SET)
+    spec = bindings.matching(
+        scope, *(bindings.rule(each, "CREATE", "UPDATE") for each in makers), unless=f"!({applies})"
+    )
+    messages = {
+        f"{written_by_operator(owners)} || {MAY_ADMIT}": "its queued pods would run on its owner's"
+        " quota, so only that owner's controller can name it: remove the owner reference"
+    }
+    return validating("batchyard-guard-owners-of-queued-pods", spec, messages)
 
 
 def _guarding_policy(scope: Scope) -> list[tuple[Resource, Json]]:

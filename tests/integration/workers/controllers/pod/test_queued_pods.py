@@ -84,9 +84,10 @@ def urgent(ns):
 
 @pytest.fixture
 def editor(plane, ns):
-    """May do anything to pods, and nothing to Workloads."""
+    """May do anything to pods and StatefulSets, and nothing to Workloads."""
     ns.create(SERVICE_ACCOUNT, {"metadata": {"name": "editor"}})
-    rule = {"apiGroups": [""], "resources": ["pods", "pods/resize"], "verbs": ["*"]}
+    resources = ["pods", "pods/resize", "statefulsets"]
+    rule = {"apiGroups": ["", "apps"], "resources": resources, "verbs": ["*"]}
     ns.create(ROLE, {"metadata": {"name": "editor"}, "rules": [rule]})
     binding = {
         "metadata": {"name": "editor"},
@@ -319,6 +320,9 @@ def test_a_jobs_labelled_pods_are_charged_once_and_a_forged_owner_buys_nothing(
     metadata = {"namespace": ns.name, "ownerReferences": [owner]}
     forged = pod("forged", annotations=copied, metadata=metadata)
     assert is_gated(editor.create(POD, forged))
+    in_between = serving(STATEFUL_SET, 1)
+    with pytest.raises(ApiError, match="only that owner's controller can name it"):
+        editor.create(STATEFUL_SET, in_between | {"metadata": in_between["metadata"] | metadata})
 
     wait_for_usage(team, 2, pending=1)
     assert is_gated(ns.get(POD, "forged"))
