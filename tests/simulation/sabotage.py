@@ -6,6 +6,7 @@ from unittest.mock import patch
 
 import orjson
 
+from shared.admission.placement.inventory import Inventory
 from shared.api.objects import full_name
 from shared.store.scripts import PREFIX
 from workers.controllers.admission.writes import WriteResult, settle
@@ -80,7 +81,13 @@ def _overlook_stopping_pods(redis):
     return patch.object(Member, "runs", property(lambda pod: runs(pod) and not pod.deleting))
 
 
+def _overlook_bookings(redis):
+    """A node counts as taken only once pods are bound to it."""
+    return patch.object(Inventory, "put_booking", lambda *_: None)
+
+
 SABOTAGES = {
+    "overlook-bookings": _overlook_bookings,
     "no-fence": _no_fence,
     "workers-write-the-cache": _workers_write_the_cache,
     "forget-on-a-timeout": _forget_on_a_timeout,

@@ -29,7 +29,7 @@ def test_every_seed_keeps_every_promise(simulate):
         ("no-fence", "jobs", "pod|retry|never settled"),
         ("workers-write-the-cache", "jobs", "Redis still holds"),
         ("forget-on-a-timeout", "quota", "exceeds the quota|ClusterQueue"),
-        ("forget-on-a-timeout", "nodes", "booked twice"),
+        ("overlook-bookings", "nodes", "booked twice"),
         ("free-quota-early", "batch", "still uses"),
         ("overlook-stopping-pods", "pods", "running pods exceed quota"),
         ("overlook-pods", "jobset", "running pods exceed quota"),

@@ -138,7 +138,7 @@ def _ungate(ctx: ReconcileContext, saved: _Saved, pod: Pod, selector: dict[str, 
 def _displace(ctx: ReconcileContext, pod: Pod) -> None:
     """The condition tells its job that the pod was not at fault, as it does when a node drains."""
     message = f"the Workload {ctx.key.name} no longer has a place for the pod on its node"
-    condition = {"type": "DisruptionTarget", "status": "True", "reason": "NodeReplaced"}
+    condition = {"type": "DisruptionTarget", "status": "True", "reason": "NodesReplaced"}
     condition |= {"message": message, "lastTransitionTime": format_time(ctx.now)}
     obj = {"metadata": pod.metadata}
     with suppress(Conflict, NotFound):
@@ -149,7 +149,7 @@ def _displace(ctx: ReconcileContext, pod: Pod) -> None:
             content_type="application/strategic-merge-patch+json",
         )
     if ctx.kube.delete(POD, obj):
-        ctx.send_event(POD, obj, Event("NodeReplaced", message, warning=True))
+        ctx.send_event(POD, obj, Event("NodesReplaced", message, warning=True))
 
 
 UNGATER = Controller(NAME, WORKLOAD, (WORKLOAD_WATCH, POD_WATCH), reconcile)
