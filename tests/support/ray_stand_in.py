@@ -181,7 +181,7 @@ class RayStandIn:
         self.kube.apply(ENDPOINTS, identity | {"subsets": [subset]})
 
     def _token_of(self, pod):
-        env = {each["name"]: each for each in pod["spec"]["containers"][0]["env"]}
+        env = {each["name"]: each for each in pod["spec"]["containers"][0].get("env", ())}
         if env.get("RAY_AUTH_MODE", {}).get("value") != "token":
             return None
         if "value" in env["RAY_AUTH_TOKEN"]:

@@ -13,7 +13,13 @@ from shared.api.enforcement.bindings import (
     rule,
     where_managed,
 )
-from shared.api.enforcement.owners import HERE, SAME_CONTROLLER, job_kinds, no_forged_owner
+from shared.api.enforcement.owners import (
+    HERE,
+    SAME_CONTROLLER,
+    is_from_a_job,
+    job_kinds,
+    no_forged_owner,
+)
 from shared.api.json_patches import mutation, put
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.managed import DEFAULT_QUEUE, is_listed_for_default
@@ -51,10 +57,10 @@ def policies(mutating_version: str | None, scope: Scope) -> Policies:
 
 def _defaulting(api_version: str, scope: Scope) -> Policies:
     """One policy does not see the label that another adds, so this one also suspends the job."""
-    kinds, is_a_child = described_kinds(scope), controlled_by(job_kinds(scope))
+    kinds = described_kinds(scope)
     rules = (rule(each.resource, "CREATE") for each in kinds)
     suspend = {"expression": by_kind(kinds, suspend_patch, "[]")}
-    spec = matching(scope, *rules, unless=f"{HAS_A_QUEUE} || {is_a_child}") | {
+    spec = matching(scope, *rules, unless=f"{HAS_A_QUEUE} || {is_from_a_job(scope)}") | {
         "reinvocationPolicy": "IfNeeded",
         "mutations": [TO_THE_DEFAULT_QUEUE, {"patchType": "JSONPatch", "jsonPatch": suspend}],
     }
@@ -70,7 +76,7 @@ def _asking(scope: Scope) -> Policies:
         f" {QUEUE_LABEL}: {DEFAULT_QUEUE}, or another LocalQueue's name, and suspend: true"
     }
     rules = (rule(each.resource, "CREATE") for each in kinds)
-    spec = matching(scope, *rules, unless=controlled_by(job_kinds(scope)))
+    spec = matching(scope, *rules, unless=is_from_a_job(scope))
     name = "batchyard-require-queue-of-jobs"
     return asking_for_a_queue(name, spec, messages, scope, is_listed_for_default)
 

@@ -11,7 +11,13 @@ from shared.api.enforcement.bindings import (
     where_managed,
 )
 from shared.api.enforcement.jobs import HAS_A_QUEUE, TO_THE_DEFAULT_QUEUE
-from shared.api.enforcement.owners import HERE, SAME_CONTROLLER, job_kinds, no_forged_owner
+from shared.api.enforcement.owners import (
+    HERE,
+    SAME_CONTROLLER,
+    is_from_a_job,
+    job_kinds,
+    no_forged_owner,
+)
 from shared.api.kueue.common import GROUP, QUEUE_LABEL
 from shared.api.kueue.topology_annotations import WORKLOAD_ANNOTATION
 from shared.api.managed import DEFAULT_QUEUE, is_listed_for_default
@@ -36,7 +42,7 @@ def policies(mutating_version: str | None, scope: Scope) -> Policies:
 
 def _is_exempt(scope: Scope) -> str:
     is_marked = f"{annotation(WORKLOAD_ANNOTATION)}.hasValue()"
-    return f"{is_marked} && {written_by_operator(job_kinds(scope))} || {_IS_A_MIRROR}"
+    return f"{is_marked} && {is_from_a_job(scope)} || {_IS_A_MIRROR}"
 
 
 def _defaulting(api_version: str, scope: Scope) -> Policies:

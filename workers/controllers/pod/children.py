@@ -13,7 +13,9 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_of
 from shared.api.pods.metadata import CREATED_BY_ANNOTATION, annotations_of, is_gated, labels_of
 from shared.api.pods.serving import DEPLOYMENT, REPLICA_SET, STATEFUL_SET
+from shared.api.registrations import REGISTRATIONS, load
 from shared.api.resources import Json, Resource
+from shared.api.scope import Scope
 from shared.settings import settings
 from workers.jobframework.namespaces import requires_a_queue
 from workers.runtime.controller import ReconcileContext
@@ -23,10 +25,15 @@ _IN_BETWEEN = (REPLICA_SET, DEPLOYMENT, STATEFUL_SET)
 """A job may make its pods through these, which have no Workload of that kind."""
 
 
+def _served_job_kinds(scope: Scope) -> list[Resource]:
+    unserved = [load(r.queued) for r in REGISTRATIONS if r.queued and not scope.runs(r.name)]
+    return [each for each in job_kinds(scope) if each not in unserved]
+
+
 class Parents:
     def __init__(self, ctx: ReconcileContext) -> None:
         self._ctx = ctx
-        self._jobs = job_kinds(settings().scope)
+        self._jobs = _served_job_kinds(settings().scope)
         self._known: dict[str, str] = ctx.memo.get("parents", {})
         self.saved: dict[str, str] = {}
         """By the uid of a pod's owner, what `of` returned. The next turn need not ask again."""
