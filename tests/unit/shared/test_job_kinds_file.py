@@ -43,7 +43,7 @@ def test_rights_and_the_caches_scope_follow_from_a_description(read):
     other = Scope(job_kinds=read(RENDER_DESCRIPTION | {"suspend": "spec.stop"}))
 
     rules = {(r.process, r.verbs) for r in rules_in(scope) if r.resource == RENDER.name}
-    assert rules == {("worker", "get patch"), ("watch", "list watch")}
+    assert rules == {("worker", "get patch"), ("worker", "delete"), ("watch", "list watch")}
     assert len({str(scope), str(other), ""}) == 3
 
 

@@ -118,7 +118,7 @@ def _as_a_child(kinds: Sequence[Description], kind: Description, job: JobContext
         return None
     memo, uid = {"charged_to": parent[1]["uid"]}, job.ctx.key.uid
     is_child = memo.items() <= job.ctx.memo.items() or lookups.has_queued_ancestor(
-        job.ctx.kube, kinds, kind, job.obj
+        job.ctx, kinds, kind, job.obj
     )
     if is_child == children.is_marked_alone(job.obj):
         marks = {children.QUEUED_ALONE_ANNOTATION: None if is_child else uid}

@@ -13,6 +13,7 @@ from shared.kube.client import Kube
 from workers.controllers.external.batch_job import BatchJob
 from workers.controllers.external.decide import DescribedJob
 from workers.controllers.external.train_job import TrainJob
+from workers.jobframework.namespaces import is_managed
 from workers.runtime.controller import ReconcileContext
 
 _MOST_ANCESTORS = 10
@@ -36,17 +37,17 @@ def read_job(kube: Kube, kind: Description, obj: Json) -> DescribedJob:
 
 
 def has_queued_ancestor(
-    kube: Kube, kinds: Sequence[Description], kind: Description, obj: Json
+    ctx: ReconcileContext, kinds: Sequence[Description], kind: Description, obj: Json
 ) -> bool:
     """The policies let only an operator write the references that this follows."""
     for _ in range(_MOST_ANCESTORS):
         if (parent := parent_of(kinds, kind, obj)) is None:
             return False
         kind, reference = parent
-        found = kube.get(kind.resource, obj["metadata"]["namespace"], reference["name"])
+        found = ctx.kube.get(kind.resource, ctx.key.namespace, reference["name"])
         if found is None or found["metadata"]["uid"] != reference["uid"]:
             return False
-        if QUEUE_LABEL in found["metadata"].get("labels", {}):
+        if QUEUE_LABEL in found["metadata"].get("labels", {}) and is_managed(ctx, kind.resource):
             return True
         obj = found
     return False
