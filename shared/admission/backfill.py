@@ -10,8 +10,7 @@ only ever makes passing harder, and backfill needs no timer.
 
 import math
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence, Set
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from shared.admission.capacity import Capacities
@@ -23,6 +22,7 @@ from shared.admission.flavors import Assignment, assign
 from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import Allocation, QuotaUsage
 from shared.admission.snapshot import Snapshot
+from shared.admission.spare import BackfillReservation, Spare
 
 
 class _Holder(NamedTuple):
@@ -31,20 +31,6 @@ class _Holder(NamedTuple):
     end: float
     """Infinite without a time limit."""
     allocation: Allocation
-
-
-@dataclass(frozen=True)
-class BackfillReservation:
-    entry: Entry
-    queue: ClusterQueueInfo
-    at: float | None
-    """None if it waits for work that has no time limit."""
-    future: Capacities
-    borrows: bool
-    hosts: Set[str]
-
-    def is_after(self, end: float | None) -> bool:
-        return end is not None and self.at is not None and end <= self.at
 
 
 class Backfill:
@@ -69,7 +55,7 @@ class Backfill:
         self.reservations: dict[ClusterQueueInfo, BackfillReservation] = {}
 
     def note_misfit(
-        self, entry: Entry, request: QuotaRequest, spare: "Spare | None"
+        self, entry: Entry, request: QuotaRequest, spare: Spare | None
     ) -> Callable[[Entry], bool] | None:
         """For a Workload that cannot start. Returns a test for those of its equivalence class that
         may start all the same, as their time limits are shorter."""
@@ -110,7 +96,7 @@ class Backfill:
         if hosts:
             self._on_nodes.append(self.reservations[queue])
 
-    def spare_for(self, entry: Entry, queue: ClusterQueueInfo, quota: QuotaUsage) -> "Spare | None":
+    def spare_for(self, entry: Entry, queue: ClusterQueueInfo, quota: QuotaUsage) -> Spare | None:
         if not (self.reservations or self._on_nodes):
             return None
         everyone = self.reservations.values()
@@ -170,60 +156,6 @@ class Backfill:
     def _holder(self, entry: Entry, held: Reservation, end: float | None) -> _Holder:
         allocation = self._snapshot.allocation(entry, held)
         return _Holder(entry, held.since, math.inf if end is None else end, allocation)
-
-
-@dataclass
-class Spare:
-    """A further capacity for one Workload: what the reservations leave to it."""
-
-    own: Sequence[BackfillReservation]
-    others: Sequence[BackfillReservation]
-    """Those of other queues. They never keep a queue from its own quota, only from borrowing."""
-    on_nodes: Sequence[BackfillReservation]
-    """These keep their nodes from every queue. Otherwise no rack might ever be empty."""
-    end: float | None
-    quota: QuotaUsage
-    refused_by: list[BackfillReservation] = field(default_factory=list)
-
-    def fits(self, allocation: Allocation) -> bool:
-        level = self.quota.borrowing_level(allocation) if self.others else 0
-        return self._allows(allocation, level, self.end)
-
-    def fits_later(self, allocation: Allocation, level: int) -> bool:
-        """For a preemptor. It starts when its victims have stopped, so its end is not known."""
-        return self._allows(allocation, level, None)
-
-    def rooms(self) -> list[NodeRoom]:
-        kept = (each for each in (*self.own, *self.on_nodes) if not each.is_after(self.end))
-        return [each.future.nodes for each in kept if each.future.nodes]
-
-    def passes(self, assignment: Assignment) -> str:
-        """The Workload that it would delay if it did not end in time."""
-        delayed = self._delayed(assignment.allocation, assignment.level, None)
-        return delayed.entry.title if delayed else ""
-
-    def _allows(self, allocation: Allocation, level: int, end: float | None) -> bool:
-        if delayed := self._delayed(allocation, level, end):
-            self.refused_by.append(delayed)
-        return delayed is None
-
-    def _delayed(
-        self, allocation: Allocation, level: int, end: float | None
-    ) -> BackfillReservation | None:
-        for each in (*self.own, *self.others) if level else self.own:
-            if not (each.is_after(end) or each.future.fits(allocation)):
-                return each
-        for each in self.on_nodes:
-            if each.is_after(end) or each.hosts.isdisjoint(allocation.hosts):
-                continue
-            if not each.future.fits(allocation._replace(usage={})):
-                return each
-        return None
-
-    def charge(self, allocation: Allocation) -> None:
-        """Only `Backfill.charge` changes the spare, once a decision is made."""
-
-    release = charge
 
 
 class _Departures:

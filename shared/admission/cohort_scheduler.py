@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
 
-from shared.admission.backfill import Backfill, BackfillReservation, Spare
+from shared.admission.backfill import Backfill
 from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
@@ -19,6 +19,7 @@ from shared.admission.placement.room import NodeRoom
 from shared.admission.preemption import Preemption, Preemptor
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
 from shared.admission.snapshot import Snapshot
+from shared.admission.spare import BackfillReservation, Spare
 from shared.api.kueue.workload_status import Admission
 
 MOST_VICTIM_SEARCHES = 256

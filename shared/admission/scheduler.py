@@ -4,7 +4,6 @@
 controller and `batchyard explain` both call it, so what people are told is what is done.
 """
 
-from shared.admission.backfill import BackfillReservation
 from shared.admission.cohort_scheduler import CohortScheduler
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions
@@ -13,6 +12,7 @@ from shared.admission.placement.lost_nodes import replace_lost_nodes
 from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import QuotaNode
 from shared.admission.snapshot import Snapshot
+from shared.admission.spare import BackfillReservation
 
 MOST_DECISIONS = 100
 """One call decides no more admissions and nominations, so that the first are written soon."""

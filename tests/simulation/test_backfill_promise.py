@@ -10,7 +10,7 @@ from collections import Counter
 
 import pytest
 
-from shared.admission import backfill
+from shared.admission import spare
 from shared.api.kueue.backfill import BACKFILL_ANNOTATION, BACKFILLED
 from tests.support.backfill import annotated, backfilling, limit
 from tests.support.placement import RACK, gang, gpu_queue, pods, racks
@@ -134,6 +134,6 @@ def test_that_catches_a_scheduler_that_ignores_limits(setting, monkeypatch):
         for seed in SEEDS:
             run(seed, setting, monkeypatch)
 
-    monkeypatch.setattr(backfill.BackfillReservation, "is_after", lambda self, end: bool(end))
+    monkeypatch.setattr(spare.BackfillReservation, "is_after", lambda self, end: bool(end))
     with pytest.raises(AssertionError, match="later than promised"):
         runs()

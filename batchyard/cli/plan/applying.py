@@ -12,9 +12,11 @@ from batchyard.cli.queues.snapshot import RESOURCES, snapshot_of
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo
 from shared.api.described.kinds import CLUSTER_TRAINING_RUNTIME, TRAINING_RUNTIME
+from shared.api.kueue.common import PREBUILT_NAME
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import full_name
+from shared.api.pods.metadata import annotations_of, labels_of
 from shared.api.resources import Json, Resource
 from shared.api.times import format_time
 from shared.api.volcano.queue import QUEUE
@@ -117,9 +119,11 @@ class _Applier:
             raise Problem(f"{title} lacks the field {missing}") from None
 
     def _add_workload(self, planned: JobRequest, title: str) -> None:
-        queue, spec = planned.request.queue, planned.job["spec"]
+        job, queue, spec = planned.job, planned.request.queue, planned.job["spec"]
         is_held = not planned.request.wanted if queue else spec.get("suspend")
-        if spec.get("schedule"):
+        if prebuilt := (labels_of(job) | annotations_of(job)).get(PREBUILT_NAME):
+            self.remarks.append(f"{title} would run on its prebuilt Workload {prebuilt}")
+        elif spec.get("schedule"):
             self.remarks.append(f"{title} has a schedule, and its runs have no part in the plan")
         elif is_held:
             why = "it is suspended" if spec.get("suspend") else "it has no pods"

@@ -71,6 +71,7 @@ def leader_worker_set():
             ],
         ),
         ([job(suspend=True)], ["Job default/train blocked: it is suspended"]),
+        ([queued(labels={"kueue.x-k8s.io/prebuilt-workload-name": "w"})], []),
         ([ray.ray_job(schedule="@daily")], []),
         (
             [described.queued(BATCH_JOB, {"template": described.template()})],
