@@ -25,7 +25,7 @@ def rows_of_the_manual():
     """For each key of a job or a pod template: where it goes, and whether it is named."""
     for upstream, prefix in (("Volcano", "volcano.sh/"), ("Kueue", "kueue.x-k8s.io/")):
         section = MANUAL.split(f"\n### {upstream}'s\n")[1].split("\n#")[0]
-        row = r"\n\| (`.*?) \| (Job|Template) (label|annotation)s? \| (\w+)"
+        row = r"\n\| (`.*?) \| (Job|Template) (label|annotation)s? \| \[?(\w+)"
         for keys, place, kind, fate in re.findall(row, section):
             for key in re.findall(r"`(.*?)`", keys):
                 yield key if "/" in key else prefix + key, place, kind, fate == "Named"
