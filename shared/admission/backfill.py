@@ -17,10 +17,10 @@ from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry, Reservation
-from shared.admission.evaluation import QuotaRequest
 from shared.admission.flavors import Assignment, assign
 from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import Allocation, QuotaUsage
+from shared.admission.quota_request import QuotaRequest
 from shared.admission.snapshot import Snapshot
 from shared.admission.spare import BackfillReservation, Spare
 

@@ -11,13 +11,14 @@ from shared.admission.backfill import Backfill
 from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
-from shared.admission.evaluation import Evaluation, QuotaRequest
+from shared.admission.evaluation import Evaluation
 from shared.admission.flavors import Assignment, assign
 from shared.admission.nominations import Nominator
 from shared.admission.placement.demand import Booking, NodeRequest
 from shared.admission.placement.room import NodeRoom
 from shared.admission.preemption import Preemption, Preemptor
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
+from shared.admission.quota_request import QuotaRequest
 from shared.admission.snapshot import Snapshot
 from shared.admission.spare import BackfillReservation, Spare
 from shared.api.kueue.workload_status import Admission

@@ -6,9 +6,9 @@ from functools import partial
 from typing import NamedTuple
 
 from shared.admission.capacity import Capacities
-from shared.admission.evaluation import Choice, Counts, GroupRequest, QuotaRequest
 from shared.admission.preemption import Preemption, Victim
 from shared.admission.quota import Allocation, Usage, total
+from shared.admission.quota_request import Choice, Counts, GroupRequest, QuotaRequest
 
 _FITS, _RECLAIMS, _PREEMPTS = range(3)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from batchyard.cli.queues.snapshot import take_snapshot
 from shared.admission.entries import Entry
-from shared.admission.evaluation import QuotaRequest
 from shared.admission.forecast import Forecast, Moment
 from shared.admission.quota import flavor_resource
+from shared.admission.quota_request import QuotaRequest
 from shared.admission.snapshot import Snapshot
 from shared.api.kueue.workload_status import Admission
 from shared.api.times import format_span, format_time

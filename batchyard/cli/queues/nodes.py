@@ -1,12 +1,12 @@
 """What stands between a pending Workload and room on nodes."""
 
 from shared.admission.entries import Entry
-from shared.admission.evaluation import QuotaRequest
 from shared.admission.placement.ceiling import in_flavors, some_choices
 from shared.admission.placement.demand import NodeRequest
 from shared.admission.placement.obstacles import obstacle
 from shared.admission.placement.room import NodeRoom
 from shared.admission.quota import QuotaUsage
+from shared.admission.quota_request import QuotaRequest
 from shared.admission.snapshot import Snapshot
 
 _SHOWN = 3

@@ -11,9 +11,9 @@ from shared.admission.config import ClusterQueueInfo
 from shared.admission.consumption import Consumptions
 from shared.admission.decisions import Decisions, Postponement
 from shared.admission.entries import Entry
-from shared.admission.evaluation import QuotaRequest
 from shared.admission.min_runtime import MIN_RUNTIME_ANNOTATION
 from shared.admission.quota import FlavorResource, QuotaUsage, Usage, split_flavor_resource, total
+from shared.admission.quota_request import QuotaRequest
 from shared.admission.scheduler import schedule
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo, entry_of, is_finished, trim_workload

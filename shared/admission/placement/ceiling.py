@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import islice, product
 
 from shared.admission.config import Cause
-from shared.admission.evaluation import NEVER_PLACED, Choice, Evaluation, QuotaRequest
+from shared.admission.evaluation import NEVER_PLACED, Evaluation
 from shared.admission.placement.demand import NodeRequest
 from shared.admission.placement.inventory import Inventory
 from shared.admission.placement.obstacles import obstacle
 from shared.admission.placement.room import NodeRoom
+from shared.admission.quota_request import Choice, QuotaRequest
 
 _MOST_CHOICES = 32
 """A Workload with more combinations of flavors than this is taken to fit one of them."""

@@ -2,7 +2,7 @@
 
 from unittest.mock import patch
 
-from shared.admission import cohort_scheduler, evaluation, nominations, snapshot
+from shared.admission import cohort_scheduler, nominations, quota_request, snapshot
 from tests.support.queues import cluster_queue, flavor, group, pod_set, workload
 from tests.support.quota_world import world_of
 
@@ -26,11 +26,11 @@ def test_a_search_among_flavors_ends():
     """Each of 18 pod sets needs a flavor to itself, and 17 are large enough."""
     world = large_queue(roomy=17)
 
-    with counting(evaluation, "total") as sums:
+    with counting(quota_request, "total") as sums:
         world.submit("w", "q", *pod_sets(51))
 
     assert world.condition("w", "QuotaReserved")[0] == "ExceedsMaxQuota"
-    assert 17 < sums.call_count < evaluation.SEARCH_STEPS
+    assert 17 < sums.call_count < quota_request.SEARCH_STEPS
 
 
 def test_the_searches_for_victims_end():
