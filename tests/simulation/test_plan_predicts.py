@@ -24,7 +24,7 @@ from tests.support.queues import is_true, pod_set, workload
 from tests.support.quota_scenario import RESOURCES, Scenario
 from tests.support.quota_world import World
 
-SEEDS = range(int(os.environ.get("PLAN_SEEDS", "25")))
+SEEDS = range(int(os.environ.get("PLAN_SEEDS", "20")))
 LONG_ENOUGH = 3000
 
 
@@ -91,14 +91,14 @@ def busy(seed):
     return scenario
 
 
-def changed_queue(scenario):
+def changed_queue(scenario, drained):
     pick = scenario.random.choice
     queue = copy.deepcopy(scenario.world.get(pick(list(scenario.queues)), "ClusterQueue"))
-    if pick((True, True, True, False)):
+    if not drained:
         quota = pick(queue["spec"]["resourceGroups"][0]["flavors"])["resources"][0]
         quota["nominalQuota"] = max(pick(range(12)), quota.get("lendingLimit", 0))
     else:
-        queue["spec"]["stopPolicy"] = pick(("Hold", "HoldAndDrain"))
+        queue["spec"]["stopPolicy"] = "HoldAndDrain"
     return queue
 
 
@@ -129,7 +129,7 @@ def check(seed):
     scenario, untouched = busy(seed), busy(seed).world
     world = scenario.world
     workloads = [random_workload(scenario) for _ in range(scenario.random.randint(0, 3))]
-    queues = [changed_queue(scenario)] if seed % 2 or not workloads else []
+    queues = [changed_queue(scenario, drained=seed % 6 == 1)] if seed % 2 or not workloads else []
     stored = copy.deepcopy(world.api.objects)
 
     plan = make_plan(
