@@ -6,7 +6,6 @@ from collections import Counter
 import pytest
 
 from shared.admission.placement.inventory import Inventory
-from shared.admission.snapshot import Snapshot
 from tests.support.placement_cases import compare_with_brute_force
 from tests.support.placement_scenario import play
 from workers.controllers.admission import writes
@@ -29,15 +28,15 @@ def test_no_node_is_overbooked_and_every_domain_holds_through_faults(seed):
     play(seed)
 
 
-def _place_while_a_lost_write_may_land(monkeypatch):
-    monkeypatch.setattr(Snapshot, "knows_nodes", True)
+def _book_nothing(monkeypatch):
+    monkeypatch.setattr(Inventory, "put_booking", lambda *_: None)
 
 
 def _count_no_pods(monkeypatch):
     monkeypatch.setattr(Inventory, "_count_pod", lambda *_: None)
 
 
-@pytest.mark.parametrize("sabotage", [_place_while_a_lost_write_may_land, _count_no_pods])
+@pytest.mark.parametrize("sabotage", [_book_nothing, _count_no_pods])
 def test_these_checks_catch_a_broken_scheduler(sabotage, monkeypatch):
     sabotage(monkeypatch)
     with pytest.raises(AssertionError, match="overbooked"):
