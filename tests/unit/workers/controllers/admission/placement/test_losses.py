@@ -94,9 +94,11 @@ def test_a_write_in_flight_when_redis_is_lost_books_no_node_twice(is_replacement
     world.store = Store()
     world.add(gang("rival", pods(1), queue="other"))
     world.relist()
+    world.turn()  # It meets the fence, and lists again.
 
     if lands_first:
         held[0]()
+    world.turn()  # It has not heard whether the write has landed.
     world.settle(60)
     if not lands_first:
         with pytest.raises(ApiError):
