@@ -39,11 +39,10 @@ from tests.support import jobs, queued_pods, queues, ray
 from tests.support.cli import Cli
 from tests.support.deployment import Deployment
 from tests.support.namespace import Namespace
+from tests.support.predecessors import STOPPED, put_their_crd, webhook
 from tests.support.waiting import eventually
 
 MUTATING, VALIDATING = WEBHOOK_CONFIGURATIONS
-# No such Service exists, so the API server has no address to dial.
-STOPPED = {"service": {"namespace": "kueue-system", "name": "kueue-webhook-service"}}
 
 
 @pytest.fixture(scope="module")
@@ -78,22 +77,6 @@ def kubectl(plane):
     return run
 
 
-def put_their_crd(kube, definition, versions, storage, **spec):
-    """Its schema holds anything."""
-    crd = definition.manifest()
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
-    crd["metadata"] = {"name": definition.resource.name}
-    crd["spec"] |= spec
-    crd["spec"]["versions"] = [
-        {"name": name, "served": True, "storage": name == storage, "schema": schema}
-        for name in versions
-    ]
-    query, path = {"fieldManager": "theirs"}, CRD.path(None, definition.resource.name)
-    kube.transport.request(
-        "PATCH", path, crd, query=query, content_type="application/apply-patch+yaml"
-    )
-
-
 def create_as(kube, resource, version, obj):
     served = Resource(
         f"{resource.group}/{version}", resource.kind, resource.plural, resource.namespaced
@@ -106,13 +89,6 @@ def create_as(kube, resource, version, obj):
             raise AssertionError(str(error)) from None
 
     return eventually(created)
-
-
-def webhook(kube, resource, name, hook, group, plural, client):
-    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": [plural], "operations": ["*"]}
-    fixed = {"sideEffects": "None", "admissionReviewVersions": ["v1"], "clientConfig": client}
-    hooks = [fixed | {"name": hook, "rules": [rule]}]
-    kube.create(resource, {"metadata": {"name": name}, "webhooks": hooks})
 
 
 def names(kube, *resources):

@@ -13,6 +13,8 @@ ON_SEVERAL_NODES = ["placement/nodes.yaml", "placement/one-rack.yaml"]
 """tests/e2e/test_several_nodes.py runs these."""
 FOR_REPLAY = ["replay/jobs.csv", "replay/queues.yaml"]
 """tests/simulation/test_replay.py replays these."""
-_ELSEWHERE = (*FOR_REPLAY, NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN, *ON_SEVERAL_NODES)
+IN_THE_GUIDES = "quota/research.yaml"
+"""tests/e2e/test_guides.py runs this one."""
+_ELSEWHERE = (*FOR_REPLAY, IN_THE_GUIDES, NEEDS_PYTORCH, *ON_THE_RAY_STAND_IN, *ON_SEVERAL_NODES)
 ON_REAL_PODS = [name for name in ALL if name not in _ELSEWHERE]
 """tests/e2e/test_examples.py runs all the others, so a new example cannot go untested."""

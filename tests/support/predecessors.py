@@ -11,7 +11,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import controller_reference
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
-from shared.api.resources import POD, SECRET, SERVICE
+from shared.api.resources import CRD, POD, SECRET, SERVICE
 from shared.api.times import format_time
 from shared.api.volcano.job import JOB
 from tests.support import jobs, queues, ray
@@ -22,6 +22,31 @@ from workers.jobframework.job_workload import workload_name
 LONG_AGO = format_time(time.time() - 86400)
 ONE_CPU = {"resources": {"requests": {"cpu": "1"}}}
 SECRET_IN_A_TEMPLATE = "hunter2-in-a-template"
+# No such Service exists, so the API server has no address to dial.
+STOPPED = {"service": {"namespace": "kueue-system", "name": "kueue-webhook-service"}}
+
+
+def put_their_crd(kube, definition, versions, storage, **spec):
+    """Its schema holds anything."""
+    crd = definition.manifest()
+    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    crd["metadata"] = {"name": definition.resource.name}
+    crd["spec"] |= spec
+    crd["spec"]["versions"] = [
+        {"name": name, "served": True, "storage": name == storage, "schema": schema}
+        for name in versions
+    ]
+    query, path = {"fieldManager": "theirs"}, CRD.path(None, definition.resource.name)
+    kube.transport.request(
+        "PATCH", path, crd, query=query, content_type="application/apply-patch+yaml"
+    )
+
+
+def webhook(kube, resource, name, hook, group, plural, client):
+    rule = {"apiGroups": [group], "apiVersions": ["*"], "resources": [plural], "operations": ["*"]}
+    fixed = {"sideEffects": "None", "admissionReviewVersions": ["v1"], "clientConfig": client}
+    hooks = [fixed | {"name": hook, "rules": [rule]}]
+    kube.create(resource, {"metadata": {"name": name}, "webhooks": hooks})
 
 
 def owned_by(resource, owner, name, **metadata):
