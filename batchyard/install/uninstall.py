@@ -54,8 +54,8 @@ def uninstall(kube: Kube, report: Report, *, delete_jobs: bool = False) -> None:
     }
     _refuse_while_running(kube, held)
 
-    for policy in remove_policies(kube):
-        report(f"the {policy} is removed")
+    if removed := remove_policies(kube):
+        report(f"{len(removed)} admission policies and bindings are removed")
     for resource, objects in held.items():
         for obj in objects:
             _remove_our_finalizers(kube, resource, obj)

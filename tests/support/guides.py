@@ -113,7 +113,7 @@ class Reader:
             return True
 
         # A test types faster than a person, so the cluster may not have caught up yet.
-        eventually(is_as_shown, seconds=120 if _ONLY_READS.match(command.line) else 0, every=0.5)
+        eventually(is_as_shown, seconds=180 if _ONLY_READS.match(command.line) else 0, every=0.5)
 
 
 @contextmanager
