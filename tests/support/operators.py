@@ -31,7 +31,7 @@ def crds_installed(kube):
 
 
 def operate(ns):
-    """Each job's status says that it is active before it gets children, and until they are gone."""
+    """A job is reported active before it gets children, and until they are deleted."""
     for resource, of_children in ((JOB_SET, BATCH_JOB), (PYTORCH_JOB, POD)):
         kind = KINDS[resource.kind]
         for job in ns.kube.list(resource, ns.name):
@@ -41,6 +41,7 @@ def operate(ns):
                 each
                 for each in ns.kube.list(of_children, ns.name)
                 if owner_of(each, resource).get("uid") == job["metadata"]["uid"]
+                and not is_being_deleted(each)
             ]
             wanted = [] if is_suspended(kind, job) else list(_children(kind, job))
             with suppress(Conflict, NotFound):

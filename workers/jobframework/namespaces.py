@@ -17,20 +17,22 @@ NOT_MANAGED = (
 
 def is_managed(ctx: ReconcileContext, resource: Resource) -> bool:
     """A "no" is confirmed live, since a policy that knew better may have suspended the job."""
-    config = settings().kueue
-    if not settings().kueue_config or managed.is_managed(config, resource, _labels(ctx)):
-        return True
-    return managed.is_managed(config, resource, _live_labels(ctx))
+    return not settings().kueue_config or any(
+        managed.is_managed(settings().kueue, resource, read(ctx, ctx.key.namespace))
+        for read in (_labels, _live_labels)
+    )
 
 
-def requires_a_queue(ctx: ReconcileContext) -> bool:
-    return managed.requires_a_queue(_labels(ctx))
+def requires_a_queue(ctx: ReconcileContext, namespace: str) -> bool:
+    return managed.requires_a_queue(_labels(ctx, namespace))
 
 
 def gets_the_default_queue(ctx: ReconcileContext, resource: Resource, job: Json) -> bool:
     if names_a_queue(resource, job):
         return False
-    return managed.gets_the_default_queue(settings().kueue, resource, _labels(ctx))
+    return managed.gets_the_default_queue(
+        settings().kueue, resource, _labels(ctx, ctx.key.namespace)
+    )
 
 
 def names_a_queue(resource: Resource, job: Json) -> bool:
@@ -42,11 +44,11 @@ def names_a_queue(resource: Resource, job: Json) -> bool:
     return resource.group == "ray.io" and bool(labels.get(VOLCANO_QUEUE_LABEL))
 
 
-def _labels(ctx: ReconcileContext) -> managed.Labels:
-    cached = ctx.look_up(NAMESPACES, [ctx.key.namespace]).get(ctx.key.namespace)
-    return cached["metadata"].get("labels", {}) if cached else _live_labels(ctx)
+def _labels(ctx: ReconcileContext, name: str) -> managed.Labels:
+    cached = ctx.look_up(NAMESPACES, [name]).get(name)
+    return cached["metadata"].get("labels", {}) if cached else _live_labels(ctx, name)
 
 
-def _live_labels(ctx: ReconcileContext) -> managed.Labels:
-    namespace = ctx.kube.get(NAMESPACE, None, ctx.key.namespace)
+def _live_labels(ctx: ReconcileContext, name: str) -> managed.Labels:
+    namespace = ctx.kube.get(NAMESPACE, None, name)
     return namespace["metadata"].get("labels", {}) if namespace else {}

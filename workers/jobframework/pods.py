@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 from pydantic import BaseModel
 
 from shared.api.objects import owner_of
+from shared.api.pods.metadata import without_those_queued_alone
 from shared.api.resources import POD, Json, Resource
 from shared.kube.errors import ApiError
 from workers.jobframework.leaves import Selector
@@ -119,7 +120,8 @@ class PodControl(Generic[Pod]):
         """Orphaned pods count too, because they still run."""
         key = ctx.key
         listed = ctx.kube.list(POD, key.namespace, labels=f"{self.watch.labels}={key.name}")
-        return [pod for pod in listed if owner_of(pod, self.owner).get("uid", key.uid) == key.uid]
+        own = [pod for pod in listed if owner_of(pod, self.owner).get("uid", key.uid) == key.uid]
+        return without_those_queued_alone(own)
 
     def are_gone(self, ctx: ReconcileContext, ids: Set[PodId]) -> bool:
         def are_among(trimmed: Iterable[Json]) -> bool:

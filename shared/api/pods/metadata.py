@@ -63,3 +63,15 @@ def annotations_of(obj: Json) -> dict[str, str]:
 
 def is_gated(pod: Json) -> bool:
     return any(gate["name"] == ADMISSION_GATE for gate in pod["spec"].get("schedulingGates") or ())
+
+
+def without_those_queued_alone(pods: list[Json]) -> list[Json]:
+    """A pod with quota of its own may copy a job's labels, and must not hold that job's quota."""
+
+    def is_queued_alone(pod: Json) -> bool:
+        if charge := Charge.of(pod):
+            return not charge.parent
+        owners = pod["metadata"].get("ownerReferences", ())
+        return is_gated(pod) and all(each["apiVersion"] == "apps/v1" for each in owners)
+
+    return [pod for pod in pods if not is_queued_alone(pod)]

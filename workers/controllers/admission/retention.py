@@ -4,6 +4,7 @@ Each Workload that has ended has a key of its own, so that no admission waits fo
 """
 
 from shared.api.kueue.annotations import PART_ANNOTATION, QUEUED_KINDS
+from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.configuration import WorkloadRetention, whole_seconds
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import FINISHED, REQUEUED
@@ -23,7 +24,9 @@ def _trim(workload: Json) -> Json:
     metadata = workload["metadata"]
     if not (end := _end_of(workload)):
         return {"metadata": pick(metadata, "name", "namespace", "uid")}
-    kept = pick(metadata, "name", "namespace", "uid", "resourceVersion", "ownerReferences")
+    kept = pick(
+        metadata, "name", "namespace", "uid", "resourceVersion", "ownerReferences", "labels"
+    )
     return {"metadata": kept} | end
 
 
@@ -69,15 +72,21 @@ def reconcile(ctx: ReconcileContext) -> Result:
         return Result()
     if at > ctx.now:
         return Result(timer=at)
+    if (doomed := what_goes(workload, settings().scope)) is None:
+        return Result()
+    resource, obj = doomed
     ctx.confirm(WORKLOAD, workload)  # Somebody may just have reactivated it.
-    resource, obj = (WORKLOAD, workload) if "finishedAt" in workload else _job_of(workload)
     ctx.kube.delete(resource, obj, propagation="Background")
     return Result(f"deleted {resource.kind} {obj['metadata']['name']}, as its retention has ended")
 
 
-def _job_of(workload: Json) -> tuple[Resource, Json]:
-    for resource in (*QUEUED_KINDS, *(each.resource for each in settings().scope.job_kinds)):
+def what_goes(workload: Json, scope: Scope) -> tuple[Resource, Json] | None:
+    """A job that stays would replace its deactivated Workload with an active one."""
+    metadata = workload["metadata"]
+    if "finishedAt" in workload:
+        return WORKLOAD, workload
+    for resource in (*QUEUED_KINDS, *(each.resource for each in scope.job_kinds)):
         if owner := controller_of(workload, resource):
-            namespace = pick(workload["metadata"], "namespace")
-            return resource, {"metadata": pick(owner, "name", "uid") | namespace}
-    return WORKLOAD, workload
+            return resource, {"metadata": pick(owner, "name", "uid") | pick(metadata, "namespace")}
+    has_a_job = metadata.get("ownerReferences") or JOB_UID_LABEL in metadata.get("labels", {})
+    return None if has_a_job else (WORKLOAD, workload)

@@ -8,6 +8,7 @@ from shared.api.described.children import is_pod_of, parent_of
 from shared.api.described.description import Description
 from shared.api.described.kinds import CLUSTER_TRAINING_RUNTIME, TRAIN_JOB, TRAINING_RUNTIME
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.pods.metadata import without_those_queued_alone
 from shared.api.resources import POD, Json
 from shared.kube.client import Kube
 from workers.controllers.external.batch_job import BatchJob
@@ -58,10 +59,15 @@ def unfinished_pods(kind: Description, ctx: ReconcileContext) -> list[Json]:
     key = ctx.key
     if kind.job_uid_label:
         labels = f"{kind.job_uid_label}={key.uid}"
-        return ctx.kube.list(POD, key.namespace, labels=labels, fields=_UNFINISHED)
+        return _list_unfinished(ctx, labels)
     if not _LABEL_VALUE.fullmatch(key.name):
         return []
     labels = f"{kind.job_name_label}={key.name}"
-    pods = ctx.kube.list(POD, key.namespace, labels=labels, fields=_UNFINISHED)
+    pods = _list_unfinished(ctx, labels)
     current = ctx.kube.get(kind.resource, key.namespace, key.name) if pods else None
     return [pod for pod in pods if is_pod_of(pod, key.name, key.uid, current)]
+
+
+def _list_unfinished(ctx: ReconcileContext, labels: str) -> list[Json]:
+    listed = ctx.kube.list(POD, ctx.key.namespace, labels=labels, fields=_UNFINISHED)
+    return without_those_queued_alone(listed)

@@ -56,7 +56,7 @@ class Parents:
 
     @cached_property
     def _requires_a_queue(self) -> bool:
-        return requires_a_queue(self._ctx)
+        return requires_a_queue(self._ctx, self._ctx.key.namespace)
 
     def _charged_ancestor(self, obj: Json) -> str:
         for _ in range(_MOST_ANCESTORS):

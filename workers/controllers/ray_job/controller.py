@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import PRIORITY_LABEL
 from shared.api.objects import owner_of
+from shared.api.pods.metadata import without_those_queued_alone
 from shared.api.ray.cluster import CLUSTER_LABEL, MULTI_KUEUE, RAY_CLUSTER, RayCluster
 from shared.api.ray.cluster_status import RayClusterStatus
 from shared.api.ray.groups import SUBMITTER_POD_SET
@@ -188,7 +189,8 @@ def _list_pods(ctx: ReconcileContext) -> list[Json]:
         if owner_of(obj, RAY_JOB).get("uid") == key.uid and not has_own_quota:
             selectors.append(f"{CLUSTER_LABEL}={obj['metadata']['name']}")
     lists = ctx.in_parallel(lambda each: ctx.kube.list(POD, key.namespace, labels=each), selectors)
-    return list({pod["metadata"]["uid"]: pod for pods in lists for pod in pods}.values())
+    by_uid = {pod["metadata"]["uid"]: pod for pods in lists for pod in pods}
+    return without_those_queued_alone(list(by_uid.values()))
 
 
 def _states(status: Json) -> list[State]:

@@ -25,6 +25,7 @@ from workers.controllers.volcano_queue.watches import (
     QUEUES,
     WORKLOADS,
 )
+from workers.jobframework.namespaces import requires_a_queue
 from workers.runtime.controller import Controller, ReconcileContext, Result
 from workers.runtime.summary import State
 
@@ -74,6 +75,8 @@ def _create_local_queues(ctx: ReconcileContext, obj: Json, queue: Queue) -> Json
     missing = {each["metadata"]["namespace"] for each in ctx.members(WORKLOADS).present} - existing
     name = queue.metadata.name
     for namespace in sorted(missing - tried):
+        if requires_a_queue(ctx, namespace):  # There, no author may choose which quota to use.
+            continue
         ctx.confirm(QUEUE, obj)
         with suppress(ApiError):  # Its jobs say that it is missing, and it is tried again.
             spec = {"clusterQueue": decide.cluster_queue_name(name)}

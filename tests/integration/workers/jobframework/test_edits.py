@@ -221,6 +221,19 @@ def test_a_running_jobs_workload_follows_its_priority_class(ns, team, author, re
     assert ns.pods().keys() == pods.keys()
 
 
+def test_what_a_ray_job_has_grown_by_follows_its_priority_class(ns, team, author):
+    created, _ = start(ns, team, RAY_JOB)
+    (cluster,) = ns.kube.list(RAY_CLUSTER, ns.name)
+    edit_workers(author, ns, cluster["metadata"]["name"], replicas=2)
+    wait_for_pending(ns, 1)
+    urgent = ns.kube.create(WORKLOAD_PRIORITY_CLASS, queues.priority_class(ns.name, 7))
+
+    author.patch(RAY_JOB, created, {"metadata": {"labels": {PRIORITY: ns.name}}})
+
+    eventually(lambda: [each["spec"]["priority"] for each in workloads(ns)] == [7, 7])
+    ns.kube.delete(WORKLOAD_PRIORITY_CLASS, urgent)
+
+
 def test_a_waiting_jobs_workload_follows_its_minimum_topology_and_time_limit(ns, team, author):
     team.open(cpu=2, memory="9Gi")
     created = ns.create(BATCH_JOB, queued(BATCH_JOB, parallelism=5))

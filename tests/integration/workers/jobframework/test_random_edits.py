@@ -9,18 +9,24 @@ import pytest
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.objects import controller_reference, is_being_deleted
+from shared.api.pods.metadata import is_gated
+from shared.api.pods.serving import DEPLOYMENT, STATEFUL_SET
 from shared.api.quantities import parse_quantity
 from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
-from shared.kube.errors import ApiError
+from shared.kube.errors import ApiError, NotFound
 from tests.support import jobs, queues
-from tests.support.authors import queued
+from tests.support.authors import queued, require_a_queue, unqueued
+from tests.support.described import JOB_SET, PYTORCH_JOB
+from tests.support.operators import operate
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.usefixtures("running", "ray")
+pytestmark = pytest.mark.usefixtures("crds", "running", "ray")
 
 QUOTA, EDITS, SEEDS = 4, 15, range(2)
 ANNOTATIONS = {
@@ -59,7 +65,10 @@ def regroup(random, obj):
 
 
 def suspend_or_resume(random, obj):
-    obj["spec"]["suspend"] = random.random() < 0.3
+    if obj["kind"] in ("Pod", "Deployment", "StatefulSet"):
+        obj["spec"].pop("schedulingGates", None)
+    else:
+        obj["spec"].get("runPolicy", obj["spec"])["suspend"] = random.random() < 0.3
 
 
 def remove_a_label(random, obj):
@@ -94,9 +103,12 @@ CHANGES = (
 )
 
 
-def edit_something(random, author, ns, resource):
-    owned = [RAY_CLUSTER, RAY_CLUSTER, BATCH_JOB] if resource == RAY_JOB else []
-    resource, changes = random.choice([resource, *owned]), random.sample(CHANGES, 2)
+OWNED = {RAY_JOB: [RAY_CLUSTER, RAY_CLUSTER, BATCH_JOB], JOB_SET: [BATCH_JOB]}
+
+
+def edit_something(random, author, ns, resource, *also):
+    resource = random.choice([resource, *OWNED.get(resource, ()), *also])
+    changes = random.sample(CHANGES, 2)
     for obj in author.list(resource, ns.name, fields="metadata.name!=clock"):
         edited = deepcopy(obj) | {"apiVersion": resource.api_version, "kind": resource.kind}
         for change in changes:
@@ -106,9 +118,34 @@ def edit_something(random, author, ns, resource):
             author.transport.request("PUT", resource.path(ns.name, obj["metadata"]["name"]), edited)
 
 
+def forge_something(random, editor, ns, resource):
+    """Creates work that copies the owner, the marks or the node of a pod that has quota."""
+    models = [pod for pod in ns.pods().values() if not is_gated(pod)]
+    if not models:
+        return
+    marks = random.choice(models)["metadata"]
+    kind = random.choice([POD, POD, BATCH_JOB, DEPLOYMENT, RAY_CLUSTER])
+    obj = unqueued(kind)
+    for template in parents_of("spec", obj):
+        if "containers" in template["spec"]:
+            own = template.setdefault("metadata", {})
+            for field in random.sample(["labels", "annotations"], random.choice([1, 2, 2])):
+                own[field] = marks.get(field, {}) | own.get(field, {})
+            template["spec"] |= {"nodeName": "node"} if random.random() < 0.2 else {}
+    obj["metadata"] |= {"name": f"forged-{random.getrandbits(24)}", "namespace": ns.name}
+    job = ns.get(resource, "train")
+    of_job = [controller_reference(resource, "train", job["metadata"]["uid"])] if job else []
+    owners = random.choice([[], of_job, marks.get("ownerReferences", [])])
+    obj["metadata"]["ownerReferences"] = [each | {"blockOwnerDeletion": False} for each in owners]
+    print("forged", kind.kind, [each["kind"] for each in owners])
+    with suppress(ApiError):
+        editor.create(kind, obj)
+
+
 def let_the_controllers_work(ns, rounds):
     """Each round takes a job through the watch process and a worker."""
     for _ in range(rounds):
+        operate(ns)
         clock = ns.create(JOB, jobs.job(name="clock", suspend=True))
         ns.wait_for_job("clock", reason="Suspended")
         ns.kube.delete(JOB, clock)
@@ -146,12 +183,16 @@ def charge_of(workload):
     )
 
 
+def is_running(pod):
+    return not is_gated(pod) and pod["status"]["phase"] != "Failed"
+
+
 def assert_always_charged(events):
     used, charged = {}, {}
     for event in events:
         obj, exists = event["object"], event["type"] != "DELETED"
         if obj["kind"] == "Pod":
-            used[obj["metadata"]["name"]] = exists and cpu_of(obj["spec"])
+            used[obj["metadata"]["name"]] = exists and is_running(obj) and cpu_of(obj["spec"])
         else:
             charged[obj["metadata"]["name"]] = exists and charge_of(obj)
         assert sum(used.values()) <= sum(charged.values()) <= QUOTA, (used, charged)
@@ -172,4 +213,43 @@ def test_no_edit_escapes_quota_or_eviction(ns, team, author, resource, seed):
     ns.kube.patch(CLUSTER_QUEUE, queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
 
     eventually(lambda: not ns.pods() and not any(map(charge_of, ns.kube.list(WORKLOAD, ns.name))))
+    assert_always_charged(history(ns, since=queue["metadata"]["resourceVersion"]))
+
+
+@pytest.mark.parametrize("seed", SEEDS[:1])
+@pytest.mark.parametrize(
+    "resource",
+    [JOB, BATCH_JOB, RAY_JOB, JOB_SET, PYTORCH_JOB, POD, DEPLOYMENT, STATEFUL_SET],
+    ids=lambda each: each.name,
+)
+def test_nothing_escapes_where_a_queue_is_required(ns, team, editor, resource, seed):
+    def started():
+        operate(ns)
+        return [pod for pod in ns.pods().values() if not is_gated(pod)]
+
+    queue = team.open(cpu=QUOTA, memory="9Gi")
+    ns.create(LOCAL_QUEUE, queues.local_queue("default", team.name))
+    require_a_queue(ns)
+    has_submitter = {"submissionMode": "K8sJobMode"} if resource == RAY_JOB else {}
+    ns.create(resource, unqueued(resource, **has_submitter))
+    eventually(lambda: len(started()) == (1 if resource == POD else 2 + len(has_submitter)))
+
+    random = Random(f"{resource.name} {seed}")
+    for _ in range(EDITS):
+        if random.random() < 0.4:
+            forge_something(random, editor, ns, resource)
+        else:
+            edit_something(random, editor, ns, resource, POD)
+        let_the_controllers_work(ns, rounds=random.choice([0, 1, 2]))
+    ns.kube.patch(CLUSTER_QUEUE, queue, {"spec": {"stopPolicy": "HoldAndDrain"}})
+
+    def is_drained():
+        for pod in filter(is_being_deleted, started()):  # A kubelet would have stopped it by now.
+            with suppress(NotFound):
+                ns.set_pod_status(pod, {"phase": "Failed"})
+        left = [*filter(is_running, started()), *filter(charge_of, ns.kube.list(WORKLOAD, ns.name))]
+        assert not [each["metadata"]["name"] for each in left]
+        return True
+
+    eventually(is_drained)
     assert_always_charged(history(ns, since=queue["metadata"]["resourceVersion"]))

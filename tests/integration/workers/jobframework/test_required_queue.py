@@ -18,10 +18,12 @@ from shared.api.resources import POD
 from shared.api.scope import Scope
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
+from shared.api.volcano.queue import QUEUE
 from shared.kube.errors import ApiError
 from tests.support import jobs, queues, ray
 from tests.support.authors import ONE_CPU, dry_run, require_a_queue, unqueued
 from tests.support.described import JOB_SET, PYTORCH_JOB
+from tests.support.namespace import Namespace
 from tests.support.operators import operate
 from tests.support.queued_pods import pod, wait_for_gates, wait_for_usage
 from tests.support.waiting import eventually
@@ -74,6 +76,20 @@ def test_a_cron_jobs_run_goes_to_the_default_queue(ns, team):
     assert ns.pods() == {}
 
 
+def test_naming_a_volcano_queue_does_not_open_it_to_the_namespace(ns, kube):
+    other = Namespace(kube)
+    require_a_queue(ns)
+    queue = kube.create(QUEUE, QUEUE.manifest({"name": ns.name}))
+    ns.create(JOB, jobs.job(queue=ns.name))
+    eventually(lambda: any("does not exist in namespace" in each for each in reasons(ns)))
+
+    other.create(JOB, jobs.job(queue=ns.name))
+    other.wait_for_pods(1)
+    assert (kube.list(LOCAL_QUEUE, ns.name), ns.pods()) == ([], {})
+    other.clear(JOB, POD)
+    kube.delete(QUEUE, queue)
+
+
 def test_running_work_goes_on_and_what_it_adds_needs_quota(ns, team, author):
     kinds = JOB, BATCH_JOB, RAY_CLUSTER
     _, batch_job, cluster = (ns.create(each, unqueued(each)) for each in kinds)
@@ -117,7 +133,7 @@ def test_a_child_job_can_be_neither_changed_nor_forged(ns, team, author, resourc
         author.delete(BATCH_JOB, child)
     owner = controller_reference(resource, "train", uid) | {"blockOwnerDeletion": False}
     metadata = {"name": "forged", "namespace": ns.name, "ownerReferences": [owner]}
-    with pytest.raises(ApiError, match="only a job's operator can name it as an owner"):
+    with pytest.raises(ApiError, match="only (its|a job's) operator can"):
         author.create(BATCH_JOB, unqueued(BATCH_JOB) | {"metadata": metadata})
     author.patch(BATCH_JOB, child, {"metadata": {"labels": {"team": "ours"}}})
 
