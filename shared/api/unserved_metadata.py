@@ -6,7 +6,7 @@ It knows the keys that do have one, so a misspelt or newer key is found too.
 from collections.abc import Iterator, Set
 
 from shared.api.events import Event
-from shared.api.kueue.common import GATED_BY_ANNOTATION, PREBUILT_NAME
+from shared.api.kueue.common import GATED_BY_ANNOTATION, PREBUILT_NAME, QUEUE_LABEL
 from shared.api.objects import pick
 from shared.api.resources import Json
 
@@ -45,6 +45,10 @@ _QUEUED_POD_ANNOTATIONS = {
     *_keys(_KUEUE, "pod-group-serving pod-group-pod-index-label retriable-in-group"),
     f"{_KUEUE}/pod-suspending-parent",
 }
+_OF_A_QUEUED_POD = (
+    _JOB_LABELS | _POD_LABELS | _QUEUED_POD_LABELS,
+    _JOB_ANNOTATIONS | _POD_ANNOTATIONS | _QUEUED_POD_ANNOTATIONS,
+)
 
 
 def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool) -> list[str]:
@@ -54,18 +58,23 @@ def unserved_on_job(job: Json, prefixes: tuple[str, ...], *, is_batch_job: bool)
 
 def unserved_on_pod(pod: Json) -> list[str]:
     """For a pod that is queued itself. Its role comes from its spec, whatever `role-hash` says."""
-    labels = _JOB_LABELS | _POD_LABELS | _QUEUED_POD_LABELS
-    annotations = _JOB_ANNOTATIONS | _POD_ANNOTATIONS | _QUEUED_POD_ANNOTATIONS
-    return unserved(pod["metadata"], KUEUE_PREFIXES, labels, annotations)
+    return unserved(pod["metadata"], KUEUE_PREFIXES, *_OF_A_QUEUED_POD)
 
 
 def unserved_in_templates(job: Json, prefixes: tuple[str, ...]) -> list[str]:
     named = {
         f"{each} in a template"
         for metadata in _template_metadata(job.get("spec"))
-        for each in unserved(metadata, prefixes, _POD_LABELS, _POD_ANNOTATIONS)
+        for each in unserved(metadata, prefixes, *_served_in_template(metadata))
     }
     return sorted(named)
+
+
+def _served_in_template(metadata: Json) -> tuple[Set[str], Set[str]]:
+    """With the queue label, its pods are queued themselves if the job is not."""
+    if QUEUE_LABEL in _object_at(metadata, "labels"):
+        return _OF_A_QUEUED_POD
+    return _POD_LABELS, _POD_ANNOTATIONS
 
 
 def unserved(

@@ -134,10 +134,15 @@ class Kube:
         *,
         propagation: str | None = None,
         grace_seconds: int | None = None,
+        if_unchanged: bool = False,
     ) -> bool:
-        """Deletes `obj`, and never a successor of the same name. False if it was already gone."""
+        """Deletes `obj`, and never a successor of the same name. False if it was already gone.
+
+        With `if_unchanged`, it is also False if `obj` is no longer the latest version.
+        """
+        identity = ("uid", "resourceVersion") if if_unchanged else ("uid",)
         options = {
-            "preconditions": {"uid": obj["metadata"]["uid"]},
+            "preconditions": {field: obj["metadata"][field] for field in identity},
             "propagationPolicy": propagation,
             "gracePeriodSeconds": grace_seconds,
         }

@@ -17,6 +17,7 @@ from shared.api.resources import POD, Json
 from shared.api.times import format_time
 from shared.kube.errors import Conflict, NotFound
 from workers.controllers.pod.members import Member
+from workers.jobframework.pod_status import ENDED
 from workers.runtime.controller import Outdated, ReconcileContext
 
 _FENCE_ANNOTATION = "batchyard.io/fenced-at"
@@ -49,24 +50,34 @@ def stop(ctx: ReconcileContext, pod: Member, reason: str, message: str) -> None:
     condition |= {"message": message, "lastTransitionTime": format_time(ctx.now)}
     metadata = pick(pod.obj["metadata"], "uid")
     with suppress(Conflict, NotFound):
-        ctx.kube.transport.request(
+        live = ctx.kube.transport.request(
             "PATCH",
             POD.path(ctx.key.namespace, pod.name) + "/status",
             {"metadata": metadata, "status": {"conditions": [condition]}},
             content_type="application/strategic-merge-patch+json",
         )
-    _delete(ctx, pod, Event("Stopped", message))
+        if _delete_unless_ended(ctx, live):
+            ctx.send_event(POD, pod.obj, Event("Stopped", message))
+
+
+def _delete_unless_ended(ctx: ReconcileContext, pod: Json) -> bool:
+    """One that has just succeeded must stay, or whoever made it would never learn that.
+
+    The second attempt is unconditional, so that editing a pod all the time does not keep it.
+    """
+    if pod["status"]["phase"] in ENDED:
+        return False
+    if ctx.kube.delete(POD, pod, if_unchanged=True):
+        return True
+    live = ctx.kube.get(POD, ctx.key.namespace, pod["metadata"]["name"])
+    return bool(live and live["status"]["phase"] not in ENDED and ctx.kube.delete(POD, pod))
 
 
 def delete_excess(ctx: ReconcileContext, pod: Member) -> None:
     fence(ctx, pod)  # It may have started since it was cached.
     message = f"its group has all the pods that {TOTAL_COUNT_ANNOTATION} asks for"
-    _delete(ctx, pod, Event("ExcessPodDeleted", message, warning=True))
-
-
-def _delete(ctx: ReconcileContext, pod: Member, event: Event) -> None:
     if ctx.kube.delete(POD, pod.obj):
-        ctx.send_event(POD, pod.obj, event)
+        ctx.send_event(POD, pod.obj, Event("ExcessPodDeleted", message, warning=True))
 
 
 def remove_kueues_finalizer(ctx: ReconcileContext, pod: Member) -> None:

@@ -62,3 +62,10 @@ def test_a_key_in_several_templates_is_named_once():
     assert named(template={"labels": {"kueue.x-k8s.io/queue-name": "main"}}) == [
         "the label kueue.x-k8s.io/queue-name in a template"
     ]
+
+
+def test_a_template_with_the_queue_label_may_have_the_keys_of_a_pod_group():
+    group = {"kueue.x-k8s.io/pod-group-name": "ring"}
+
+    assert named(template={"labels": group})
+    assert not named(template={"labels": group | {"kueue.x-k8s.io/queue-name": "main"}})
