@@ -1,6 +1,5 @@
 """Hands out one cohort tree's quota: to nominated preemptors first, then to the queues' heads."""
 
-import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -11,8 +10,9 @@ from shared.admission.backfill import Backfill
 from shared.admission.config import Cause, ClusterQueueInfo
 from shared.admission.decisions import Budget, Decisions, Postponement
 from shared.admission.entries import AssumedAdmission, Entry, Rank, Reservation
-from shared.admission.evaluation import Evaluation
 from shared.admission.flavors import Assignment, assign
+from shared.admission.heads import Head, Heads
+from shared.admission.line import Pairs, Place
 from shared.admission.nominations import Nominator
 from shared.admission.placement.demand import Booking, NodeRequest
 from shared.admission.placement.room import NodeRoom
@@ -30,21 +30,10 @@ _BLOCKED = Cause(
 )
 
 
-class _Head(NamedTuple):
-    """The first waiting Workload of an equivalence class."""
-
-    used: float
-    """Its LocalQueue's score where the queue admits by usage, and else 0."""
-    rank: Rank
-    entry: Entry
-    evaluation: Evaluation
-    rest: Iterator[Entry]
-
-
 class _Offer(NamedTuple):
     """What the first Workload in a queue that can be served would get."""
 
-    head: _Head
+    head: Head
     request: QuotaRequest
     assignment: Assignment
     spare: Spare | None
@@ -72,7 +61,7 @@ class CohortScheduler:
         self._quota = self._capacities.quota
         self._nominator = Nominator(snapshot, queues, self._capacities, decisions, now)
         self._backfill = Backfill(snapshot, queues, decisions, now, nodes, on_nodes)
-        self._heads: dict[ClusterQueueInfo, list[_Head]] = {}
+        self._heads: dict[ClusterQueueInfo, Heads] = {}
         self._withheld: list[Allocation] = []
         self._unfinished = False
 
@@ -91,24 +80,16 @@ class CohortScheduler:
         return not self._unfinished
 
     def _find_heads(self, queue: ClusterQueueInfo) -> None:
-        snapshot, self._heads[queue] = self._snapshot, []
-        for class_id in snapshot.classes_in(queue):
-            evaluation = self._decisions.waiting[class_id] = snapshot.evaluation(class_id)
-            if not queue.has_finalizer:  # The queue could vanish under what it admits.
-                continue
-            waiting = filter(self._waits, snapshot.members.get(class_id))
-            if evaluation.request and evaluation.request.shape.is_running:
-                self._charge_running(waiting, evaluation.request)
-            elif evaluation.is_in_line:
-                self._push_next(queue, evaluation, waiting)
-
-    def _push_next(
-        self, queue: ClusterQueueInfo, evaluation: Evaluation, waiting: Iterator[Entry]
-    ) -> None:
-        if entry := next(waiting, None):
+        snapshot, line = self._snapshot, self._snapshot.line(queue)
+        self._decisions.waiting |= {id: snapshot.evaluation(id) for id in sorted(line.unexplained)}
+        if not queue.has_finalizer:  # The queue could vanish under what it admits.
+            return
+        for class_id in sorted(line.running, key=lambda id: (snapshot.classes[id].local_queue, id)):
+            if request := snapshot.evaluation(class_id).request:
+                self._charge_running(filter(self._waits, snapshot.members.each(class_id)), request)
+        if line:
             consumptions = self._nominator.consumptions.get(queue)
-            used = consumptions.score(entry.local_queue) if consumptions else 0
-            heapq.heappush(self._heads[queue], _Head(used, entry.rank, entry, evaluation, waiting))
+            self._heads[queue] = Heads(snapshot, line, self._waits, consumptions)
 
     def _waits(self, entry: Entry) -> bool:
         is_assumed = entry.assumed or entry.uid in self._decisions.admissions
@@ -168,28 +149,49 @@ class CohortScheduler:
     def _offer(self, queue: ClusterQueueInfo) -> _Offer | None:
         """Drops the classes that cannot be served, as no later decision frees quota for them."""
         heads, strict = self._heads[queue], queue.is_strict
-        policy = queue.spec.preemption
-        preempts = {policy.within_cluster_queue, policy.reclaim_within_cohort} != {"Never"}
-        while heads:
-            head, request = heads[0], heads[0].evaluation.request
-            request = request and request.of(head.entry)
+        for head in heads.in_order(partial(self._worth_trying, queue)):
+            request = head.evaluation.request and head.evaluation.request.of(head.entry)
             if request and request.placing and not self._snapshot.knows_nodes:
                 request = None
             if strict and self._nominator.has_one_ahead(queue, head.rank):
                 break
             spare = None
-            if request and (preempts or request.has_room(self._quota)):
+            if request and (
+                request.has_room(self._quota)
+                or self._nominator.may_find_victims(queue, head.entry.priority)
+            ):
                 spare = self._backfill.spare_for(head.entry, queue, self._quota)
                 if assignment := self._assign(head.entry, request, spare):
                     return _Offer(head, request, assignment, spare)
             if strict:
                 self._withhold(request)
                 break
-            heapq.heappop(heads)
+            heads.pop()
             if request and (shorter := self._backfill.note_misfit(head.entry, request, spare)):
-                self._push_next(queue, head.evaluation, filter(shorter, head.rest))
+                heads.push_next(head.evaluation, filter(shorter, head.rest))
         heads.clear()
         return None
+
+    def _worth_trying(self, queue: ClusterQueueInfo, behind: Rank) -> Iterator[Place]:
+        """Leaves out the classes that can neither fit nor preempt, unless a misfit has an effect:
+        it holds up a strict queue, and under backfill the first gets a reservation."""
+
+        @cache
+        def available(pairs: Pairs) -> int:
+            return max((self._quota.available(queue.node, pair) for pair in pairs), default=0)
+
+        line = self._heads[queue].line
+        for place in line.behind(behind):
+            if (
+                queue.is_strict
+                or (queue.backfills and queue not in self._backfill.reservations)
+                or place.may_fit(available)
+                or self._nominator.may_find_victims(queue, -place.rank.negated_priority)
+            ):
+                yield place
+            else:  # Those behind have no higher priority, so they find no victims either.
+                yield from line.fitting_behind(place.rank, available)
+                return
 
     def _assign(
         self, entry: Entry, request: QuotaRequest, spare: Spare | None
@@ -253,11 +255,9 @@ class CohortScheduler:
         if not self._snapshot.settings.fair_sharing:
             return min(offers, key=lambda offer: (offer.assignment.level, offer.head.rank))
         by_node = {offer.request.queue.node: offer for offer in offers}
-        winner = self._fairest(self._queues[0].node.root, by_node)
-        assert winner is not None
-        return winner
+        return self._fairest(self._queues[0].node.root, by_node)
 
-    def _fairest(self, node: QuotaNode, offers: Mapping[QuotaNode, _Offer]) -> _Offer | None:
+    def _fairest(self, node: QuotaNode, offers: Mapping[QuotaNode, _Offer]) -> _Offer:
         """A tournament: at each level, the child wins whose share would then be the lowest."""
 
         def score(child: QuotaNode, offer: _Offer) -> tuple[bool, float, Rank]:
@@ -265,14 +265,17 @@ class CohortScheduler:
             with self._capacities.charged(allocation):
                 return quota.borrows(child, allocation.usage), quota.share(child), offer.head.rank
 
-        winners = [(child, won) for child in node.children if (won := self._fairest(child, offers))]
-        if not winners:
-            return offers.get(node)
+        if node in offers:
+            return offers[node]
+        below: dict[QuotaNode, dict[QuotaNode, _Offer]] = {}
+        for home, offer in offers.items():
+            below.setdefault(home.path[-len(node.path) - 1], {})[home] = offer
+        winners = [(child, self._fairest(child, theirs)) for child, theirs in below.items()]
         return min(winners, key=lambda winner: score(*winner))[1]
 
     def _accept(self, offer: _Offer) -> None:
         head, request, assignment, spare = offer
-        heapq.heappop(self._heads[request.queue])
+        self._heads[request.queue].pop()
         admission = request.admission(assignment.choice, assignment.counts)
         usage = dict(assignment.allocation.usage)
         nodes = request.placements(assignment.choice, assignment.allocation)
@@ -293,7 +296,10 @@ class CohortScheduler:
             if not all(victim.candidate.running for victim in victims):
                 # Those who lost their nominations wait again, so the heads are out of date.
                 self._unfinished, self._budget.count = True, 0
-        self._push_next(request.queue, head.evaluation, head.rest)
+                for heads in self._heads.values():
+                    heads.clear()
+                return
+        self._heads[request.queue].push_next(head.evaluation, head.rest)
 
     def _postpone(self, offer: _Offer) -> None:
         """What is free of the quota and nodes that it needs is kept from those behind it. They
@@ -305,7 +311,7 @@ class CohortScheduler:
         )
         free = {pair: min(n, self._quota.available(queue.node, pair)) for pair, n in usage.items()}
         self._capacities.charge(offer.assignment.allocation._replace(usage=free))
-        heapq.heappop(self._heads[queue])
+        self._heads[queue].pop()
         if queue.is_strict:
             self._heads[queue].clear()
 
@@ -326,6 +332,5 @@ class CohortScheduler:
         self._nominator.add_holder(entry, reservation)
         if consumptions := self._nominator.consumptions.get(queue):
             consumptions.charge(entry.local_queue, reservation.usage)
-            heads = self._heads.get(queue, [])
-            heads[:] = [h._replace(used=consumptions.score(h.entry.local_queue)) for h in heads]
-            heapq.heapify(heads)
+            if queue in self._heads:
+                self._heads[queue].score_again()

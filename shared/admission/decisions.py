@@ -26,7 +26,7 @@ class Decisions:
     stranded: dict[str, str] = field(default_factory=dict)
     """Those for which there is no room, with why they are evicted."""
     waiting: dict[str, Evaluation] = field(default_factory=dict)
-    """For each EquivalenceClass that was looked at, why the rest of its Workloads wait."""
+    """By EquivalenceClass, why its Workloads wait, where its record may say otherwise."""
     postponed: dict[str, Postponement] = field(default_factory=dict)
     """By the preemptor's uid. Nothing stores these: each call finds them anew."""
     reserved_for: dict[str, float | None] = field(default_factory=dict)

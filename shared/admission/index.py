@@ -1,7 +1,7 @@
 """Entries in groups, each kept in order, so that nobody has to go through all entries."""
 
 from bisect import bisect_left, insort
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
 
@@ -34,6 +34,13 @@ class Index:
     def get(self, group: str, count: int | None = None) -> list[Entry]:
         """A copy of the group's first entries, or of all."""
         return self._groups.get(group, [])[:count]
+
+    def each(self, group: str) -> Iterator[Entry]:
+        """It copies nothing, so the group must not change meanwhile."""
+        return iter(self._groups.get(group, ()))
+
+    def groups(self) -> list[str]:
+        return list(self._groups)
 
     def last(self, group: str) -> Entry | None:
         return self._groups[group][-1] if group in self._groups else None

@@ -11,7 +11,7 @@ from shared.admission.config import ClusterQueueInfo
 from shared.admission.placement.clearing import Clearing, Cost, clearings
 from shared.admission.placement.demand import Booking, NodeRequest
 from shared.admission.placement.victims import Occupant, Tier
-from shared.admission.preemption import Candidate, Preemptor, Search, Victim, cheapest_first
+from shared.admission.preemption import Candidate, Group, Preemptor, Search, Victim, cheapest_first
 from shared.admission.quota import Allocation, FlavorResource
 from shared.api.kueue.configuration import PreemptionStrategy
 
@@ -35,7 +35,7 @@ class NodeSearch(Search):
     def victims(
         self,
         queues: Sequence[ClusterQueueInfo],
-        outranked_in: Callable[[ClusterQueueInfo], Sequence[Candidate]],
+        outranked_in: Callable[[ClusterQueueInfo], Iterator[Candidate]],
     ) -> list[Victim] | None:
         if not all(map(self._may_preempt_for, self._lacking)):
             return None
@@ -60,7 +60,7 @@ class NodeSearch(Search):
         with self._capacities.released(each.allocation for each in candidates):
             is_possible = self._capacities.fits(self._allocation)
         rest = [each for position, each in enumerate(candidates) if position not in first.chosen]
-        return self._search([chosen, rest]) if is_possible else None
+        return self._search([Group.of(chosen), Group.of(rest)]) if is_possible else None
 
     def _exposed(self, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
         """A queue that is within its own quota keeps its nodes, as it keeps that quota."""
@@ -80,7 +80,7 @@ class NodeSearch(Search):
         use = self._room.use_of(booking) if isinstance(booking, Booking) else {}
         return Occupant(_tier(candidate), use)
 
-    def _groups(self, clearing: Clearing, candidates: Sequence[Candidate]) -> list[list[Candidate]]:
+    def _groups(self, clearing: Clearing, candidates: Sequence[Candidate]) -> list[Group]:
         """The plan, then the rest of its domain if that is not enough, then holders of quota."""
         chosen = [candidates[each] for each in clearing.chosen]
         with self._capacities.released(each.allocation for each in chosen):
@@ -92,7 +92,7 @@ class NodeSearch(Search):
             for position, each in enumerate(candidates if self._lacking else ())
             if position not in taken and Search._at_stake(self, each)
         ]
-        return [chosen, inside, holders]
+        return [Group.of(each) for each in (chosen, inside, holders)]
 
     def _at_stake(self, candidate: Candidate) -> list[FlavorResource]:
         """Whatever it borrows is a reason to take back the nodes that it stands on."""

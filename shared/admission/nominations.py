@@ -4,8 +4,11 @@ A nomination is charged beside its victims, so nobody else fits into the room th
 Preemption is planned as if all who are already stopping had gone, so no room is made twice.
 """
 
+import heapq
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from operator import attrgetter
 
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
@@ -41,7 +44,8 @@ class Nominator:
         self._capacities = capacities
         self._decisions = decisions
         self._nominees: dict[str, Candidate] = {}
-        self._earlier_holders: dict[ClusterQueueInfo, list[Candidate]] = {}
+        self._nominees_in: dict[ClusterQueueInfo, list[Candidate]] = defaultdict(list)
+        self._earlier_holders: dict[str, Candidate] = {}
         self._new_holders: dict[ClusterQueueInfo, list[Candidate]] = defaultdict(list)
         self._stopping = self._holders(e for n in self._queues for e in snapshot.releasing.get(n))
 
@@ -110,15 +114,24 @@ class Nominator:
             return []
         return standing_on(room, booking, _allocations(self._stopping.values()))
 
+    def may_find_victims(self, queue: ClusterQueueInfo, priority: int) -> bool:
+        """False only if `plan` would find nothing for this priority, nor for any lower."""
+        preemptor, quota = Preemptor(queue, priority, 0, may_borrow=True), self._capacities.quota
+        return any(
+            self._in_reach(preemptor, each)
+            and (self._stopping or each is queue or quota.borrows_any(each.node))
+            for each in self._queues.values()
+        )
+
     def plan(self, preemptor: Preemptor, allocation: Allocation) -> Preemption | None:
         queues = [queue for queue in self._queues.values() if self._in_reach(preemptor, queue)]
         if not queues:
             return None
 
-        def candidates(queue: ClusterQueueInfo) -> list[Candidate]:
-            everyone = (*self._holders_in(queue), *self._nominees_in(queue))
+        def candidates(queue: ClusterQueueInfo) -> Iterator[Candidate]:
+            everyone = self._cheapest_first(queue, preemptor.reach(queue) or 0)
             exposed = (c for c in everyone if preemptor.may_wait or not c.protected_until)
-            return [c for c in exposed if c.uid not in self._stopping and preemptor.outranks(c)]
+            return (c for c in exposed if c.uid not in self._stopping and preemptor.outranks(c))
 
         capacities, settings = self._capacities, self._snapshot.settings
         fair = settings.preemption_strategies if settings.fair_sharing else ()
@@ -144,7 +157,7 @@ class Nominator:
             holder.protected_until
             for queue in self._queues.values()
             if queue.min_runtime and self._in_reach(preemptor, queue)
-            for holder in self._holders_in(queue)
+            for holder in self._cheapest_first(queue, preemptor.reach(queue) or 0)
             if holder.protected_until and preemptor.outranks(holder)
         )
         return min(ends, default=None)
@@ -180,7 +193,9 @@ class Nominator:
         return nomination
 
     def end(self, uid: str) -> None:
-        self._capacities.release(self._nominees.pop(uid).allocation)
+        nominee = self._nominees.pop(uid)
+        self._nominees_in[nominee.queue].remove(nominee)
+        self._capacities.release(nominee.allocation)
 
     def add_holder(self, entry: Entry, reservation: Reservation) -> None:
         """Charges a Workload that was just admitted. A later decision may still preempt it."""
@@ -190,14 +205,12 @@ class Nominator:
 
     def has_one_ahead(self, queue: ClusterQueueInfo, rank: Rank) -> bool:
         entries = self._snapshot.entries
-        return any(entries[nominee.uid].rank < rank for nominee in self._nominees_in(queue))
+        return any(entries[nominee.uid].rank < rank for nominee in self._nominees_in[queue])
 
     def _add_nominee(self, nominee: Candidate) -> None:
         self._nominees[nominee.uid] = nominee
+        self._nominees_in[nominee.queue].append(nominee)
         self._capacities.charge(nominee.allocation)
-
-    def _nominees_in(self, queue: ClusterQueueInfo) -> list[Candidate]:
-        return [nominee for nominee in self._nominees.values() if nominee.queue is queue]
 
     def _runs(self, uid: str) -> bool:
         entry = self._snapshot.entries.get(uid)
@@ -208,15 +221,29 @@ class Nominator:
         """A quick test that saves going through the holders of a queue in which all are safe."""
         if (reach := preemptor.reach(queue)) is None:
             return False
-        lowest = self._snapshot.holders.last(queue.name)
-        others = (*self._new_holders[queue], *self._nominees_in(queue))
-        return any(each and each.priority <= reach for each in (lowest, *others))
+        if (lowest := self._snapshot.holders.last(queue.name)) and lowest.priority <= reach:
+            return True
+        others = self._new_holders[queue] + self._nominees_in[queue]
+        return any(each.priority <= reach for each in others)
 
-    def _holders_in(self, queue: ClusterQueueInfo) -> list[Candidate]:
-        if queue not in self._earlier_holders:
-            holders = self._holders(self._snapshot.holders.get(queue.name))
-            self._earlier_holders[queue] = list(holders.values())
-        return self._earlier_holders[queue] + self._new_holders[queue]
+    def _cheapest_first(self, queue: ClusterQueueInfo, reach: float) -> Iterator[Candidate]:
+        """Its holders and nominees. It reads the earlier holders only as far as it is asked to, and
+        none above the priority `reach`."""
+        holders = self._snapshot.cheapest_holders.each(queue.name)
+        earlier = self._as_candidates(takewhile(lambda entry: entry.priority <= reach, holders))
+        cost = attrgetter("cost")
+        others = sorted(self._new_holders[queue] + self._nominees_in[queue], key=cost)
+        in_order = sorted(earlier, key=cost) if queue.min_runtime else earlier
+        return heapq.merge(in_order, others, key=cost)
+
+    def _as_candidates(self, holders: Iterable[Entry]) -> Iterator[Candidate]:
+        """A search tells candidates apart by identity, so each is made only once."""
+        made = self._earlier_holders
+        for entry in holders:
+            if entry.uid not in made:
+                made.update(self._holders([entry]))
+            if entry.uid in made:
+                yield made[entry.uid]
 
     def _holders(self, entries: Iterable[Entry | None]) -> dict[str, Candidate]:
         return {

@@ -5,10 +5,13 @@ is justified by the state that results, not only by the one in which it was pick
 could be entitled to take the quota straight back.
 """
 
+import heapq
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from dataclasses import dataclass, replace
+from itertools import chain
+from operator import attrgetter
+from typing import Any, NamedTuple, Self
 
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
@@ -39,6 +42,30 @@ class Candidate:
         """Of evicting it. Candidates are tried from the cheapest up."""
         age = -self.since, -self.queued_at
         return self.protected_until, self.running, self.priority, *age, self.uid
+
+
+@dataclass(frozen=True)
+class Group:
+    """Candidates in an order. Each queue's are read only as far as a search needs them."""
+
+    nodes: Sequence[QuotaNode]
+    read: Callable[[QuotaNode], Iterable[Candidate]]
+    position: Callable[[Candidate], Any] = attrgetter("cost")
+    spared: Set[Candidate] = frozenset()
+
+    @classmethod
+    def of(cls, ordered: Sequence[Candidate]) -> Self:
+        by_node: dict[QuotaNode, list[Candidate]] = {}
+        for each in ordered:
+            by_node.setdefault(each.queue.node, []).append(each)
+        positions = {each: position for position, each in enumerate(ordered)}
+        return cls(list(by_node), by_node.__getitem__, positions.__getitem__)
+
+    def at(self, node: QuotaNode) -> Iterator[Candidate]:
+        return (each for each in self.read(node) if each not in self.spared)
+
+    def merged(self, nodes: Iterable[QuotaNode]) -> Iterator[Candidate]:
+        return heapq.merge(*map(self.at, nodes), key=self.position)
 
 
 class Victim(NamedTuple):
@@ -109,24 +136,30 @@ class Search:
     def victims(
         self,
         queues: Sequence[ClusterQueueInfo],
-        outranked_in: Callable[[ClusterQueueInfo], Sequence[Candidate]],
+        outranked_in: Callable[[ClusterQueueInfo], Iterator[Candidate]],
     ) -> list[Victim] | None:
+        """`outranked_in` gives a queue's candidates from the cheapest up."""
         if self._capacities.fits(self._allocation):
             return []
         if not all(map(self._may_preempt_for, self._lacking)):
             return None
-        candidates = [
-            candidate
+        exposed = {
+            queue.node: queue
             for queue in queues
             if queue.node is self._home or self._is_borrower(queue.node, self._lacking)
-            for candidate in outranked_in(queue)
-            if self._at_stake(candidate)
-        ]
-        return self._search([cheapest_first(candidates)])
+        }
 
-    def _search(self, groups: Sequence[Sequence[Candidate]]) -> list[Victim] | None:
+        def read(node: QuotaNode) -> Iterator[Candidate]:
+            return filter(self._at_stake, outranked_in(exposed[node]))
+
+        if any(queue.asks_by_usage for queue in exposed.values()):
+            everyone = [each for node in exposed for each in read(node)]
+            return self._search([Group.of(cheapest_first(everyone))])
+        return self._search([Group([node for node in exposed if next(read(node), None)], read)])
+
+    def _search(self, groups: Sequence[Group]) -> list[Victim] | None:
         """It takes from a group only when those before it are not enough."""
-        for may_borrow in self._passes([each for group in groups for each in group]):
+        for may_borrow in self._passes({node for group in groups for node in group.nodes}):
             left = groups
             for _ in range(_SEARCHES):
                 if not (taken := self._take(self._in_order(left, may_borrow), may_borrow)):
@@ -134,12 +167,11 @@ class Search:
                 reasons = self._reasons(taken)
                 if all(reasons.values()):
                     return [Victim(candidate, reason) for candidate, reason in reasons.items()]
-                left = [[each for each in group if reasons.get(each, True)] for group in left]
+                unjustified = {each for each, reason in reasons.items() if not reason}
+                left = [replace(group, spared=group.spared | unjustified) for group in left]
         return None
 
-    def _in_order(
-        self, groups: Sequence[Sequence[Candidate]], may_borrow: bool
-    ) -> Iterator[Candidate]:
+    def _in_order(self, groups: Sequence[Group], may_borrow: bool) -> Iterator[Candidate]:
         for group in groups:
             yield from self._by_share(group) if self._fair else self._by_right(group, may_borrow)
 
@@ -152,9 +184,9 @@ class Search:
             or (bool(self._fair) and self._policy.reclaim_within_cohort != "Never")
         )
 
-    def _passes(self, candidates: Sequence[Candidate]) -> Sequence[bool]:
+    def _passes(self, nodes: set[QuotaNode]) -> Sequence[bool]:
         """Whether the preemptor may end up borrowing, in each attempt."""
-        others = {candidate.queue.node for candidate in candidates} - {self._home}
+        others = nodes - {self._home}
         if not self._preemptor.may_borrow:
             return [False]
         if self._fair or not others:
@@ -189,37 +221,40 @@ class Search:
         capacities.charge(*(candidate.allocation for candidate in needed))
         return needed[::-1]
 
-    def _by_right(self, candidates: Sequence[Candidate], may_borrow: bool) -> Iterator[Candidate]:
+    def _by_right(self, group: Group, may_borrow: bool) -> Iterator[Candidate]:
         """First those who borrow our quota, then other borrowers, then those in our own queue."""
-        others = {candidate.queue.node for candidate in candidates} - {self._home}
+        others = [node for node in group.nodes if node is not self._home]
         reclaimable = set(filter(self._may_reclaim_from, others))
-        elsewhere = [candidate for candidate in candidates if candidate.queue.node in others]
-        for candidate in sorted(elsewhere, key=lambda each: each.queue.node not in reclaimable):
+        for candidate in chain(group.merged(reclaimable), group.merged(set(others) - reclaimable)):
             node = candidate.queue.node
             allowed = node in reclaimable or not may_borrow or self._yields_to_borrower(candidate)
             if allowed and self._is_borrower(node, self._at_stake(candidate)):
                 yield candidate
-        yield from (candidate for candidate in candidates if candidate.queue.node is self._home)
+        if self._home in group.nodes:
+            yield from group.at(self._home)
 
-    def _by_share(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+    def _by_share(self, group: Group) -> Iterator[Candidate]:
         """From the highest share down. First come those whose side would still have at least our
         final share without them, and then those whose side has more than that so far."""
         share = self._quota.share
         for final_share in (each == "LessThanOrEqualToFinalShare" for each in self._fair):
-            by_queue: dict[QuotaNode, deque[Candidate]] = {}
-            for candidate in candidates:
-                by_queue.setdefault(candidate.queue.node, deque()).append(candidate)
-            candidates = []
-            while by_queue:
+            rest = {node: group.at(node) for node in group.nodes}
+            firsts = filter(None, (next(each, None) for each in rest.values()))
+            heads = {each.queue.node: each for each in sorted(firsts, key=group.position)}
+            passed: list[Candidate] = []
+            while heads:
                 with self._capacities.charged(self._allocation):
-                    node = max(by_queue, key=lambda each: [share(n) for n in reversed(each.path)])
-                candidate = by_queue[node].popleft()
-                if not by_queue[node]:
-                    del by_queue[node]
+                    node = max(heads, key=lambda each: [share(n) for n in reversed(each.path)])
+                candidate = heads[node]
+                if following := next(rest[node], None):
+                    heads[node] = following
+                else:
+                    del heads[node]
                 if node is self._home or self._is_fair_to_evict(candidate, final_share):
                     yield candidate
                 else:
-                    candidates.append(candidate)
+                    passed.append(candidate)
+            group = Group.of(passed)
 
     def _is_fair_to_evict(self, candidate: Candidate, final_share: bool) -> bool:
         node, share = candidate.queue.node, self._quota.share

@@ -164,6 +164,9 @@ class QuotaUsage:
     def borrows(self, node: QuotaNode, pairs: Iterable[FlavorResource]) -> bool:
         return any(self.borrowed(node, pair) for pair in pairs)
 
+    def borrows_any(self, node: QuotaNode) -> bool:
+        return self.borrows(node, self._used.get(node, ()))
+
     def borrowing_level(self, allocation: Allocation) -> int:
         """0 within the nominal quota, else the height of the lowest cohort that has enough."""
         home, usage, _ = allocation

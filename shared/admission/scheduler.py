@@ -44,11 +44,14 @@ def schedule(snapshot: Snapshot, now: float, limit: int = MOST_DECISIONS) -> Dec
     on_nodes: list[BackfillReservation] = []
     decisions.rechecks = {name: at for name, at in snapshot.rechecks.items() if at > now}
     for root in _dirty_trees(snapshot, now):
-        queues, had_no_turn = config.trees[root], budget.is_spent or budget.awaits_pods
-        for queue in queues:
-            decisions.rechecks.pop(queue.name, None)
+        queues, had_no_turn = snapshot.busy_queues(root), budget.is_spent or budget.awaits_pods
+        decisions.rechecks = {
+            name: at
+            for name, at in decisions.rechecks.items()
+            if name not in config.queues or config.queues[name].node.root is not root
+        }
         if not CohortScheduler(snapshot, queues, decisions, budget, now, nodes, on_nodes).run():
-            (decisions.backlog if had_no_turn else cut_short).append(queues[0].name)
+            (decisions.backlog if had_no_turn else cut_short).append(config.trees[root][0].name)
 
     decisions.backlog += cut_short
     decisions.interrupted = budget.count <= 0 and bool(decisions.backlog)

@@ -27,11 +27,12 @@ from shared.admission.entries import (
 )
 from shared.admission.evaluation import Evaluation, evaluate
 from shared.admission.index import Index
+from shared.admission.line import Line
 from shared.admission.placement.bookings import booked_by, booking_of
 from shared.admission.placement.ceiling import within_nodes
 from shared.admission.placement.demand import Booking
 from shared.admission.placement.inventory import Inventory
-from shared.admission.quota import Allocation, QuotaUsage
+from shared.admission.quota import Allocation, QuotaNode, QuotaUsage
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.topology import TOPOLOGY
 from shared.api.resources import NAMESPACE, Json, Resource
@@ -55,7 +56,8 @@ class Snapshot:
 
         # These follow from the above. The indexes from `holders` on are by ClusterQueue.
         self.members = Index(lambda entry: entry.class_id)
-        self.holders = Index(lambda entry: entry.reservation.queue if entry.reservation else None)
+        self.holders = Index(_queue_held)
+        self.cheapest_holders = Index(_queue_held, _cost_of_eviction)
         self.releasing = Index(_queue_released)
         self.assumed = Index(lambda e: e.assumed.reservation.queue if e.assumed else None)
         self.nominated = Index(lambda e: e.nomination.reservation.queue if e.nomination else None)
@@ -69,6 +71,7 @@ class Snapshot:
         self._class_ids: dict[str, set[str]] = defaultdict(set)
         self._evaluations: dict[str, Evaluation] = {}
         self._on_nodes: dict[str, tuple[int, Evaluation, Evaluation]] = {}
+        self._lines: dict[str, Line] = {}
 
         # The scheduler looks only where something has changed, or where it had to stop last time.
         self.all_dirty = True
@@ -87,6 +90,45 @@ class Snapshot:
 
     def classes_in(self, queue: ClusterQueueInfo) -> list[str]:
         return [class_id for name in queue.local_queues for class_id in self.classes_of(name)]
+
+    def busy_queues(self, root: QuotaNode) -> list[ClusterQueueInfo]:
+        """Those of a tree in which something waits or holds quota. No other bears on a decision."""
+        config, queues = self.config, self.config.trees[root]
+        if len(queues) > len(self.local_usage):
+            behind = filter(None, map(config.cluster_queue_of, self.local_usage))
+            names = {*self.queue_usage, *self.nominated.groups(), *(each.name for each in behind)}
+            found = filter(None, map(config.queues.get, sorted(names)))
+            return [queue for queue in found if queue.node.root is root]
+        return [
+            queue
+            for queue in queues
+            if queue.name in self.queue_usage
+            or queue.name in self.nominated
+            or any(name in self.local_usage for name in queue.local_queues)
+        ]
+
+    def line(self, queue: ClusterQueueInfo) -> Line:
+        inventory, levels = self.inventory, self.config.levels
+        is_placing = levels and levels.keys() & queue.flavors
+        nodes = (inventory.generation, inventory.is_listed) if is_placing else None
+        line = self._lines.get(queue.name)
+        if line is None or line.nodes != nodes:
+            line = self._lines[queue.name] = Line(nodes)
+            line.changed.update(self.classes_in(queue))
+        while line.changed:
+            line.discard(class_id := line.changed.pop())
+            for first in self.members.get(class_id, 1):
+                line.add(class_id, first, self.evaluation(class_id))
+                if self.explained(class_id, self.evaluation(class_id)) != self.classes[class_id]:
+                    line.unexplained.add(class_id)
+        return line
+
+    def explained(self, class_id: str, evaluation: Evaluation) -> EquivalenceClass:
+        """The class, with what its members' statuses should say."""
+        each = self.classes[class_id]
+        queue = self.config.cluster_queue_of(each.local_queue)
+        checks = queue.checks_for(None) if queue else []
+        return each.but(why=evaluation.why, requests=list(evaluation.requests), checks=checks)
 
     def evaluation(self, class_id: str) -> Evaluation:
         if class_id not in self._evaluations:
@@ -149,12 +191,14 @@ class Snapshot:
             for class_id, each in self.classes.items():
                 if each.local_queue.startswith(f"{name}/"):
                     self._evaluations.pop(class_id, None)
+                    self._move_in_line(each.local_queue, class_id)
                     self.dirty_local_queues.add(each.local_queue)
             return False
         if resource in (RESOURCE_FLAVOR, TOPOLOGY):
             self.inventory.doubt_all()
         vars(self).pop("config", None)
         self._evaluations.clear()
+        self._lines.clear()
         self.all_dirty = True
         return True
 
@@ -163,6 +207,7 @@ class Snapshot:
         if new:
             self.classes[class_id] = new
             self._class_ids[new.local_queue].add(class_id)
+            self._move_in_line(new.local_queue, class_id)
         elif old := self.classes.pop(class_id, None):
             self._evaluations.pop(class_id, None)
             self._on_nodes.pop(class_id, None)
@@ -178,6 +223,7 @@ class Snapshot:
             index.replace(old, new)
         for index in (self.unready, self.placed, self.moving, self.unsettled):
             index.replace(old, new)
+        self.cheapest_holders.replace(old, new)
         self._book(uid, old, new)
         if _scheduled_part(old) != _scheduled_part(new):
             for entry, sign in ((old, -1), (new, 1)):
@@ -216,11 +262,28 @@ class Snapshot:
     def _count(self, entry: Entry, sign: int) -> None:
         _add(self.local_usage, entry.local_queue, entry, sign)
         self.dirty_local_queues.add(entry.local_queue)
+        if entry.class_id:
+            self._move_in_line(entry.local_queue, entry.class_id)
         if entry.reservation:
             _add(self.queue_usage, entry.reservation.queue, entry, sign)
             self.dirty_queues.add(entry.reservation.queue)
         if entry.nomination:
             self.dirty_queues.add(entry.nomination.reservation.queue)
+
+    def _move_in_line(self, local_queue: str, class_id: str) -> None:
+        queue = self.config.cluster_queue_of(local_queue) if self._lines else None
+        if queue and queue.name in self._lines:
+            self._lines[queue.name].changed.add(class_id)
+
+
+def _queue_held(entry: Entry) -> str | None:
+    return entry.reservation.queue if entry.reservation else None
+
+
+def _cost_of_eviction(entry: Entry) -> tuple[int, float, int, str]:
+    """It orders as `Candidate.cost` does, where no min-runtime protects."""
+    assert entry.reservation
+    return entry.priority, -entry.reservation.since, -entry.queued_at, entry.uid
 
 
 def _queue_released(entry: Entry) -> str | None:
