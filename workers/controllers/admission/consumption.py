@@ -26,7 +26,7 @@ def track_consumption(ledger: Ledger, before: Mapping[str, Entry | None], now: f
         names |= {*snapshot.config.local_queues, *snapshot.consumption}
     if sample_at and sample_at <= now:
         sampled = _beside_work(snapshot)
-        ledger.note(sample_at=None, queue_status_stale=True)
+        ledger.note(sample_at=None)
     admitted = _newly_admitted(snapshot, before)
     for name in sorted(names | sampled):
         consumptions = Consumptions.of(snapshot, snapshot.config.cluster_queue_of(name), now)

@@ -7,17 +7,13 @@ from shared.admission.scheduler import schedule
 from shared.api.kueue.workload import WORKLOAD
 from shared.logs import log
 from shared.settings import settings
-from shared.store.leases import Change
 from workers.controllers.admission import fence
+from workers.controllers.admission.bursts import note_writes
 from workers.controllers.admission.ingest import ingest
 from workers.controllers.admission.ledger import Ledger
 from workers.controllers.admission.metrics import collect
-from workers.controllers.admission.queue_status import (
-    REPORT_SECONDS,
-    finalizer_writes,
-    holds_a_deletion,
-    status_writes,
-)
+from workers.controllers.admission.queue_status import finalizer_writes, holds_a_deletion
+from workers.controllers.admission.reports import next_report, note_changed_queues, status_writes
 from workers.controllers.admission.settings import admission_settings
 from workers.controllers.admission.usage.recorder import record_usage
 from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, NODE_WATCHES, WORKLOADS
@@ -48,8 +44,8 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     assume(ledger, decisions)
     writes = workload_writes(ctx, ledger, ingested, decisions)
     writes += finalizer_writes(ledger.snapshot)
-    if ingested.config_changed or writes or any(map(_bears_on_queues, ctx.mail)):
-        ledger.note(queue_status_stale=True)
+    note_writes(ledger, len(writes), ctx.now)
+    note_changed_queues(ledger)
     reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=writes)
     try:
         record_at = fence.record_if_needed(ctx, ledger, writes)
@@ -58,6 +54,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     for warning in ingested.warnings:
         ctx.send_event(*warning)
     results = _write(ctx, ledger, writes) + _write(ctx, ledger, reports)
+    note_changed_queues(ledger)
     record_usage(ctx, ledger)
 
     # A forgotten admission frees quota, and may be all that held a deleted queue.
@@ -69,9 +66,8 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     news = [write for write in written if write.events]
     failed = any(w.resource != WORKLOAD and r is not WriteResult.WRITTEN for w, r in results)
     progress, due = ledger.progress, ledger.next_due()
-    report_at = progress.reported_at + REPORT_SECONDS if progress.queue_status_stale else None
     retry_at = ctx.now + _RETRY_SECONDS if failed else None
-    times = (due, report_at, record_at, retry_at, *progress.timers)
+    times = (due, next_report(ledger), record_at, retry_at, *progress.timers)
     return Result(
         summarize(ledger, written),
         ledger=ledger.save(ctx.ledger, ctx.memory),
@@ -80,10 +76,6 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         again=decisions.interrupted or bool(forgot) or due == 0 or bool(ledger.stale(1)),
         background_call=partial(send_events, ctx, news) if news else None,
     )
-
-
-def _bears_on_queues(change: Change) -> bool:
-    return bool(change.uid) and all(change.stream != watch.stream for watch in NODE_WATCHES)
 
 
 def _write(

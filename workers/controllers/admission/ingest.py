@@ -16,6 +16,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
 from workers.controllers.admission.consumption import track_consumption
 from workers.controllers.admission.ledger import Ledger
+from workers.controllers.admission.reports import REPORTED
 from workers.controllers.admission.usage.recorder import track_usage
 from workers.controllers.admission.watches import CONFIG_WATCHES, NODE_WATCHES, WORKLOADS
 from workers.runtime.controller import ReconcileContext
@@ -121,6 +122,8 @@ def _ingest_config(ctx: ReconcileContext, ledger: Ledger) -> bool:
         # Only a relist mails an object that has not changed.
         if any(obj == snapshot.objects[watch.resource].get(name) for name, obj in found.items()):
             ledger.note(usage_relisted=True)
+        if watch.resource in REPORTED:  # Whoever has changed the status, it must be right.
+            ledger.note_stale(watch.resource, names)
         for name in names:
             if ledger.put_object(watch.resource, name, found.get(name)):
                 changed.append((watch.resource, name))

@@ -63,8 +63,11 @@ class Progress(Record):
     usage_due: float | None = None
     usage_relisted: bool = False
     """Mail may have been lost, and a relist sends none for the Workloads that have finished."""
-    queue_status_stale: bool = False
+    stale_statuses: list[tuple[str, str]] = []
+    """The queues and cohorts whose status may be out of date, by plural and name, oldest first."""
     reported_at: float = 0
+    busy_until: float = 0
+    """When the writes so far would be done at a calm pace."""
 
     @property
     def timers(self) -> list[float | None]:
@@ -167,6 +170,10 @@ class Ledger:
 
     def note(self, **changes: object) -> None:
         self.progress = self._changed[_PROGRESS, ""] = self.progress.but(**changes)
+
+    def note_stale(self, resource: Resource, names: Iterable[str]) -> None:
+        if new := [(resource.plural, name) for name in sorted(names)]:
+            self.note(stale_statuses=list(dict.fromkeys([*self.progress.stale_statuses, *new])))
 
     def _set_entry(self, uid: str, entry: Entry | None) -> None:
         for index in (self._due, self._stale):

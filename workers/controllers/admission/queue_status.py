@@ -12,18 +12,14 @@ from shared.api.conditions import Condition, set_condition
 from shared.api.events import name_some
 from shared.api.kueue.admission_check import ADMISSION_CHECK
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
-from shared.api.kueue.cohort import COHORT
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.topology import TOPOLOGY
 from shared.api.objects import full_name, is_being_deleted
 from shared.api.quantities import format_amount
 from shared.api.resources import Json, Resource
 from workers.controllers.admission.consumption import consumption_status
-from workers.controllers.admission.ledger import Ledger, QueueMetrics
 from workers.controllers.admission.writes import Write
 
-REPORT_SECONDS = 1
-"""Queues' counters are written at most this often."""
 UNSERVED = "batchyard.io/UnservedFeatures"
 INVALID_SETTINGS = "batchyard.io/InvalidSettings"
 
@@ -60,44 +56,29 @@ def holds_a_deletion(snapshot: Snapshot) -> bool:
     return any(is_being_deleted(snapshot.objects[resource][name]) for resource, name in changes)
 
 
-def status_writes(
-    ledger: Ledger, now: float, *, at_once: bool, skip: Sequence[Write]
-) -> list[Write]:
-    """Leaves out the subjects of `skip`, whose resourceVersions are about to change."""
-    is_time = at_once or now >= ledger.progress.reported_at + REPORT_SECONDS
-    if not (ledger.progress.queue_status_stale and is_time):
-        return []
-    ledger.note(queue_status_stale=False, reported_at=now)
-    _note_metrics(ledger)
-    changing, writes = {write.subject["metadata"]["uid"] for write in skip}, []
-    for resource, obj, status in _statuses(ledger.snapshot, now):
-        status["conditions"] = [each.to_json() for each in status["conditions"]]
-        if status != obj.get("status") and obj["metadata"]["uid"] not in changing:
-            writes.append(Write(resource, obj, status))
-    return writes
+def status_of(snapshot: Snapshot, resource: Resource, obj: Json, now: float) -> Json:
+    """For a ClusterQueue, a LocalQueue or a Cohort."""
+    config, name = snapshot.config, full_name(obj)
+    if resource == CLUSTER_QUEUE:
+        queue, records = config.queues[name], report_settings(snapshot.settings)
+        status = _queue_status(snapshot, obj, queue, now) | _share(snapshot, queue.node, [queue])
+        status |= {"batchyard": records} if records else {}
+    elif resource == LOCAL_QUEUE:
+        status = _local_status(config, obj, snapshot.local_usage.get(name, NO_USAGE), now)
+        status |= consumption_status(snapshot.consumption.get(name))
+    else:
+        node = config.cohorts[name]
+        status = {"conditions": _active(obj, config.broken_cohorts.get(name), now)}
+        busy = snapshot.busy_queues(node.root) if node.root in config.trees else []
+        status |= _share(snapshot, node, busy)
+    return status | {"conditions": [each.to_json() for each in status["conditions"]]}
 
 
-def _statuses(snapshot: Snapshot, now: float) -> Iterator[tuple[Resource, Json, Json]]:
-    config, objects = snapshot.config, snapshot.objects
-    quota = snapshot.quota_usage(config.queues.values())
-    records = report_settings(snapshot.settings)
-
-    def share(node: QuotaNode) -> Json:
-        if not snapshot.settings.fair_sharing:
-            return {}
-        return {"fairSharing": {"weightedShare": quota.reported_share(node)}}
-
-    for name, queue in config.queues.items():
-        obj = objects[CLUSTER_QUEUE][name]
-        status = _queue_status(snapshot, obj, queue, now) | share(queue.node)
-        yield CLUSTER_QUEUE, obj, status | ({"batchyard": records} if records else {})
-    for name, obj in sorted(objects[LOCAL_QUEUE].items()):
-        usage = snapshot.local_usage.get(name, NO_USAGE)
-        consumed = consumption_status(snapshot.consumption.get(name))
-        yield LOCAL_QUEUE, obj, _local_status(config, obj, usage, now) | consumed
-    for name, obj in sorted(objects[COHORT].items()):
-        conditions = _active(obj, config.broken_cohorts.get(name), now)
-        yield COHORT, obj, {"conditions": conditions} | share(config.cohorts[name])
+def _share(snapshot: Snapshot, node: QuotaNode, queues: Sequence[ClusterQueueInfo]) -> Json:
+    """`queues` must have all that use quota below the node."""
+    if not snapshot.settings.fair_sharing:
+        return {}
+    return {"fairSharing": {"weightedShare": snapshot.quota_usage(queues).reported_share(node)}}
 
 
 def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: float) -> Json:
@@ -120,7 +101,7 @@ def _queue_status(snapshot: Snapshot, obj: Json, queue: ClusterQueueInfo, now: f
             conditions = [each for each in conditions if each.type != type]
     return {
         "conditions": conditions,
-        **_counters(usage, _pending(snapshot, queue)),
+        **_counters(usage, pending_in(snapshot, queue)),
         "flavorsReservation": _by_flavor(queue, usage.reserved, with_borrowed=True),
         "flavorsUsage": _by_flavor(queue, usage.in_use, with_borrowed=True),
     }
@@ -143,7 +124,7 @@ def _invalid_settings(snapshot: Snapshot, queue: ClusterQueueInfo) -> Iterator[s
         )
 
 
-def _pending(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
+def pending_in(snapshot: Snapshot, queue: ClusterQueueInfo) -> int:
     return sum(snapshot.local_usage.get(name, NO_USAGE).pending for name in queue.local_queues)
 
 
@@ -203,18 +184,3 @@ def _by_flavor(
             amounts["borrowed"] = format_amount(resource, borrowed)
         flavors.setdefault(flavor, []).append(amounts)
     return [{"name": flavor, "resources": resources} for flavor, resources in flavors.items()]
-
-
-def _note_metrics(ledger: Ledger) -> None:
-    queues = ledger.snapshot.config.queues
-    for name in ledger.metrics.keys() - queues.keys():
-        ledger.put_metrics(name, None)
-    for name, queue in queues.items():
-        state = "pending" if queue.inactive else "active"
-        metrics = (ledger.metrics.get(name) or QueueMetrics()).but(
-            state="terminating" if queue.is_deleted else state,
-            cohort=queue.spec.parent_name or "",
-            pending=_pending(ledger.snapshot, queue),
-            nominal={pair: quota.nominal for pair, quota in queue.node.quotas.items()},
-        )
-        ledger.put_metrics(name, metrics)

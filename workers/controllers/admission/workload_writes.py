@@ -13,6 +13,7 @@ from workers.controllers.admission.ingest import (
     set_aside,
 )
 from workers.controllers.admission.ledger import Ledger
+from workers.controllers.admission.reports import note_changed_queues
 from workers.controllers.admission.workload_status import review
 from workers.controllers.admission.writes import Write, write_for
 from workers.runtime.controller import ReconcileContext
@@ -33,15 +34,12 @@ def assume(ledger: Ledger, decisions: Decisions) -> None:
     for uid, assumed in decisions.admissions.items():
         ledger.update(uid, assumed=assumed, nomination=None, due=0, status_stale=False)
     for class_id, evaluation in decisions.waiting.items():
-        old = snapshot.classes[class_id]
-        queue = snapshot.config.cluster_queue_of(old.local_queue)
-        checks = queue.checks_for(None) if queue else []
-        new = old.but(why=evaluation.why, requests=list(evaluation.requests), checks=checks)
-        if new != old:
+        if (new := snapshot.explained(class_id, evaluation)) != snapshot.classes[class_id]:
             ledger.put_class(class_id, new)
             for entry in snapshot.members.get(class_id):
                 ledger.update(entry.uid, status_stale=not entry.assumed)
     ledger.note(backlog=decisions.backlog, rechecks=decisions.rechecks)
+    note_changed_queues(ledger)
     # The nodes of a withdrawn nomination are news to other trees, which need another turn.
     has_gained = snapshot.inventory.has_gained
     snapshot.mark_clean()

@@ -8,6 +8,7 @@ from shared.admission.entries import Entry
 from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import ADMITTED, DEACTIVATION_TARGET, QUOTA_RESERVED
+from shared.api.objects import full_name
 from shared.api.resources import Json, Resource
 from shared.backoff import backoff_seconds
 from shared.errors import Problem
@@ -138,7 +139,7 @@ def send(ctx: ReconcileContext, write: Write) -> WriteResult:
 def settle(ledger: Ledger, write: Write, result: WriteResult, now: float) -> None:
     if write.resource != WORKLOAD:
         if result is not WriteResult.WRITTEN and write.status is not None:
-            ledger.note(queue_status_stale=True)
+            ledger.note_stale(write.resource, [full_name(write.subject)])
         return
     entry = ledger.snapshot.entries[write.subject["metadata"]["uid"]]
     if result is WriteResult.WRITTEN:
