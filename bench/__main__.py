@@ -3,9 +3,10 @@ import os
 import platform
 import shlex
 import tempfile
+from functools import partial
 from pathlib import Path
 
-from bench import admission, placement, plot, pods, report, scale, schedules
+from bench import admission, contention, crowds, placement, plot, pods, report, scale, schedules
 from bench.rig import start_rig
 
 MEASURES = {
@@ -17,6 +18,11 @@ MEASURES = {
     "admission-rate": admission.backlog_rate,
     "admission-latency": admission.idle_latency,
     "admission-cost": admission.cost_under_backlog,
+    "admission-queues": crowds.cost_by_queues,
+    "admission-blocked": crowds.cost_by_blocked,
+    "admission-running": crowds.cost_by_running,
+    "contended-a": partial(contention.contended, contention.A),
+    "contended-b": partial(contention.contended, contention.B),
     "placement-nodes": placement.cost_by_nodes,
     "placement-gang": placement.cost_by_gang,
     "placement-preemption": placement.cost_of_preemption,
@@ -30,6 +36,8 @@ MEASURES = {
 # A new control plane is quicker than deleting the thousands of objects that these leave.
 _LITTERING = {
     "admission-cost",
+    "contended-a",
+    "contended-b",
     "shared-tick",
     "event-cost",
     "neighbours",

@@ -84,7 +84,7 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
         return {"ms": median(delays) * 1000} | cost(count)
 
     def backlog(rig, size):
-        team, _ = _new_team(rig, cpu=1)
+        team, _ = new_team(rig, cpu=1)
         fill(rig, team, size + count * rig.rounds)
         return partial(run, rig, team)
 
@@ -97,7 +97,7 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
         compare(title, rig.rounds, runs, next(iter(runs)), at_most=1.5)
 
 
-def _new_team(rig, cpu):
+def new_team(rig, cpu):
     """Also returns a status that batchyard wrote there, for the bare client to repeat."""
     team = Team(Namespace(rig.kube))
     team.open(cpu)
@@ -109,7 +109,7 @@ def _new_team(rig, cpu):
 
 @contextmanager
 def open_team(rig, cpu):
-    team, status = _new_team(rig, cpu)
+    team, status = new_team(rig, cpu)
     with team:
         yield team, status
         set_spec(team, stopPolicy="Hold")  # Or each deletion would admit the next.

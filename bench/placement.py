@@ -1,16 +1,10 @@
-"""What placement costs, in CPU time and memory.
+"""What placement costs, in the CPU time of admission's own turns, and in memory."""
 
-CPU is that of admission's own turns, in this process and against objects in memory. On a live
-deployment, the requests and the idle processes would cost more than placement, and hide it.
-"""
-
-import time
 from functools import partial
 from itertools import count
-from unittest.mock import patch
 
 from bench.report import compare, show
-from shared.admission.scheduler import schedule
+from bench.turns import TurnTimer, mean
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
@@ -86,13 +80,9 @@ def cost_of_preemption(rig, nodes=2000, running=700):
 
 
 class _Bench:
-    """Two worker processes take the turns, so each also catches up with the other."""
-
     def __init__(self, nodes):
-        self.world = world = cluster_of(*_nodes(nodes), **_QUEUE)
-        self._spent = dict.fromkeys(("turns", "schedule", "server"), 0.0)
-        world.turn = self._timed("turns", world.turn)
-        world.api.request = self._timed("server", world.api.request)
+        self.world = cluster_of(*_nodes(nodes), **_QUEUE)
+        self._timer = TurnTimer(self.world)
         self.admit(partial(pods, 1), times=4)  # Each process lays the nodes out once.
 
     def admit(self, asked, times=20):
@@ -100,47 +90,25 @@ class _Bench:
 
         def once():
             self.world.add(gang(name := next(_NAMES), asked()))
-            spent = self._settle()
+            spent = self._timer.settle()
             assert self.world.hosts(name)
             self.world.delete(name).settle(2)
             return spent
 
-        return _mean([once() for _ in range(times)])
+        return mean([once() for _ in range(times)])
 
     def preempt(self, asked, times=10):
         """The same, with its victims' evictions. They have no jobs, so they stop at once."""
 
         def once():
             self.world.add(gang(name := next(_NAMES), asked(), priority=9))
-            spent = self._settle()
+            spent = self._timer.settle()
             assert self.world.hosts(name)
             assert self.world.having("Evicted")
             self.world.delete(name).settle(2)
             return spent
 
-        return _mean([once() for _ in range(times)])
-
-    def _settle(self):
-        before = dict(self._spent)
-        timed = self._timed("schedule", schedule)
-        with patch("workers.controllers.admission.controller.schedule", timed):
-            self.world.settle()
-        turns, deciding, server = (1000 * (self._spent[k] - before[k]) for k in before)
-        return {"CPU ms": turns - server, "of which in schedule": deciding}
-
-    def _timed(self, part, call):
-        def timed(*arguments, **options):
-            started = time.process_time()
-            try:
-                return call(*arguments, **options)
-            finally:
-                self._spent[part] += time.process_time() - started
-
-        return timed
-
-
-def _mean(samples):
-    return {column: sum(each[column] for each in samples) / len(samples) for column in samples[0]}
+        return mean([once() for _ in range(times)])
 
 
 def _nodes(size):
