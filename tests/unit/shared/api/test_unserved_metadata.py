@@ -59,8 +59,8 @@ def test_malformed_metadata_is_left_for_the_api_server_to_refuse(metadata):
 
 
 def test_a_key_in_several_templates_is_named_once():
-    assert named(template={"labels": {"kueue.x-k8s.io/queue-name": "main"}}) == [
-        "the label kueue.x-k8s.io/queue-name in a template"
+    assert named(template={"labels": {"kueue.x-k8s.io/priority-class": "main"}}) == [
+        "the label kueue.x-k8s.io/priority-class in a template"
     ]
 
 
