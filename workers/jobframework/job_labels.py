@@ -31,8 +31,14 @@ class CannotQueue(Problem):
     """The job cannot be queued until a person corrects something."""
 
 
-def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json) -> Json:
-    """What must change for a Workload to follow the job's labels and annotations."""
+def workload_patch(
+    kube: Kube, job: Json, request: QuotaRequest, workload: Json, *, has_grown: bool = False
+) -> Json:
+    """What must change for a Workload to follow the job's labels and annotations.
+
+    With `has_grown`, the job has other Workloads too. Even its first must then keep to their
+    domain, when it is evicted or loses its nodes.
+    """
     labels, spec = job["metadata"].get("labels", {}), workload["spec"]
     changes: Json = {}
     is_reserved = "admission" in workload.get("status", {})
@@ -46,7 +52,10 @@ def workload_patch(kube: Kube, job: Json, request: QuotaRequest, workload: Json)
     patch: Json = {"spec": changes} if changes else {}
 
     own, its = (o["metadata"].get("annotations", {}) for o in (job, workload))
-    followed = {} if is_reserved else _topology(own, request, workload)
+    followed = {} if is_reserved else _topology(own, request)
+    if has_grown or not is_reserved:
+        has_domain = _requires_a_domain(its | followed, spec)
+        followed[EXTENDS] = _extended_job(request, workload, has_grown) if has_domain else None
     if its.get(GATED_BY_ANNOTATION) or not is_reserved:
         followed[GATED_BY_ANNOTATION] = own.get(GATED_BY_ANNOTATION)
     if not (is_reserved and _is_backfilled(workload)):  # That is held to what it passed with.
@@ -68,22 +77,23 @@ def copied_labels(job: Json) -> dict[str, str]:
     )
 
 
-def _topology(of_job: dict[str, str], request: QuotaRequest, workload: Json) -> Json:
+def _topology(of_job: dict[str, str], request: QuotaRequest) -> Json:
     """The job's annotations come before what its kind makes of its fields."""
     if problem := job_problem(of_job):
         raise CannotQueue(problem)
     asked = pick(of_job, JOB_REQUIRED, JOB_PREFERRED) or request.topology
-    followed = {name: asked.get(name) for name in (JOB_REQUIRED, JOB_PREFERRED, TOPOLOGY_OPTIONAL)}
-    of_pod_sets = (each.get("topologyRequest", {}) for each in workload["spec"]["podSets"])
-    has_domain = JOB_REQUIRED in asked or any("required" in each for each in of_pod_sets)
-    return followed | {
-        EXTENDS: _extended_job(request, workload["metadata"]) if has_domain else None
-    }
+    return {name: asked.get(name) for name in (JOB_REQUIRED, JOB_PREFERRED, TOPOLOGY_OPTIONAL)}
 
 
-def _extended_job(request: QuotaRequest, metadata: Json) -> str | None:
-    is_first = metadata.get("annotations", {}).get(PART_ANNOTATION, "0") == "0"
-    return request.parent_uid or (None if is_first else metadata["labels"][JOB_UID_LABEL])
+def _requires_a_domain(annotations: Json, spec: Json) -> bool:
+    of_pod_sets = (each.get("topologyRequest", {}) for each in spec["podSets"])
+    return bool(annotations.get(JOB_REQUIRED)) or any("required" in each for each in of_pod_sets)
+
+
+def _extended_job(request: QuotaRequest, workload: Json, has_grown: bool) -> str | None:
+    metadata = workload["metadata"]
+    is_alone = not has_grown and metadata.get("annotations", {}).get(PART_ANNOTATION, "0") == "0"
+    return request.parent_uid or (None if is_alone else metadata["labels"][JOB_UID_LABEL])
 
 
 def _priority_class_ref(labels: dict[str, str], request: QuotaRequest) -> Json | None:

@@ -237,7 +237,8 @@ class WorkloadManager:
     def _follow_metadata(self, job: Json, request: QuotaRequest, workload: JobWorkload) -> None:
         if workload.deleting or workload.awaits_adoption:
             return
-        if patch := job_labels.workload_patch(self._ctx.kube, job, request, workload.obj):
+        kube, grown = self._ctx.kube, len(self.all) > 1
+        if patch := job_labels.workload_patch(kube, job, request, workload.obj, has_grown=grown):
             try:
                 self._patch(workload, patch)
             except ApiError as error:

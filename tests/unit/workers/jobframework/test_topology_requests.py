@@ -104,11 +104,12 @@ def test_a_workload_that_was_admitted_without_these_fields_stays_admitted():
     assert len(admitted_pods([stored], asked).pod_sets) == 2
 
 
-def followed(of_job, of_workload, *, status=None, **fields):
+def followed(of_job, of_workload, *, status=None, pod_set=None, has_grown=False, **fields):
     job = {"metadata": {"annotations": of_job}}
     stored = {"metadata": {"annotations": of_workload, "labels": {JOB_UID_LABEL: "own"}}}
-    stored["spec"] = {"priority": 0, "podSets": [{}]}
-    patch = workload_patch(None, job, request(**fields), stored | {"status": status or {}})
+    stored["spec"] = {"priority": 0, "podSets": [pod_set or {}]}
+    stored["status"] = status or {}
+    patch = workload_patch(None, job, request(**fields), stored, has_grown=has_grown)
     return patch.get("metadata", {}).get("annotations")
 
 
@@ -129,3 +130,14 @@ def test_pods_that_are_added_to_a_job_must_share_its_domain():
     assert followed({REQUIRED: "rack"}, later) == {"batchyard.io/extends": "own"}
     assert followed({REQUIRED: "rack"}, later, parent_uid="p") == {"batchyard.io/extends": "p"}
     assert followed({}, {"batchyard.io/part": "1"}) is None
+
+
+def test_the_first_workload_of_a_job_that_has_grown_keeps_to_the_domain_of_the_others():
+    extends, admitted = {"batchyard.io/extends": "own"}, {"admission": {}}
+    in_a_rack = {"topologyRequest": {"required": "rack"}}
+
+    assert followed({}, {}, status=admitted, pod_set=in_a_rack, has_grown=True) == extends
+    assert followed({}, {REQUIRED: "rack"}, status=admitted, has_grown=True) == extends
+    assert followed({}, {}, status=admitted, has_grown=True) is None
+    assert followed({}, {}, status=admitted, pod_set=in_a_rack) is None
+    assert followed({}, extends, pod_set=in_a_rack) == {"batchyard.io/extends": None}
