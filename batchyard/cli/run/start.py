@@ -9,8 +9,10 @@ from batchyard.client.job_kinds import VOLCANO_JOB_KIND
 from batchyard.client.kinds import Job
 from batchyard.client.text import warn
 from shared.api.events import name_some
+from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
+from shared.api.kueue.resource_flavor import RESOURCE_FLAVOR
 from shared.api.kueue.topology import TOPOLOGY
 from shared.api.objects import controller_reference
 from shared.api.resources import CONFIG_MAP, Json, Resource
@@ -23,6 +25,8 @@ def start(connection: Connection, run: RunSpec) -> Job:
     """The job comes first, so that its ConfigMaps are never without their owner."""
     _require(connection, LOCAL_QUEUE, run.queue)
     _require(connection, WORKLOAD_PRIORITY_CLASS, run.priority)
+    if run.same and run.queue:
+        warn_if_unplaced(connection, run.queue)
     try:
         job = Job(VOLCANO_JOB_KIND, connection.kube.create(JOB, job_manifest(run), on_warning=warn))
     except AlreadyExists:
@@ -88,6 +92,25 @@ def _require(connection: Connection, resource: Resource, name: str | None) -> No
         where = f" in namespace {namespace}" if namespace else ""
         fix = f"choose from {name_some(names[:10], len(names))}" if names else "create it"
         raise Problem(f"there is no {resource.kind} {name}{where}: {fix}")
+
+
+def warn_if_unplaced(connection: Connection, local_queue: str) -> None:
+    """A networkTopology is optional, so the gang would run spread out without a word."""
+    kube = connection.kube
+    with suppress(ApiError):  # The person may not be allowed to see the cluster's queues.
+        local = kube.get(LOCAL_QUEUE, connection.namespace, local_queue) or {}
+        name = local.get("spec", {}).get("clusterQueue")
+        if not (name and (queue := kube.get(CLUSTER_QUEUE, None, name))):
+            return
+        groups = queue["spec"].get("resourceGroups", ())
+        flavors = {flavor["name"] for group in groups for flavor in group["flavors"]}
+        topologies = {each["metadata"]["name"] for each in kube.list(TOPOLOGY)}
+        if not any(
+            each["metadata"]["name"] in flavors
+            and each.get("spec", {}).get("topologyName") in topologies
+            for each in kube.list(RESOURCE_FLAVOR)
+        ):
+            warn(f"--same has no effect, as no flavor of ClusterQueue {name} has a Topology")
 
 
 def _ship(connection: Connection, job: Job, config_map: Json) -> None:
