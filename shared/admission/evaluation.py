@@ -75,8 +75,9 @@ def evaluate(config: QueueConfig, pending: EquivalenceClass, labels: Labels) -> 
     except _Inadmissible as inadmissible:
         return Evaluation(inadmissible.why, requests=requests)
     strict = queue.spec.queueing_strategy == "StrictFIFO"
+    least, most = (_describe(groups, each) for each in (request.least_counts, request.counts))
     message = (
-        f"waiting for {_describe(request.groups, request.counts)} in ClusterQueue {queue.name}"
+        f"waiting for {'at least ' * (least != most)}{least} in ClusterQueue {queue.name}"
         + (", which admits strictly in order" if strict else "")
         + (", and for nodes with room" if placing else "")
     )

@@ -126,13 +126,18 @@ def _why_unknown(last: Snapshot, class_id: str, request: QuotaRequest) -> str:
         if evaluation.is_in_line and not evaluation.request and head.rank < first.rank:
             return f"{head.title} is ahead of it, and cannot be admitted"
     wanted = [flavor_resource(f, r) for g in request.groups for f in g.flavors for r in g.per_pod]
-    in_tree = {each.name for each in last.config.trees[queue.node.root]}
+    tree = last.config.trees[queue.node.root]
+    in_tree = {each.name for each in tree}
+    lacks_only_nodes = request.placing and request.has_room(last.quota_usage(tree))
 
-    def weight(holder: Entry) -> tuple[bool, bool, float]:
+    def weight(holder: Entry) -> tuple[bool, bool, bool, float]:
+        """Pods that must join their job's domain wait for that job before all others."""
         assert holder.reservation
         held, quota = holder.reservation, queue.node.root.subtree_quota
         share = max((held.usage.get(pair, 0) / (quota[pair] or 1) for pair in wanted), default=0)
-        return held.queue in in_tree, share > 0, share
+        is_own = bool(request.shape.locality.extends) and holder.job == first.job
+        is_rival = bool(held.nodes) if lacks_only_nodes else held.queue in in_tree
+        return is_own, is_rival, share > 0, share
 
     if holders := last.holders.all():
         return f"{max(holders, key=weight).title} has no time limit"

@@ -18,8 +18,10 @@ from batchyard.client.jobs import find_job, workload_uids
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_json, show_wrapped
 from shared.admission.snapshot import Snapshot
-from shared.admission.workloads import WorkloadInfo, is_finished, trim_workload, usage_of
+from shared.admission.workloads import WorkloadInfo, entry_of, is_finished, trim_workload, usage_of
 from shared.api.conditions import find_condition
+from shared.api.indexes import number_in
+from shared.api.kueue.annotations import PART_ANNOTATION
 from shared.api.kueue.common import JOB_UID_LABEL
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
@@ -63,6 +65,7 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
     else:
         uids = workload_uids(connection, job)
         found = [w for w in workloads if w["metadata"].get("labels", {}).get(JOB_UID_LABEL) in uids]
+        found.sort(key=lambda each: number_in(_part_of(each)))
         yield from _of_job(connection, job, found)
     waits = any("admission" not in each.get("status", {}) for each in found)
     snapshot = take_snapshot(connection.kube) if waits else None
@@ -76,6 +79,10 @@ def _facts(connection: Connection, reference: str) -> Iterator[Fact]:
             and (start := prediction.estimate(workload["metadata"]["uid"]))
         ):
             yield "Starts", start.sentence(now)
+
+
+def _part_of(workload: Json) -> str:
+    return str(workload["metadata"].get("annotations", {}).get(PART_ANNOTATION, ""))
 
 
 def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iterator[Fact]:
@@ -146,10 +153,9 @@ def _of_workload(
     elif evicted:
         yield "Earlier", cause
     if admission:
-        yield (
-            "Holds",
-            f"{describe_usage(usage_of(admission))}, in ClusterQueue {admission.cluster_queue}",
-        )
+        held = entry_of(info)[0].reservation  # It leaves out the pods that were given back.
+        usage = held.usage if held else usage_of(admission)
+        yield "Holds", f"{describe_usage(usage)}, in ClusterQueue {admission.cluster_queue}"
         admitted = find_condition(conditions, ADMITTED)
         if info.since(EVICTED) is not None:
             yield "Status", "it keeps that until its pods are gone"

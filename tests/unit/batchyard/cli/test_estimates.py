@@ -5,10 +5,13 @@ import time
 import pytest
 
 from batchyard.cli.queues.estimates import Prediction, start_estimates
+from batchyard.cli.queues.explain import _of_workload
 from batchyard.cli.queues.snapshot import take_snapshot
 from batchyard.cli.queues.waiting import why_it_waits
 from tests.support.backfill import backfilling, limit
-from tests.support.queues import cluster_queue
+from tests.support.placement import RACK, gpu_queue, pods, racks
+from tests.support.placement_world import cluster_of
+from tests.support.queues import cluster_queue, pod_set
 from tests.support.quota_world import world_of
 
 
@@ -82,3 +85,27 @@ def test_explain_names_the_reservation_and_the_limit_that_would_pass(monkeypatch
         "nothing: enough is free, but backfill has reserved it for Workload default/large:"
         " with a time limit under 9m58s, it would pass"
     )
+
+
+def test_pods_that_must_join_their_job_wait_for_it_and_not_for_a_larger_one_elsewhere():
+    world, of_job = cluster_of(*racks(a=1, b=2)), {"required_topology": RACK, "extends": "job"}
+    world.start("first", pods(1), annotations=of_job).start("larger", pods(2))
+    world.start("added", pods(1), annotations=of_job)
+
+    assert told(world, "added") == "unknown, because Workload default/first has no time limit"
+
+
+def test_a_gang_waits_for_another_cohort_on_its_nodes_and_not_for_a_job_without_gpus():
+    world = cluster_of(*racks(a=1), gpu_queue("other"))
+    world.start("small", pods(1, gpus=0)).start("neighbour", pods(1), queue="other")
+    world.start("gang", pods(1))
+
+    assert told(world, "gang") == "unknown, because Workload default/neighbour has no time limit"
+
+
+def test_explain_does_not_say_that_a_workload_holds_what_it_has_given_back():
+    world = world_of(cluster_queue("q", cpu=4)).submit("sweep", "q", pod_set({"cpu": 1}, 4))
+    sweep = world.get("sweep")
+    sweep["status"]["reclaimablePods"] = [{"name": "main", "count": 3}]
+
+    assert dict(_of_workload(sweep, None, []))["Holds"] == "1 cpu (default), in ClusterQueue q"

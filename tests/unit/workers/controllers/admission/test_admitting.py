@@ -166,6 +166,12 @@ def test_limits_on_lending_and_borrowing_bound_a_partial_admission(queue, most):
     assert world.assigned("w", "count") == [most]
 
 
+def test_a_workload_that_can_start_in_part_says_how_little_it_waits_for():
+    world = world_of(cluster_queue("q", cpu=4)).submit("running", "q", cpu=4)
+    world.submit("w", "q", pod_set({"cpu": 1}, 20, minCount=2))
+    assert world.condition("w", "QuotaReserved")[1].startswith("waiting for at least 2 cpu in")
+
+
 def test_pods_are_counted_where_a_queue_covers_them():
     world = world_of(cluster_queue("q", group(default={"cpu": 9, "pods": 3})))
     world.submit("a", "q", pod_set({"cpu": 1}, 2)).submit("b", "q", pod_set({"cpu": 1}, 2))
