@@ -21,7 +21,6 @@ from shared.api.kueue.annotations import (
     RUNNING_ANNOTATION,
 )
 from shared.api.kueue.common import IN_USE_FINALIZER
-from shared.api.kueue.topology_annotations import RANKS
 from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
@@ -115,12 +114,6 @@ class JobWorkload:
             if admission
             else False
         )
-
-    @property
-    def ranked_by_set(self) -> dict[str, set[PodId]]:
-        """A pod's rank is its position among these, which include the pods that have left."""
-        text = self.model.metadata.annotations.get(RANKS)
-        return parse_pods(text) if text else self.pods_by_set
 
     def why_not_admitted(self) -> str:
         conditions = self.model.status.conditions

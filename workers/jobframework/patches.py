@@ -21,6 +21,7 @@ from workers.jobframework.decide import Action, Change, reclaimable
 from workers.jobframework.job_labels import CannotQueue
 from workers.jobframework.job_workload import JobWorkload, format_pods
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
+from workers.jobframework.ranks import ranked_by_set
 from workers.jobframework.request import PodId, QuotaRequest
 from workers.jobframework.topology_requests import in_whole_slices, template_problem
 
@@ -74,7 +75,7 @@ def _covering(change: Change, request: QuotaRequest) -> Json:
     pods_by_set = {name: members & change.pods for name, members in workload.pods_by_set.items()}
     annotations: Json = {PODS_ANNOTATION: format_pods(pods_by_set)}
     if workload.has_topology_assignment and change.action is Action.SHRINK:
-        annotations[RANKS] = format_pods(workload.ranked_by_set)
+        annotations[RANKS] = format_pods(ranked_by_set(workload))
     elif workload.has_topology_assignment:
         annotations[RANKS] = _ranks(request, pods_by_set).get(RANKS)
     return annotations

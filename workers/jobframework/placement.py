@@ -14,6 +14,7 @@ from shared.api.resources import Json
 from shared.errors import Problem
 from workers.jobframework.job_workload import JobWorkload
 from workers.jobframework.leaves import Leaves, Selector
+from workers.jobframework.ranks import ranked_by_set
 from workers.jobframework.request import PodId
 from workers.jobframework.topology_requests import asked_by
 
@@ -80,7 +81,8 @@ def on_leaves(
     """Takes new pods of one pod set. `standing` has the node selectors of its other pods."""
     if (leaves := Leaves.of(workload.model.status.admission, pod_set)) is None:
         return dict(pods)
-    ranks = {pod: rank for rank, pod in enumerate(sorted(workload.ranked_by_set.get(pod_set, ())))}
+    ranked = sorted(ranked_by_set(workload).get(pod_set, ()))
+    ranks = {pod: rank for rank, pod in enumerate(ranked)}
     selectors = leaves.assign({pod_id: ranks.get(pod_id) for pod_id in sorted(pods)}, standing)
     if len(selectors) < len(pods):
         raise PlacementConflict(

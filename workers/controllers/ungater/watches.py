@@ -1,6 +1,7 @@
 """What the ungater watches. Its key is a Workload's name, which is all that pods know of it."""
 
-from shared.api.kueue.topology_annotations import POD_SET_LABEL
+from shared.api.kueue.annotations import PODS_ANNOTATION
+from shared.api.kueue.topology_annotations import POD_SET_LABEL, RANKS
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
 from shared.api.resources import POD, Json
@@ -17,8 +18,9 @@ def _trim_workload(workload: Json) -> Json:
     assignments = status.get("admission", {}).get("podSetAssignments", ())
     if not any(each.get("topologyAssignment") for each in assignments):
         return {"metadata": metadata}
+    annotations = pick(workload["metadata"].get("annotations", {}), PODS_ANNOTATION, RANKS)
     return {
-        "metadata": metadata,
+        "metadata": metadata | {"annotations": annotations},
         "workload": metadata["name"],
         "spec": {"podSets": [each | {"template": {}} for each in workload["spec"]["podSets"]]},
         "status": pick(status, "admission", "conditions", "unhealthyNodes", "reclaimablePods"),

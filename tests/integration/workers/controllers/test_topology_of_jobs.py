@@ -179,6 +179,35 @@ def test_a_finished_pods_node_comes_free_while_its_job_goes_on(ns, racks):
     eventually(lambda: assigned_hosts(ns) == [host_of(second)])
 
 
+def test_an_elastic_job_grows_onto_the_nodes_of_its_finished_partition(ns, racks):
+    racks.add("b1-r1-1", "b1-r2-1", cpu=2)
+    job = queued(JOB)
+    partitions = {"totalPartitions": 3, "partitionSize": 2, "minPartitions": 1}
+    partitions["networkTopology"] = {"highestTierName": RACK}
+    job["spec"]["tasks"][0] |= {"replicas": 6, "partitionPolicy": partitions}
+    ns.create(JOB, job)
+
+    for pod in placed(ns, racks, 4):
+        if host_of(pod) == "b1-r1-1":
+            ns.set_pod_status(pod, exited(0))
+
+    hosts = hosts_by("volcano.sh/task-index", placed(ns, racks, 4))
+    assert hosts == ["b1-r2-1", "b1-r2-1", "b1-r1-1", "b1-r1-1"]
+
+
+def test_a_grown_task_stays_in_its_rack_when_its_first_pods_lose_their_node(ns, racks):
+    racks.add("b1-r1-1", cpu=1)
+    ns.create(JOB, queued(JOB, annotations={POD_SET_REQUIRED: RACK}, minAvailable=1))
+    placed(ns, racks, 1)
+    racks.add("b1-r1-2", "b1-r2-1", cpu=1)
+    racks.add("b1-r1-3", cpu=4)
+    placed(ns, racks, 2)
+
+    racks.remove("b1-r1-1")
+
+    assert {rack_of(host_of(pod)) for pod in placed(ns, racks, 2, without=["b1-r1-1"])} == {"b1-r1"}
+
+
 def test_a_gate_is_lifted_if_its_workload_has_no_assignment(ns, racks, team):
     team.submit("plain", queues.pod_set({}))
     metadata = {"labels": {POD_SET_LABEL: "other"}, "annotations": {WORKLOAD_ANNOTATION: "plain"}}

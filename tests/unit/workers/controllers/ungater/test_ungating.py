@@ -1,5 +1,6 @@
 """Which node each gated pod is sent to, and which pods and places are given up."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
@@ -14,10 +15,13 @@ from shared.api.kueue.topology_annotations import (
 )
 from shared.api.kueue.topology_assignment import read_assignment
 from shared.api.kueue.workload import Workload
-from tests.unit.workers.jobframework.test_leaves import on_hosts
+from tests.unit.workers.jobframework.test_leaves import SLICED, after, hosts_of, on_hosts, placed
+from tests.unit.workers.jobframework.test_workloads import request
 from workers.controllers.ungater.decide import decide
 from workers.controllers.ungater.pod_states import Pod, trim_pod
 from workers.controllers.ungater.unused_places import without_unused_places
+from workers.jobframework.decide import Action, reclaimable
+from workers.jobframework.job_workload import JobWorkload
 
 LWS_INDEX = "leaderworkerset.sigs.k8s.io/worker-index"
 
@@ -143,3 +147,39 @@ def test_a_job_that_has_shrunk_keeps_only_the_places_of_its_pods():
     assert without_unused_places(shrunk, [pods[0], gated("y")]) == {}
     assert without_unused_places(shrunk, [pods[0], standing("y", "lost")]) == {}
     assert without_unused_places(workload("aabc", status=status, podSetSliceSize=2), pods) == {}
+
+
+def shrunk_to(before, hosts):
+    """The job keeps the pods in `hosts`, and the ungater gives back what it can."""
+    shrunk = after(Action.SHRINK, before, *hosts)
+    status = shrunk.obj["status"]
+    status["reclaimablePods"] = [{"name": "w", "count": reclaimable(shrunk)["w"]}]
+    pods = [replace(standing(str(index), host), pod_set="w") for index, host in hosts.items()]
+    if smaller := without_unused_places(Workload.read(shrunk.obj), pods):
+        status["admission"]["podSetAssignments"][0]["topologyAssignment"] = smaller["w"]
+    return JobWorkload.read(shrunk.obj)
+
+
+def places_of(admitted):
+    [assignment] = admitted.model.status.admission.pod_set_assignments
+    return "".join(leaf[0] * n for leaf, n in read_assignment(assignment.topology_assignment)[1])
+
+
+def test_a_finished_slice_gives_its_nodes_back_and_the_others_keep_their_ranks():
+    whole = placed("abcdefgh", of=request(templates={"w": SLICED}, sizes={"w": 8}))
+
+    first = shrunk_to(whole, {1: "b", 4: "e", 5: "f", 7: "h"})
+    assert (places_of(first), hosts_of(first, 1, 4, 5, 7)) == ("abefgh", "befh")
+
+    second = shrunk_to(first, {1: "b", 5: "f", 7: "h"})
+    assert (places_of(second), hosts_of(second, 1, 5, 7)) == ("abefgh", "bfh")
+
+    assert hosts_of(after(Action.SHRINK, second, 5, 7), 5, 7) == "fh"
+    third = shrunk_to(second, {5: "f", 7: "h"})
+    assert (places_of(third), hosts_of(third, 5, 7)) == ("efgh", "fh")
+
+
+def test_a_slice_stays_while_a_pod_of_another_stands_on_its_node():
+    whole = placed("abcd", of=request(templates={"w": SLICED}, sizes={"w": 4}))
+
+    assert places_of(shrunk_to(whole, {2: "c", 3: "a"})) == "abcd"
