@@ -50,9 +50,9 @@ def _keys(workload: Json) -> list[Key]:
 ENDED = Watch(f"{NAME}/workloads", WORKLOAD, _trim, _keys)
 
 
-def controller_in(_: Scope) -> Controller:
+def controller_in(scope: Scope) -> Controller:
     """Without a policy it watches nothing."""
-    watches = [ENDED] if settings().kueue.object_retention_policies.to_json() else []
+    watches = [ENDED] if scope.kueue.object_retention_policies.to_json() else []
     return Controller(NAME, WORKLOAD, watches, reconcile)
 
 
