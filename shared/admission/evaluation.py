@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from shared.admission.config import Cause, ClusterQueueInfo, QueueConfig
 from shared.admission.entries import EquivalenceClass, Shape
 from shared.admission.placement.evaluation import Placing, usable_flavors
-from shared.admission.pods import meets, read_template
+from shared.admission.pods import read_template
 from shared.admission.quota import (
     LARGEST_AMOUNT,
     flavor_resource,
@@ -18,7 +18,6 @@ from shared.admission.quota import (
 from shared.admission.quota_request import Counts, GroupRequest, QuotaRequest
 from shared.admission.requests import pod_requests
 from shared.admission.transformations import charged_amounts
-from shared.api.kueue.cluster_queue import LabelSelector
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import PodSetRequest
@@ -120,7 +119,7 @@ def _active_queue(config: QueueConfig, local_queue: str, labels: Labels) -> Clus
     if (selector := queue.spec.namespace_selector) is None:
         message = f"ClusterQueue {queue.name} has no namespaceSelector: set it to {{}} to allow all"
         raise _Inadmissible("Misconfigured", message)
-    if not _selects(selector, labels):
+    if not selector.selects(labels):
         message = f"the namespaceSelector of ClusterQueue {queue.name} leaves out {namespace}"
         raise _Inadmissible("Misconfigured", message)
     return queue
@@ -130,12 +129,6 @@ def leads_nowhere(cluster_queue: str) -> str:
     if not cluster_queue:
         return "names no ClusterQueue"
     return f"leads to ClusterQueue {cluster_queue}, which does not exist"
-
-
-def _selects(selector: LabelSelector, labels: Labels) -> bool:
-    return selector.match_labels.items() <= labels.items() and all(
-        meets(labels, each.key, each.operator, each.values) for each in selector.match_expressions
-    )
 
 
 def _group_requests(
