@@ -2,6 +2,7 @@
 
 import socket
 import threading
+from functools import partial
 from socketserver import ThreadingMixIn
 from typing import Any
 from wsgiref.simple_server import WSGIRequestHandler, WSGIServer
@@ -40,4 +41,6 @@ def serve_in_background(app: WSGIApplication, what: str, port: int) -> None:
         fix = f"change BATCHYARD_{what.upper()}_PORT"
         raise Problem(f"cannot serve {what} on port {port} ({error.strerror}): {fix}") from None
     server.set_app(app)
-    threading.Thread(target=server.serve_forever, name=what, daemon=True).start()
+    # It polls only to notice a shutdown, which nothing asks for.
+    serve = partial(server.serve_forever, poll_interval=3600)
+    threading.Thread(target=serve, name=what, daemon=True).start()

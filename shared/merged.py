@@ -30,7 +30,13 @@ class Merged(Iterator[T]):
         """The next item has come already."""
         return bool(self._entries) and not self._closed
 
-    def peek(self, seconds: float = 0) -> T | Exception | None:
+    def offer(self, item: T) -> None:
+        """Adds an item from outside the streams, unless there is no room. It never waits."""
+        if self._room.acquire(blocking=False):
+            self._entries.append(item)
+            self._arrived.release()
+
+    def peek(self, seconds: float | None = 0) -> T | Exception | None:
         """The next item or error, which stays unread. None if nothing comes within `seconds`."""
         if not self._arrived.acquire(timeout=seconds):
             return None

@@ -56,7 +56,7 @@ class Scripts:
 
     def check_eviction_policy(self) -> bool:
         """Raises MayEvict. Returns False if the server will not say what its policy is."""
-        with _as_problems():
+        with as_problems():
             self._client.ping()
             try:
                 policy = self._client.info("memory").get("maxmemory_policy")
@@ -81,7 +81,7 @@ class Scripts:
     def run(self, script: str, /, **arguments: Any) -> Any:
         if self._clock:
             arguments["now"] = self._clock()
-        with _as_problems():
+        with as_problems():
             channel = self._channel
             reply = self._evaluate(script, arguments, channel)
             if reply == "not-subscribed":
@@ -131,7 +131,7 @@ class Scripts:
 
 
 @contextmanager
-def _as_problems() -> Iterator[None]:
+def as_problems() -> Iterator[None]:
     try:
         yield
     except redis.AuthenticationError:

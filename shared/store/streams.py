@@ -38,8 +38,8 @@ class StreamLease:
     def __init__(self, scripts: Scripts, stream: str, token: str, resume: str) -> None:
         self._scripts = scripts
         self._stream = stream
-        self._token = token
-        self._resume = resume
+        self.token = token
+        self.resume = resume
 
     @classmethod
     def acquire(cls, scripts: Scripts, stream: str) -> Self | None:
@@ -63,11 +63,11 @@ class StreamLease:
     @property
     def version(self) -> str | None:
         """The resourceVersion to watch from, or None if a list must come first."""
-        return None if self._resume.startswith((_LISTING, ABSENT)) else self._resume or None
+        return None if self.resume.startswith((_LISTING, ABSENT)) else self.resume or None
 
     @property
     def is_absent(self) -> bool:
-        return self._resume == ABSENT
+        return self.resume == ABSENT
 
     def post(self, updates: Sequence[CacheUpdate], version: str) -> list[WakeUp]:
         return self._post(updates, version)
@@ -80,10 +80,10 @@ class StreamLease:
         self._post([], version, ends_list=True)
 
     def renew(self) -> None:
-        self._post([], self._resume)
+        self._post([], self.resume)
 
     def release(self) -> None:
-        self._scripts.run("release_stream", stream=self._stream, token=self._token)
+        self._scripts.run("release_stream", stream=self._stream, token=self.token)
 
     def cached_names(self) -> Iterator[str]:
         return scan_names(self._scripts, self._stream)
@@ -98,15 +98,27 @@ class StreamLease:
         wake_ups = self._scripts.run_and_wake(
             "post",
             stream=self._stream,
-            token=self._token,
+            token=self.token,
             seconds=STREAM_LEASE_SECONDS,
-            replaces=self._resume,
+            replaces=self.resume,
             resume=resume,
             ends_list=ends_list,
             updates=[_encode(update) for update in updates],
         )
-        self._resume = resume
+        self.resume = resume
         return wake_ups
+
+
+def renew_streams(
+    scripts: Scripts, streams: Sequence[str], tokens: dict[str, str]
+) -> tuple[dict[str, str], dict[str, str]]:
+    """Renews the leases of `tokens`. Returns the streams' live tokens, and all resume points."""
+    reply = scripts.run(
+        "renew_streams", streams=streams, tokens=tokens, seconds=STREAM_LEASE_SECONDS
+    )
+    # Lua has one empty table, which a server may encode as a list.
+    holders, points = map(dict, orjson.loads(reply))
+    return holders, points
 
 
 def _encode(update: CacheUpdate) -> Json:

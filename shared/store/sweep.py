@@ -1,7 +1,7 @@
 """Wakes keys for alarms, expired leases and lost wake-ups. Many processes may do so at once."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from shared.store.keys import AHEAD_OF_ALL, WakeUp, backlog_of
 from shared.store.leases import FAILING_AFTER
@@ -9,6 +9,19 @@ from shared.store.scripts import Scripts
 
 PUBLISH_GRACE_SECONDS = 2
 CRASH_PAUSE_SECONDS = 30
+
+
+class Due(NamedTuple):
+    """The seconds until each has something to do. They are infinite if nothing is in sight."""
+
+    timer: float
+    tick: float
+    sweep: float
+
+
+def read_due(scripts: Scripts, controllers: Sequence[str] = ()) -> Due:
+    seconds = scripts.run("read_due", controllers=controllers, grace=PUBLISH_GRACE_SECONDS)
+    return Due(*map(float, seconds))
 
 
 def wake_due_keys(scripts: Scripts, clock: Literal["timer", "tick"]) -> list[WakeUp]:

@@ -17,16 +17,17 @@ from shared.kube.client import Kube
 from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp, backlog_of
 from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
-from shared.store.sweep import wake_due_keys
+from shared.store.sweep import read_due, wake_due_keys
 from tests.simulation.clock import Process
 from workers.controllers.ray_job import dashboard_calls
 from workers.runtime.runner import Runner
-from workers.watch.process import sweep
+from workers.watch.quiet_streams import QuietStreams
 from workers.watch.stream import serve_stream
+from workers.watch.sweeper import sweep
 
 # Longer than in production, since idle calls are most of a simulation's cost. A pause lasts between
-# half and one and a half times as long, except in a stream, which must renew its lease in time.
-_STREAM_PAUSE_SECONDS = 1.5
+# half and one and a half times as long.
+_RENEWAL_SECONDS = 1.5
 _STANDBY_SECONDS = 4
 _SWEEP_SECONDS = 3
 _TIMER_SECONDS = 1.5
@@ -110,11 +111,13 @@ class Processes:
             spawn(self._repeat, 1, partial(self._ring, "tick"))
         else:
             spawn(self._repeat, _TIMER_SECONDS, partial(self._ring, "timer"))
-            spawn(self._repeat, _SWEEP_SECONDS, lambda: self._publish(sweep(self._scripts)))
+            spawn(self._repeat, _SWEEP_SECONDS, self._sweep)
+            quiet = QuietStreams(self._scripts)
+            spawn(self._repeat, _RENEWAL_SECONDS, quiet.check)
+            given = (self._scripts, self._kube, self._publish, Event(), quiet, Heartbeat())
             for controller in self._controllers.values():
                 for watch in controller.watches:
-                    given = (watch, self._scripts, self._kube, self._publish, Event(), Heartbeat())
-                    spawn(self._repeat, _STANDBY_SECONDS, partial(serve_stream, *given))
+                    spawn(self._repeat, _STANDBY_SECONDS, partial(serve_stream, watch, *given))
 
     @contextmanager
     def real_threads_replaced(self):
@@ -128,7 +131,7 @@ class Processes:
             ),
             "workers.watch.stream.in_batches": self._with_pauses,
             "workers.watch.namespaces.require_our_crd": lambda *_: None,
-            "workers.watch.process.CONTROLLERS": self._controllers,
+            "workers.watch.sweeper.CONTROLLERS": self._controllers,
             "shared.kube.listwatch.time": self._clock,
         }
         with ExitStack() as stack:
@@ -167,7 +170,12 @@ class Processes:
                 self._clock.send("wake-up")
 
     def _ring(self, alarm):
-        self._publish(wake_due_keys(self._scripts, alarm))
+        if getattr(read_due(self._scripts), alarm) <= 0:
+            self._publish(wake_due_keys(self._scripts, alarm))
+
+    def _sweep(self):
+        if read_due(self._scripts, list(self._controllers)).sweep <= 0:
+            self._publish(sweep(self._scripts))
 
     def _repeat(self, pause, step):
         while True:
@@ -196,7 +204,7 @@ class Processes:
 
         return self._beside(partial(self._repeat, 1.5, renew), after=1.5)
 
-    def _with_pauses(self, updates):
+    def _with_pauses(self, updates, waiting):
         handed, signal = deque(), object()
 
         def read():
@@ -210,7 +218,10 @@ class Processes:
 
         with self._beside(read):
             while True:
-                if not handed and not self._clock.wait(signal, _STREAM_PAUSE_SECONDS):
+                if not handed:
+                    with waiting(partial(self._clock.send, signal)):
+                        self._clock.wait(signal, 3600)
+                if not handed:
                     yield None
                 elif isinstance(handed[0], Problem):
                     raise handed[0]

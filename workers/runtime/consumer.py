@@ -23,7 +23,7 @@ from shared.store.scripts import Scripts
 
 HEARTBEAT = Heartbeat()
 
-_PROBE_SECONDS = 2
+_PROBE_SECONDS = 5
 _PROBE_LIFE_SECONDS = 60
 _LONGEST_RECONNECT_SECONDS = 2
 _EVENT_DELAY_SECONDS = 0.25
@@ -69,7 +69,8 @@ class WorkerConsumer(Consumer):  # type: ignore[misc]
         self._announce()
         self._announcing = self.timer.call_repeatedly(ANNOUNCE_SECONDS, self._announce)
         if settings().health_port:
-            self._probing = self.timer.call_repeatedly(_PROBE_SECONDS, self._probe)
+            seconds = min(_PROBE_SECONDS, settings().health_stall_seconds / 3)
+            self._probing = self.timer.call_repeatedly(seconds, self._probe)
 
     def on_send_event_buffered(self) -> None:
         """Batches Flower's events, which Celery would publish one by one between turns."""

@@ -10,6 +10,9 @@ from shared.api.resources import Json
 from shared.store.keys import Key
 from workers.runtime.controller import Watch
 
+TOPOLOGY_STREAMS = (f"{QUOTA.name}/{TOPOLOGY.plural}", f"{QUOTA.name}/{RESOURCE_FLAVOR.plural}")
+"""All that `has_topology` reads."""
+
 
 @dataclass(frozen=True)
 class TopologyWatch(Watch):
@@ -21,6 +24,7 @@ class TopologyWatch(Watch):
 
 def has_topology(cached: Callable[[str], list[Json]]) -> bool:
     """Does some flavor name a Topology that exists? It reads admission's cache."""
-    names = {each["metadata"]["name"] for each in cached(f"{QUOTA.name}/{TOPOLOGY.plural}")}
-    flavors = cached(f"{QUOTA.name}/{RESOURCE_FLAVOR.plural}") if names else []
+    of_topologies, of_flavors = TOPOLOGY_STREAMS
+    names = {each["metadata"]["name"] for each in cached(of_topologies)}
+    flavors = cached(of_flavors) if names else []
     return any(each.get("spec", {}).get("topologyName") in names for each in flavors)

@@ -1,34 +1,37 @@
-"""Reads a list-watch in a thread, so that its stream's lease is renewed while nothing arrives."""
+"""Reads a list-watch in a thread, so that its stream can be interrupted while nothing arrives."""
 
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import AbstractContextManager, closing
+from functools import partial
 
 from shared.kube.listwatch import Changes, ListPage, Update
 from shared.merged import Merged
 
-_PAUSE_SECONDS = 0.5
 _BATCH_SECONDS = 0.02
 _MAX_EVENTS = 200
 
+Waiting = Callable[[Callable[[], None]], AbstractContextManager[None]]
+"""Surrounds each wait for an update. It is given a function that ends the wait."""
 
-def in_batches(updates: Iterator[Update]) -> Generator[Update | None, None, None]:
-    """Yields None whenever a pause passes with no update.
+
+def in_batches(updates: Iterator[Update], waiting: Waiting) -> Generator[Update | None, None, None]:
+    """Yields None whenever `waiting` ends a wait.
 
     The first change after a pause comes at once. Those that follow closely are merged into one
     update, since a post and a turn cost much the same for one change as for a hundred.
     """
-    with closing(Merged[Update]([], capacity=4 * _MAX_EVENTS)) as arrivals:
+    with closing(Merged[Update | None]([], capacity=4 * _MAX_EVENTS)) as arrivals:
         arrivals.add(_one_page_at_a_time(updates, arrivals))
         while True:
-            while arrivals.peek(_PAUSE_SECONDS) is None:
-                yield None
+            with waiting(partial(arrivals.offer, None)):
+                arrivals.peek(seconds=None)
             next_batch_at = time.monotonic() + _BATCH_SECONDS
             yield _take_batch(arrivals)
             time.sleep(max(0.0, next_batch_at - time.monotonic()))
 
 
-def _take_batch(arrivals: Merged[Update]) -> Update:
+def _take_batch(arrivals: Merged[Update | None]) -> Update | None:
     batch = next(arrivals)
     while isinstance(batch, Changes) and len(batch.events) < _MAX_EVENTS:
         if not isinstance(later := arrivals.peek(), Changes):
@@ -38,7 +41,9 @@ def _take_batch(arrivals: Merged[Update]) -> Update:
     return batch
 
 
-def _one_page_at_a_time(updates: Iterator[Update], arrivals: Merged[Update]) -> Iterator[Update]:
+def _one_page_at_a_time(
+    updates: Iterator[Update], arrivals: Merged[Update | None]
+) -> Iterator[Update]:
     """A page is large, so the next is not read until this one has been taken."""
     for update in updates:
         yield update

@@ -10,14 +10,16 @@ from shared.kube.client import Kube
 from shared.kube.discovery import Discovery, is_served
 from shared.kube.errors import NotFound
 from shared.store.keys import WakeUp
+from shared.store.peek import resume_point
 from shared.store.scripts import DataLost, LeaseLost, Scripts
-from shared.store.streams import StreamLease
+from shared.store.streams import ABSENT, StreamLease
 from workers.runtime.controller import Watch
 from workers.watch.cache_writer import CacheWriter
-from workers.watch.stream import serve_stream
+from workers.watch.quiet_streams import QuietStreams, Wait
+from workers.watch.stream import serve_stream, standing_by
 
 _ABSENT_SECONDS = 8
-"""Less than the silence after which a process counts as unready."""
+"""How often an absent kind is looked for in the answer of discovery."""
 
 
 def serve_optional_stream(
@@ -27,16 +29,20 @@ def serve_optional_stream(
     kube: Kube,
     publish: Callable[[Sequence[WakeUp]], None],
     stopping: threading.Event,
+    quiet: QuietStreams,
     heartbeat: Heartbeat,
-) -> None:
-    """Call it again when it returns."""
+) -> Wait | None:
+    """As `serve_stream`."""
     if discovery.was_served(watch.resource):
         with suppress(NotFound):
-            serve_stream(watch, scripts, kube, publish, stopping, heartbeat)
-            return
-    if _cache_as_absent(watch, scripts, kube, publish):
-        heartbeat.beat()
-        stopping.wait(_ABSENT_SECONDS)
+            return serve_stream(watch, scripts, kube, publish, stopping, quiet, heartbeat)
+    if resume_point(scripts, watch.stream) == ABSENT or _cache_as_absent(
+        watch, scripts, kube, publish
+    ):
+        return Wait(
+            watch, lambda state: state.resume != ABSENT, heartbeat.beat, seconds=_ABSENT_SECONDS
+        )
+    return standing_by(watch, heartbeat)
 
 
 def _cache_as_absent(

@@ -21,8 +21,8 @@ from workers.runtime.topologies import TopologyWatch, has_topology
 from workers.watch.batcher import in_batches
 from workers.watch.cache_writer import CacheWriter
 from workers.watch.namespaces import updates_in_scope
+from workers.watch.quiet_streams import QuietStreams, StreamState, Wait
 
-_PAUSES_PER_RENEWAL = 3
 _UPDATES_PER_CHECK = 8
 
 
@@ -32,33 +32,33 @@ def serve_stream(
     kube: Kube,
     publish: Callable[[Sequence[WakeUp]], None],
     stopping: threading.Event,
+    quiet: QuietStreams,
     heartbeat: Heartbeat,
-) -> None:
-    """Returns when another process has the stream, or it must start over. Call it again."""
+) -> Wait | None:
+    """Call it again when it returns. If it has nothing to do, it says what to wait for first."""
     is_needed = _is_needed(watch, scripts)
     if not is_needed and resume_point(scripts, watch.stream) == ABSENT:
-        heartbeat.beat()
-        return
+        return Wait(watch, lambda state: state.is_needed or state.resume != ABSENT, heartbeat.beat)
     lease = StreamLease.acquire(scripts, watch.stream)
     if lease is None:
-        return
+        return standing_by(watch, heartbeat)
     log.debug("took a stream", stream=watch.stream)
-    writer, quiet_pauses = CacheWriter(watch, lease, kube), 0
+    writer, wait = CacheWriter(watch, lease, kube), holding(watch, lease, heartbeat)
     try:
         if not is_needed:
             publish(writer.post_as_absent())
-            return
+            return None
+        arriving = updates_in_scope(watch, kube, lease.version)
         with (
             _absent_if_forbidden(watch, writer, publish),
-            closing(in_batches(updates_in_scope(watch, kube, lease.version))) as updates,
+            closing(in_batches(arriving, partial(quiet.waiting, wait))) as updates,
         ):
             for update in _while_wanted(updates, watch, scripts, stopping):
-                quiet_pauses = quiet_pauses + 1 if update is None else 0
-                if update is not None:
+                if update is None:
+                    lease.renew()  # It raises if the lease or the data has been lost.
+                else:
                     publish(writer.post(update))
-                elif quiet_pauses % _PAUSES_PER_RENEWAL == 0:
-                    lease.renew()  # It also finds data loss on a stream that is quiet.
-                heartbeat.beat("" if lease.version else "listing")
+                wait.beat()
                 if isinstance(update, ListEnded):
                     log.info("listed", stream=watch.stream)
     except LeaseLost:
@@ -68,6 +68,20 @@ def serve_stream(
     finally:
         with suppress(Problem):
             lease.release()
+    return None
+
+
+def standing_by(watch: Watch, heartbeat: Heartbeat) -> Wait:
+    return Wait(watch, lambda state: state.holder is None, heartbeat.beat)
+
+
+def holding(watch: Watch, lease: StreamLease, heartbeat: Heartbeat) -> Wait:
+    return Wait(
+        watch,
+        until=lambda state: state != StreamState(lease.token, lease.resume, is_needed=True),
+        beat=lambda: heartbeat.beat("" if lease.version else "listing"),
+        token=lease.token,
+    )
 
 
 @contextmanager
@@ -87,7 +101,7 @@ def _while_wanted(
     updates: Iterable[Update | None], watch: Watch, scripts: Scripts, stopping: threading.Event
 ) -> Iterator[Update | None]:
     for number, update in enumerate(updates, 1):
-        is_checked = number % _UPDATES_PER_CHECK == 0
+        is_checked = update is None or number % _UPDATES_PER_CHECK == 0
         if stopping.is_set() or (is_checked and not _is_needed(watch, scripts)):
             return
         yield update

@@ -50,5 +50,10 @@ for _, clock in ipairs({'timer', 'tick', 'overdue'}) do
   end
 end
 
+-- Watch processes sleep until the first timer that they know of, or until they next look.
+if args.timer and args.timer < now + args.look_ahead then
+  if redis.call('ZRANK', alarms('timer'), key) == 0 then redis.pcall('PUBLISH', TIMER_NOTICES, '') end
+end
+
 if args.again or redis.call('ZCOUNT', mailbox(key), '(' .. read, '+inf') > 0 then wake(key) end
 return wake_ups()

@@ -21,6 +21,7 @@ local TOTALS = at('totals')        -- hash: a metric's series -> what all proces
 local ALIVE = at('alive')          -- sorted set: a worker or beat -> deadline
 local REQUESTS_PAID = at('requests-paid')  -- until when the rate limit is used up
 local DELIVERED = at('delivered')  -- hash: controller -> the latest wake-up that reached a worker
+local TIMER_NOTICES = at('timer-notices')  -- channel: a timer has been set that is due soon
 
 local function holder(stream) return at('holder', stream) end    -- hash: token, deadline
 local function objects(stream) return at('objects', stream) end  -- hash: name -> object

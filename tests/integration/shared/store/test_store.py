@@ -1,5 +1,8 @@
 """The Lua scripts, on a real Redis and a clock that the test moves."""
 
+import time
+from math import inf
+
 import pytest
 import redis
 
@@ -11,6 +14,7 @@ from shared.store.metrics import flush_counts, read_totals
 from shared.store.rate_limit import seconds_until_slot
 from shared.store.scripts import PREFIX, DataLost, LeaseLost, Scripts
 from shared.store.streams import STREAM_LEASE_SECONDS, CacheUpdate, StreamLease
+from shared.store.timer_notices import TimerNotices
 from tests.support.redis_scan import mentions
 
 A, B = Key("c", "ns", "a", "uid-a"), Key("c", "ns", "b", "uid-b")
@@ -334,3 +338,26 @@ def test_counts_add_up_once_and_outlast_an_outage(store, tmp_path):
     flush_counts(store.scripts)
 
     assert read_totals(store.scripts)[TURNS.name] == {("c", "handled"): 3}
+
+
+def test_the_time_until_something_is_due_follows_alarms_leases_and_wake_ups(store):
+    assert sweep.read_due(store.scripts, ["c"]) == (inf, inf, inf)
+    (wake_up,) = store.put("a", A)
+    assert sweep.read_due(store.scripts, ["c"]).sweep == GRACE
+    lease = store.acquire(wake_up)
+    assert sweep.read_due(store.scripts, ["c"]).sweep == KEY_LEASE_SECONDS
+
+    lease.commit(timer=store.now + 3, tick=store.now - 1)
+
+    assert sweep.read_due(store.scripts, ["c"]) == (3, -1, inf)
+
+
+def test_a_timer_that_is_due_soon_ends_the_wait_of_a_watch_process(store):
+    notices = TimerNotices(store.client)
+    notices.wait(30)  # The subscription's own confirmation ends it.
+
+    store.turn("a", A).commit(timer=store.now + 0.25)
+
+    started = time.monotonic()
+    notices.wait(30)
+    assert time.monotonic() - started < 30

@@ -23,6 +23,7 @@ from tests.support.racks import BLOCK, POOL, RACK, Racks
 from tests.support.waiting import eventually
 from workers.controllers.admission.watches import NODE_WATCHES
 from workers.watch import stream
+from workers.watch.quiet_streams import QuietStreams
 
 pytestmark = pytest.mark.usefixtures("running")
 
@@ -90,6 +91,8 @@ def test_a_watcher_without_the_right_to_list_nodes_holds_up_no_key(
     as_a_worker = Kube.connect(str(plane.accounts["worker"]))
 
     with pytest.raises(ApiError, match="forbidden"):
-        stream.serve_stream(watch, scripts, as_a_worker, lambda _: None, Event(), Heartbeat())
+        stream.serve_stream(
+            watch, scripts, as_a_worker, lambda _: None, Event(), QuietStreams(scripts), Heartbeat()
+        )
 
     assert resume_point(scripts, watch.stream) == ABSENT
