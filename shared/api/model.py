@@ -21,11 +21,15 @@ class CelRule:
     expression: str
     message: str
     field_path: str | None = None
+    message_expression: str | None = None
+    """CEL for a more exact message. It runs only when the rule has failed."""
 
     def add_to(self, schema: Json) -> None:
         rule = {"rule": " ".join(self.expression.split()), "message": self.message}
         if self.field_path:
             rule["fieldPath"] = self.field_path
+        if self.message_expression:
+            rule["messageExpression"] = self.message_expression
         schema.setdefault("x-kubernetes-validations", []).append(rule)
 
     def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Json:
@@ -35,11 +39,12 @@ class CelRule:
 
 
 def unchanged(field: str, new: str = "self", old: str = "oldSelf") -> str:
-    """CEL for an optional field being the same after an update."""
-    return (
-        f"has({new}.{field}) == has({old}.{field})"
-        f" && (!has({new}.{field}) || {new}.{field} == {old}.{field})"
-    )
+    """CEL for an optional field being the same after an update.
+
+    The API server runs every rule on each status write too, and pays for each field that it reads.
+    """
+    new, old = f"{new}.{field}", f"{old}.{field}"
+    return f"(has({new}) ? has({old}) && {new} == {old} : !has({old}))"
 
 
 def immutable(*fields: str) -> list[CelRule]:

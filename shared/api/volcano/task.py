@@ -109,6 +109,15 @@ _IMMUTABLE = (
     "partitionPolicy",
 )
 
+
+def _all_keep(*fields: str) -> str:
+    return f"self.all(i, t, {' && '.join(unchanged(each, 't', 'oldSelf[i]') for each in fields)})"
+
+
+def _cannot_change(field: str) -> str:
+    return f"a task's {field} cannot be changed: only its replicas and minAvailable can"
+
+
 Tasks = Annotated[
     list[Task],
     Field(min_length=1, max_length=MAX_TASKS),
@@ -128,11 +137,13 @@ Tasks = Annotated[
         f"the replicas add up to more than {MAX_PODS}: split the job",
     ),
     CelRule("size(self) == size(oldSelf)", "tasks cannot be added or removed"),
-    *(
-        CelRule(
-            f"size(self) != size(oldSelf) || self.all(i, t, {unchanged(field, 't', 'oldSelf[i]')})",
-            f"a task's {field} cannot be changed: only its replicas and minAvailable can",
+    # One rule stands for all the fields, so that a status write costs only the first comparison.
+    CelRule(
+        f"self == oldSelf || size(self) != size(oldSelf) || {_all_keep(*_IMMUTABLE)}",
+        _cannot_change("other fields"),
+        message_expression="".join(
+            f'!{_all_keep(field)} ? "{_cannot_change(field)}" : ' for field in _IMMUTABLE
         )
-        for field in _IMMUTABLE
+        + "''",
     ),
 ]

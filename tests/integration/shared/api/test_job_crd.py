@@ -86,6 +86,12 @@ def test_defaults_are_filled_in(ns):
         ({"tasks": [task(), task("more")]}, "cannot be added"),
         ({"tasks": [task("renamed")]}, "name cannot be changed"),
         ({"tasks": [task(pod={"hostNetwork": True})]}, "template cannot be changed"),
+        ({"tasks": [task(maxRetry=9)]}, "maxRetry cannot be changed"),
+        ({"tasks": [task(policies=[BOTH])]}, "policies cannot be changed"),
+        ({"tasks": [task(dependsOn={"name": []})]}, "dependsOn cannot be changed"),
+        ({"tasks": [task(topologyPolicy="none")]}, "topologyPolicy cannot be changed"),
+        ({"tasks": [task("")]}, "name cannot be changed"),
+        ({"tasks": [{"template": task()["template"]}]}, "name cannot be changed"),
     ],
 )
 def test_only_sizes_and_priority_can_be_changed(ns, change, complaint):
