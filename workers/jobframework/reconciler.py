@@ -18,7 +18,7 @@ from shared.api.managed import DEFAULT_QUEUE
 from shared.api.objects import controller_of, is_being_deleted
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import Json, Resource
-from workers.jobframework import namespaces
+from workers.jobframework import namespaces, pacing
 from workers.jobframework.events import queue_events
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import PodId, QuotaRequest
@@ -94,6 +94,7 @@ def controller_of_kinds(kinds: Sequence[JobKind]) -> Controller:
 
 
 def _reconcile(kind: JobKind, watch: Watch, ctx: ReconcileContext) -> Result:
+    pacing.postpone_if_paced(ctx, kind.watches[1:])
     obj, resource = ctx.cached_object(kind.watches[0]), kind.watches[0].resource
     workloads, pods = WorkloadManager(ctx, watch, resource), LivePods(ctx, resource, kind.list_pods)
 
@@ -111,8 +112,9 @@ def _reconcile(kind: JobKind, watch: Watch, ctx: ReconcileContext) -> Result:
         pods.check_stuck(bool(workloads.recheck_at) or "foregroundDeletion" in finalizers)
         result = Result(ctx.deletion_summary(kind.watches[0]))
     times = (result.timer, workloads.recheck_at, pods.check_at)
-    timer = min(filter(None, times), default=None)
-    return replace(result, memo=result.memo | pods.saved, timer=timer)
+    result = replace(result, timer=min(filter(None, times), default=None))
+    paced = pacing.pace(ctx, kind.watches[1:], result)
+    return replace(result, memo=result.memo | pods.saved | paced)
 
 
 def _reconcile_job(

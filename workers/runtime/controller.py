@@ -76,6 +76,13 @@ class Outdated(Exception):
     """The cache is behind the API server. The turn keeps its mail, and is retried."""
 
 
+class Postponed(Exception):
+    """The turn has done nothing. It keeps its mail until `until`, or until more mail comes."""
+
+    def __init__(self, until: float) -> None:
+        self.until = until
+
+
 class ReconcileContext:
     """What a controller may read and do during one turn."""
 
@@ -93,9 +100,13 @@ class ReconcileContext:
         self.status_writes: list[tuple[Json, Json]] = []
         """Each status before and after."""
         self.events_sent: list[Event] = []
+        self.members_read: dict[str, int] = {}
+        """By stream, how many objects the key had."""
 
     def members(self, watch: Watch) -> Members:
-        return self._lease.members(watch.stream)
+        members = self._lease.members(watch.stream)
+        self.members_read[watch.stream] = len(members.present)
+        return members
 
     def look_up(self, watch: Watch, names: Sequence[str]) -> dict[str, Json]:
         """Cached objects by `namespace/name`, whichever keys they belong to."""

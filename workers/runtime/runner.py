@@ -23,14 +23,14 @@ from shared.store.keys import Key, WakeUp
 from shared.store.leases import FAILING_AFTER, KEY_LEASE_SECONDS, KeyLease, deliver_reply
 from shared.store.scripts import LeaseLost, Scripts
 from workers.runtime.background import in_background
-from workers.runtime.controller import Controller, Outdated, ReconcileContext
+from workers.runtime.controller import Controller, Outdated, Postponed, ReconcileContext
 from workers.runtime.summary import describe_changes, join_parts
 
 _OUTDATED_RETRY_SECONDS = 2
 
 
 class TurnReport(NamedTuple):
-    result: Literal["handled", "outdated", "failed", "lease_lost", "skipped"]
+    result: Literal["handled", "outdated", "postponed", "failed", "lease_lost", "skipped"]
     summary: str
     """What happened, for Flower. It is empty if nothing did."""
     wake_ups: Sequence[WakeUp] = ()
@@ -69,6 +69,10 @@ class Runner:
             result = controller.reconcile(ctx)
         except LeaseLost:
             raise
+        except Postponed as postponed:
+            _trace(lease, handled=False)
+            wake_ups = lease.requeue(retry_at=postponed.until, failed=False)
+            return TurnReport("postponed", "", wake_ups)
         except Outdated:
             _trace(lease, handled=False)
             wake_ups = lease.requeue(retry_at=ctx.now + _OUTDATED_RETRY_SECONDS, failed=False)

@@ -101,9 +101,11 @@ end
 -- One stream as a key sees it, in two JSON arrays: the objects that it has, and the last states of
 -- those that it lost.
 local function read_members(key, stream, last_states)
-  local present, departed, cache = {}, {}, objects(stream)
-  for i, name in ipairs(redis.call('SMEMBERS', members(key, stream))) do
-    present[i] = redis.call('HGET', cache, name)
+  local present, departed, names = {}, {}, redis.call('SMEMBERS', members(key, stream))
+  for first = 1, #names, 1000 do  -- Lua cannot unpack many thousands at once.
+    local last = math.min(first + 999, #names)
+    local found = redis.call('HMGET', objects(stream), unpack(names, first, last))
+    table.insert(present, table.concat(found, ','))
   end
   for i = 1, #last_states, 2 do
     if string.match(last_states[i], '^%S+') == stream then

@@ -34,9 +34,8 @@ _RETRY_SECONDS = 10
 
 def reconcile(ctx: ReconcileContext) -> Result:
     if ctx.key.namespace:
-        for workload in ctx.members(WORKLOADS).present:
-            write_pod_group(ctx, workload)
-        return Result()
+        workloads = ctx.members(WORKLOADS).present
+        return Result(memo=write_pod_group(ctx, workloads[0]) if workloads else {})
     obj = next(iter(ctx.members(QUEUES).present), None)
     if obj is None or is_being_deleted(obj):
         return Result(ctx.deletion_summary(QUEUES))

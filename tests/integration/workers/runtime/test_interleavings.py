@@ -7,6 +7,7 @@ from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from shared.store.streams import CacheUpdate
+from shared.store.sweep import wake_due_keys
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited, running
 from tests.support.redis_scan import mentions
@@ -14,6 +15,7 @@ from tests.support.stepping import Stepper
 from tests.support.waiting import eventually
 from workers.controllers.volcano_job.controller import JOBS
 from workers.controllers.volcano_job.watches import JOB_WATCH, POD_WATCH
+from workers.jobframework import pacing
 
 
 @pytest.fixture
@@ -129,3 +131,34 @@ def test_a_pod_that_exited_cleanly_on_eviction_while_no_worker_ran_was_evicted(n
     stepper.run_turns()
 
     assert ns.get(JOB, "train")["status"]["state"]["reason"] == "PodEvicted"
+
+
+@pytest.fixture
+def two_pods_are_many(monkeypatch):
+    monkeypatch.setattr(pacing, "_LARGE_JOB_PODS", 2)
+    monkeypatch.setattr(pacing, "_SECONDS_PER_POD", 600)
+    monkeypatch.setattr(pacing, "_LONGEST_SECONDS", 600)
+
+
+def test_a_large_job_gathers_its_pods_changes_and_loses_none(ns, stepper, two_pods_are_many):
+    _, pods = start(ns, stepper, job(task(replicas=2)))
+    for pod in pods.values():
+        ns.set_pod_status(pod, exited(0))
+        ns.kube.delete(POD, pod)
+        stepper.deliver(POD_WATCH, "DELETED", pod)
+        assert stepper.run_turns() == ["postponed"]
+
+    stepper.skip(600)
+    stepper.wake_ups += wake_due_keys(stepper.scripts, "timer")
+    stepper.run_turns()
+
+    assert ns.get(JOB, "train")["status"]["state"]["phase"] == "Completed"
+
+
+def test_the_deletion_of_a_large_job_is_not_postponed(ns, stepper, two_pods_are_many):
+    created, _ = start(ns, stepper, job(task(replicas=2)))
+
+    ns.kube.delete(JOB, created)
+    stepper.deliver(JOB_WATCH, "DELETED", created)
+
+    assert stepper.run_turns() == ["Deleted"]
