@@ -6,7 +6,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import admission, contention, crowds, placement, plot, pods, report, scale, schedules
+from bench import admission, contention, crowds, idle, placement, plot, pods, report, scale, schedules
 from bench.rig import start_rig
 
 MEASURES = {
@@ -32,6 +32,7 @@ MEASURES = {
     "neighbours": scale.neighbours,
     "requests": scale.requests_per_job,
     "memory": scale.memory,
+    "idle": idle.idle_cpu,
 }
 # A new control plane is quicker than deleting the thousands of objects that these leave.
 _LITTERING = {
