@@ -3,8 +3,11 @@
 local scope = redis.call('GET', SCOPE) or ''
 local unheld, unlisted, processes = {}, {}, {}
 
+local any_is_held = false
 for _, stream in ipairs(args.streams) do
-  if tonumber(redis.call('HGET', holder(stream), 'deadline') or 0) <= now then
+  if tonumber(redis.call('HGET', holder(stream), 'deadline') or 0) > now then
+    any_is_held = true
+  elseif redis.call('HGET', RESUME, stream) ~= 'absent' then  -- Nobody holds one that is not needed.
     table.insert(unheld, stream)
   end
   if not all_synced({stream}) then table.insert(unlisted, stream) end
@@ -15,4 +18,4 @@ for _, entry in ipairs(redis.call('ZRANGEBYSCORE', ALIVE, '(' .. stamp(now), '+i
   table.insert(processes, {fields[2] == redis.sha1hex(scope) and 1 or 0, unpack(fields, 3)})
 end
 
-return {scope, unheld, unlisted, processes}
+return {scope, any_is_held and unheld or args.streams, unlisted, processes}

@@ -7,8 +7,9 @@ import pytest
 
 from shared.errors import Unreachable
 from shared.health import Heartbeat
+from shared.store.presence import read_presence
 from shared.store.scripts import Scripts
-from shared.store.streams import STREAM_LEASE_SECONDS, CacheUpdate, StreamLease
+from shared.store.streams import ABSENT, STREAM_LEASE_SECONDS, CacheUpdate, StreamLease
 from workers.controllers.ungater.controller import UNGATER
 from workers.runtime.namespaces import NAMESPACES
 from workers.runtime.topologies import TOPOLOGY_STREAMS
@@ -89,6 +90,18 @@ def test_a_stream_of_placement_wakes_when_a_flavor_gets_a_topology(watcher):
     assert not watcher.check()
     flavors.post([CacheUpdate("racks", racks | {"spec": {"topologyName": "racks"}})], "2")
     assert watcher.check() == {watch.stream}
+
+
+def test_doctor_misses_no_holder_of_a_stream_that_is_not_needed(watcher):
+    watcher.hold("held")
+    unneeded = StreamLease.acquire(watcher.scripts, "unneeded")
+    unneeded.end_list(ABSENT)
+    unneeded.release()
+    streams = ["held", "unneeded", "forgotten"]
+
+    assert read_presence(watcher.scripts, streams).unheld == ["forgotten"]
+    watcher.now += STREAM_LEASE_SECONDS
+    assert read_presence(watcher.scripts, streams).unheld == streams
 
 
 def test_every_stream_wakes_when_redis_cannot_be_reached(watcher, monkeypatch):
