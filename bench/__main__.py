@@ -6,7 +6,18 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from bench import admission, contention, crowds, idle, placement, plot, pods, report, scale, schedules
+from bench import (
+    admission,
+    contention,
+    crowds,
+    idle,
+    placement,
+    plot,
+    pods,
+    report,
+    scale,
+    schedules,
+)
 from bench.rig import start_rig
 
 MEASURES = {

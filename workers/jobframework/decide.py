@@ -6,7 +6,6 @@ from enum import Enum, auto
 
 from shared.api.kueue.workload import PodSet
 from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PODS_READY
-from shared.api.resources import Json
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework import elastic
 from workers.jobframework.job_workload import JobWorkload, pods_of
@@ -217,16 +216,16 @@ def _is_obsolete(workload: JobWorkload, request: QuotaRequest) -> bool:
 
 
 def _matches(workload: JobWorkload, request: QuotaRequest) -> bool:
-    def is_alike(group: str, template: Json) -> bool:
+    def is_alike(group: str, pod_set: str) -> bool:
         if request.is_settled:
             return True
         if adopted := workload.adopted_shapes.get(group):
             return adopted == shape_digest(request.templates[group])
-        return shape_of(template) == shape_of(request.templates[group])
+        return workload.shapes[pod_set] == shape_of(request.templates[group])
 
     spec = workload.model.spec
     return spec.queue_name == request.queue and all(
-        group in request.templates and is_alike(group, each.template)
+        group in request.templates and is_alike(group, each.name)
         for each in spec.pod_sets
         for group in {group for group, _ in workload.pods_by_set.get(each.name, ())}
     )

@@ -5,7 +5,7 @@ A job has one, and another for each time that it grew while admitted, as an elas
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -25,7 +25,11 @@ from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
+from workers.jobframework.pod_sets import shape_of
 from workers.jobframework.request import PodId, PodSetRef, pod_ids
+
+_MANY_WORKLOADS = 8
+_MOST_KEPT = 2000
 
 
 @dataclass(frozen=True)
@@ -58,7 +62,7 @@ class JobWorkload:
         """Kueue made it, and it has not been adopted yet."""
         return PODS_ANNOTATION not in self.model.metadata.annotations
 
-    @property
+    @cached_property
     def adopted_shapes(self) -> dict[str, str]:
         annotations = self.model.metadata.annotations
         return dict(orjson.loads(annotations.get(ADOPTED_SHAPES_ANNOTATION, "{}")))
@@ -82,7 +86,12 @@ class JobWorkload:
     def has(self, condition: str) -> bool:
         return is_true(self.model.status.conditions, condition)
 
-    @property
+    @cached_property
+    def shapes(self) -> dict[str, bytes]:
+        """By pod set."""
+        return {each.name: shape_of(each.template) for each in self.model.spec.pod_sets}
+
+    @cached_property
     def is_admitted(self) -> bool:
         ended = self.has(EVICTED) or self.has(FINISHED) or self.deleting
         return self.reserved and self.has(ADMITTED) and not ended
@@ -93,7 +102,7 @@ class JobWorkload:
         assignments = admission.pod_set_assignments if admission else ()
         return {each.name: each.count for each in assignments if each.count is not None}
 
-    @property
+    @cached_property
     def covers_more_than_admitted(self) -> bool:
         return any(len(self.pods_by_set.get(s, ())) > n for s, n in self.admitted_counts.items())
 
@@ -123,6 +132,23 @@ class JobWorkload:
             return f"evicted ({evicted.reason}): {evicted.message}"
         awaited = find_condition(conditions, ADMITTED if self.reserved else QUOTA_RESERVED)
         return awaited.message if awaited and awaited.status == "False" else ""
+
+
+def read_workloads(objects: Sequence[Json], kept: dict[str, JobWorkload]) -> list[JobWorkload]:
+    """In the order of their parts. A wide sweep has hundreds, of which a turn finds few changed, so
+    those are `kept` by uid from one turn to the next."""
+    if len(objects) < _MANY_WORKLOADS:
+        kept = {}
+    elif len(kept) > max(_MOST_KEPT, 2 * len(objects)):
+        kept.clear()
+
+    def read(obj: Json) -> JobWorkload:
+        uid = obj["metadata"]["uid"]
+        if (workload := kept.get(uid)) is None or workload.obj != obj:
+            workload = kept[uid] = JobWorkload.read(obj)
+        return workload
+
+    return sorted(map(read, objects), key=lambda workload: workload.part)
 
 
 def pods_of(workloads: Iterable[JobWorkload]) -> set[PodId]:

@@ -16,7 +16,7 @@ from shared.errors import Problem
 from shared.kube.errors import AlreadyExists, ApiError, Conflict, NotFound
 from shared.settings import settings
 from workers.jobframework import decide, job_labels, patches, placement, prebuilt
-from workers.jobframework.job_workload import JobWorkload, pods_of, workload_name
+from workers.jobframework.job_workload import JobWorkload, pods_of, read_workloads, workload_name
 from workers.jobframework.leaves import Selector
 from workers.jobframework.pod_sets import shape_digest, shape_of
 from workers.jobframework.request import AdmittedPods, Ask, PodId, PodSetRef, QuotaRequest
@@ -42,7 +42,7 @@ class WorkloadManager:
         unlabelled += [w for w in present if JOB_KIND_LABEL not in w["metadata"]["labels"]]
         for workload in unlabelled:
             self._relabel(workload["metadata"]["name"], workload["metadata"]["uid"])
-        self.all = sorted(map(JobWorkload.read, present), key=lambda workload: workload.part)
+        self.all = read_workloads(present, ctx.memory.setdefault("job workloads", {}))
         self._of_parent: list[JobWorkload] = []
         self._flavors: dict[str, ResourceFlavor] = {}
         self._confirmed: set[str] = set()
