@@ -133,7 +133,7 @@ def test_a_child_job_can_be_neither_changed_nor_forged(ns, team, author, resourc
         author.delete(BATCH_JOB, child)
     owner = controller_reference(resource, "train", uid) | {"blockOwnerDeletion": False}
     metadata = {"name": "forged", "namespace": ns.name, "ownerReferences": [owner]}
-    with pytest.raises(ApiError, match="only (its|a job's) operator can"):
+    with pytest.raises(ApiError, match=r"only (its|a job's) operator can"):
         author.create(BATCH_JOB, unqueued(BATCH_JOB) | {"metadata": metadata})
     author.patch(BATCH_JOB, child, {"metadata": {"labels": {"team": "ours"}}})
 
