@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 
+from shared.api.pods.serving import REPLICA_SET
 from shared.api.resources import EVENT, POD
 from tests.e2e.pods import ending, is_ready, processes_with, python, shell
 from tests.support.waiting import eventually
@@ -35,6 +36,26 @@ def test_a_container_without_a_command_fails_with_that_reason(pods):
     status = pods.finish(name)["status"]
     assert (status["phase"], status["reason"]) == ("Failed", "NoCommand")
     assert "container web has no command" in pods.kubectl("logs", name).stderr
+
+
+def test_a_replica_without_a_command_waits_so_that_it_is_not_replaced_without_end(pods):
+    template = {
+        "metadata": {"labels": {"app": "web"}},
+        "spec": {"containers": [{"name": "web", "image": "nginx"}]},
+    }
+    spec = {"selector": {"matchLabels": {"app": "web"}}, "template": template}
+    metadata = {"namespace": "default", "name": "web"}
+    owner = pods.kube.create(REPLICA_SET, {"metadata": metadata, "spec": spec})
+
+    def replicas():
+        return pods.kube.list(POD, "default", labels="app=web")
+
+    name = eventually(replicas)[0]["metadata"]["name"]
+    status = pods.wait(name, lambda pod: "containerStatuses" in pod["status"])["status"]
+    pods.kube.delete(REPLICA_SET, owner, propagation="Background")
+    assert status["phase"] == "Pending"
+    assert status["containerStatuses"][0]["state"]["waiting"]["reason"] == "NoCommand"
+    eventually(lambda: not replicas())
 
 
 def test_variables_come_from_the_pod_and_never_from_the_host(pods):

@@ -18,6 +18,7 @@ from batchyard.local.node.status import Role, pod_status, restore_records
 from batchyard.local.node.waiting import first_of
 from shared.api.events import Event
 from shared.api.objects import full_name, is_being_deleted
+from shared.api.pods.serving import is_a_replica
 from shared.api.resources import EVENT, POD, Json
 from shared.api.times import parse_time
 from shared.errors import Problem
@@ -81,6 +82,8 @@ class PodWorker:
 
     async def _run_to_completion(self) -> None:
         self._failure = refusal(self.pod, self._machine.why_plain)
+        if self._failure and is_a_replica(self.pod):
+            await self._stay_pending(self._failure)
         try:
             if not self._failure and not self._deleted.is_set():
                 await self._run_in_sandbox()
@@ -93,6 +96,13 @@ class PodWorker:
             await asyncio.to_thread(self._sandbox.close)
         self._finished = True
         self._changed.set()
+
+    async def _stay_pending(self, refused: Failure) -> None:
+        """If the pod failed, its owner would make replacements without a pause or an end."""
+        for record in self.records:
+            record.state = {"waiting": refused._asdict()}
+        self._changed.set()
+        await self._deleted.wait()
 
     async def _run_in_sandbox(self) -> None:
         async with self._machine.network.attach(hosts.hostname(self.pod)) as attachment:
@@ -178,7 +188,7 @@ class PodWorker:
         status |= {"hostIP": node, "hostIPs": [{"ip": node}]}
         if self._sandbox:
             status |= {"podIP": self._sandbox.address, "podIPs": [{"ip": self._sandbox.address}]}
-        elif not self._finished:
+        elif not (self._finished or self._failure):
             return
         if status != pod["status"]:
             written = await asyncio.to_thread(self._machine.kube.replace_status, POD, pod, status)

@@ -25,6 +25,12 @@ TEMPLATE_PATHS: dict[Resource, list[tuple[str, ...]]] = {
 }
 
 
+def is_a_replica(obj: Json) -> bool:
+    """Whether a ReplicaSet, StatefulSet or DaemonSet replaces this pod as soon as it ends."""
+    owners = obj["metadata"].get("ownerReferences", ())
+    return any(each.get("controller") and each["apiVersion"] == "apps/v1" for each in owners)
+
+
 def templates_of(resource: Resource, obj: Json) -> dict[tuple[str, ...], Json]:
     """The pod templates that it has, by path."""
     found = {}
