@@ -2,14 +2,13 @@
 
 from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
-from batchyard.client.kinds import CRON_KINDS, KINDS
 from batchyard.client.text import show, show_error
 from shared.kube.errors import ApiError
 
 
 def delete_jobs(connection: Connection, selection: Selection) -> bool:
     """False if any was not found, or was refused."""
-    jobs = selection.find(connection, (*KINDS, *CRON_KINDS))
+    jobs = selection.find_to_change(connection)
     complete = len(jobs) >= len(selection.references)
     for job in {job.uid: job for job in jobs}.values():
         try:

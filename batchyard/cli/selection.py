@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Kind
 from batchyard.client.jobs import find_jobs, list_jobs
-from batchyard.client.kinds import KINDS, Job
+from batchyard.client.kinds import CRON_KINDS, KINDS, Job
 from batchyard.client.text import note
+from shared.api.events import name_some
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,16 @@ class Selection:
         if not jobs:
             note(self._say_none(namespace, listed))
         return jobs
+
+    def find_to_change(self, connection: Connection) -> list[Job]:
+        """Clearing out a namespace's jobs must not take down a service that shares their quota."""
+        jobs = self.find(connection, (*KINDS, *CRON_KINDS))
+        if self.references:
+            return jobs
+        if services := [job.title for job in jobs if job.serves]:
+            named = name_some(services[:5], len(services))
+            note(f"Left alone, as a service is changed only by name: {named}")
+        return [job for job in jobs if not job.serves]
 
     def _say_none(self, namespace: str | None, listed: Sequence[Job]) -> str:
         none = f"No jobs in namespace {namespace}" if namespace else "No jobs"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from batchyard.cli.selection import Selection
 from batchyard.client.connection import Connection
 from batchyard.client.jobs import workload_uids
-from batchyard.client.kinds import CRON_KINDS, KINDS, Job
+from batchyard.client.kinds import Job
 from batchyard.client.text import note, show, show_error
 from shared.api.kueue.common import JOB_UID_LABEL, QUEUE_LABEL
 from shared.api.kueue.workload import WORKLOAD
@@ -29,7 +29,7 @@ def change_all(
     connection: Connection, selection: Selection, change: Callable[[Connection, Job], str]
 ) -> bool:
     """False if any was not found, or could not be changed."""
-    jobs = selection.find(connection, (*KINDS, *CRON_KINDS))
+    jobs = selection.find_to_change(connection)
     complete = len(jobs) >= len(selection.references)
     for job in jobs:
         if _has_ended(job) and not selection.references:

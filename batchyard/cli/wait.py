@@ -78,15 +78,15 @@ def wait_until(
 
 
 def _until_up(jobs: Sequence[Job]) -> list[Job]:
-    """A serving kind never ends, so for a wait it has succeeded once all its replicas are ready."""
+    """A service never ends, so for a wait it has succeeded once all its replicas are ready."""
 
     def summary(kind: Kind, obj: Json) -> Summary:
         found = kind.summary(obj)
         return replace(found, outcome=Outcome.SUCCEEDED) if found.phase == "Running" else found
 
-    serving = {job.kind for job in jobs if job.kind.serves}
+    serving = {job.kind for job in jobs if job.serves}
     awaited = {kind: replace(kind, summary=partial(summary, kind)) for kind in serving}
-    return [Job(awaited.get(job.kind, job.kind), job.obj) for job in jobs]
+    return [Job(awaited[job.kind], job.obj) if job.serves else job for job in jobs]
 
 
 def show_summary(job: Job, summary: Summary, stream: TextIO | None = None) -> None:

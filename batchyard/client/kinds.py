@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from batchyard.client.described_kinds import DESCRIBED_KINDS
 from batchyard.client.job_kinds import Kind, Outcome, Summary
 from shared.api.objects import is_being_deleted
+from shared.api.pods.serving import is_a_replica
 from shared.api.registrations import REGISTRATIONS, Registration, load
 from shared.api.resources import Json
 from shared.api.schedule import CronStatus, ScheduleSpec, ScheduleStatus
@@ -34,6 +35,11 @@ class Job:
     @property
     def title(self) -> str:
         return f"{self.kind.spellings[0]}/{self.name}"
+
+    @property
+    def serves(self) -> bool:
+        """It never ends: a serving kind, or a pod that a ReplicaSet or the like keeps running."""
+        return self.kind.serves or is_a_replica(self.obj)
 
     @property
     def schedule(self) -> ScheduleSpec:

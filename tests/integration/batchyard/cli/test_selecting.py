@@ -7,12 +7,14 @@ import yaml
 
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.pods.serving import DEPLOYMENT, REPLICA_SET, STATEFUL_SET
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import CONFIG_MAP
 from shared.api.volcano.cron_job import CRON_JOB
 from shared.api.volcano.job import JOB
 from tests.integration.batchyard.cli.test_commands import config_map, enter, job
 from tests.support import jobs
+from tests.support.queued_pods import serving
 from tests.support.ray import ray_job
 
 
@@ -66,6 +68,23 @@ def test_a_filter_changes_only_what_get_would_list(cli, ns):
     left = [names(ns, each) for each in (JOB, RAY_JOB, CRON_JOB, BATCH_JOB)]
     ns.clear(BATCH_JOB)
     assert left == [[], [], ["cron"], ["unqueued"]]
+
+
+def test_a_service_is_changed_only_by_name(cli, ns):
+    ns.create(JOB, job("train"))
+    ns.create(DEPLOYMENT, serving(DEPLOYMENT, 0))
+    ns.create(STATEFUL_SET, serving(STATEFUL_SET, 0, "db"))
+    agent = serving(REPLICA_SET, 1, "agent", queue=None)
+    agent["spec"]["template"]["metadata"]["labels"][QUEUE_LABEL] = "main"
+    ns.create(REPLICA_SET, agent)
+    (replica,) = ns.wait_for_pods(1)
+
+    for command, done in {"suspend": "suspended", "delete": "deleted"}.items():
+        run = cli(command, "--all")
+        assert (run.code, run.out) == (0, f"vcjob/train {done}\n")
+        assert f"pod/{replica}, deployment/web, statefulset/db" in run.err
+    assert cli("delete", "web", "db").out == "deployment/web deleted\nstatefulset/db deleted\n"
+    ns.clear(REPLICA_SET)
 
 
 def test_get_watch_shows_a_job_until_it_leaves_the_phase(cli, ns):
