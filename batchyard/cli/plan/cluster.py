@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from shared.api import managed
 from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.objects import full_name
-from shared.api.resources import Json, Resource
+from shared.api.resources import NAMESPACE, Json, Resource
 from shared.kube.client import Kube
 
 
@@ -40,6 +41,11 @@ class PlannedCluster(Kube):
         if resource not in self._listed:
             self._listed[resource] = {full_name(obj): obj for obj in super().list(resource)}
         return [*self._merged(resource).values()]
+
+    def requires_a_queue(self, namespace: str) -> bool:
+        """False for a person who may not list namespaces."""
+        found = self._merged(NAMESPACE).get(namespace)
+        return bool(found and managed.requires_a_queue(found["metadata"].get("labels", {})))
 
     def _planned_of(self, resource: Resource) -> dict[str, Json]:
         return self._planned.get((resource.group, resource.kind), {})

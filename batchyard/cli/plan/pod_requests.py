@@ -30,17 +30,18 @@ def requests_of_pods(obj: Json, everything: Sequence[Json]) -> list[JobRequest] 
 
 
 def _serving(obj: Json, resource: Resource) -> Iterator[JobRequest]:
-    """A StatefulSet is admitted whole, and each replica of the others by itself."""
+    """A labelled StatefulSet is admitted whole, and each replica of the others by itself."""
     spec, name = obj["spec"], obj["metadata"]["name"]
     replicas = min(spec.get("replicas", 1), MAX_GROUP_SIZE)
+    is_whole = resource == STATEFUL_SET and QUEUE_LABEL in labels_of(obj)
     if resource == LEADER_WORKER_SET:
         group = spec["leaderWorkerTemplate"]
         workers = [group["workerTemplate"]] * (min(group.get("size", 1), MAX_GROUP_SIZE) - 1)
         pods = [group.get("leaderTemplate", group["workerTemplate"]), *workers]
     else:
-        pods = [spec["template"]] * (replicas if resource == STATEFUL_SET else 1)
+        pods = [spec["template"]] * (replicas if is_whole else 1)
     queue = labels_of(obj).get(QUEUE_LABEL) or labels_of(pods[0] if pods else obj).get(QUEUE_LABEL)
-    if resource == STATEFUL_SET or not (queue and replicas):
+    if is_whole or not (queue and replicas):
         yield JobRequest(obj, resource, name, _of_pods(queue or "", pods if replicas else []))
         return
     request = _of_pods(queue, pods)

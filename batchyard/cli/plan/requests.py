@@ -2,11 +2,15 @@
 
 from collections.abc import Sequence
 
+from batchyard.cli.plan.cluster import PlannedCluster
 from batchyard.cli.plan.job_request import JobRequest, is_of
 from batchyard.cli.plan.pod_requests import requests_of_pods
 from batchyard.client.described_kinds import descriptions
 from shared.api.batch import BATCH_JOB
+from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.local_queue import LOCAL_QUEUE
+from shared.api.managed import DEFAULT_QUEUE
+from shared.api.pods.serving import DEPLOYMENT, STATEFUL_SET
 from shared.api.ray.checks import cluster_problem, job_problem
 from shared.api.ray.cluster import RAY_CLUSTER, RayCluster
 from shared.api.ray.job import RAY_JOB, RayJob
@@ -17,6 +21,7 @@ from shared.api.volcano.queue import QUEUE
 from shared.errors import Problem
 from shared.kube.client import Kube
 from workers.controllers.external.lookups import read_job
+from workers.controllers.external.templates import replaced
 from workers.controllers.ray_cluster import quota as ray_cluster_quota
 from workers.controllers.ray_cluster.queues import queue_of
 from workers.controllers.ray_job import quota as ray_job_quota
@@ -26,8 +31,25 @@ from workers.controllers.volcano_job import quota as volcano_quota
 from workers.jobframework.request import QuotaRequest, pod_ids
 
 
-def requests_of(kube: Kube, obj: Json, everything: Sequence[Json]) -> list[JobRequest] | None:
+def requests_of(
+    cluster: PlannedCluster, obj: Json, everything: Sequence[Json]
+) -> list[JobRequest] | None:
     """One for each Workload that it would begin with, or None if it is no job."""
+    requests = _as_written(cluster, obj, everything)
+    names_no_queue = any(not each.request.queue for each in requests or ())
+    if names_no_queue and cluster.requires_a_queue(obj["metadata"]["namespace"]):
+        return _as_written(cluster, _in_the_default_queue(obj), everything)
+    return requests
+
+
+def _in_the_default_queue(obj: Json) -> Json:
+    """A Deployment or StatefulSet never gets the label itself, but each of its pods does."""
+    through_its_pods = is_of(obj, DEPLOYMENT) or is_of(obj, STATEFUL_SET)
+    path = ("spec", "template") if through_its_pods else ()
+    return dict(replaced(obj, (*path, "metadata", "labels", QUEUE_LABEL), DEFAULT_QUEUE))
+
+
+def _as_written(kube: Kube, obj: Json, everything: Sequence[Json]) -> list[JobRequest] | None:
     name = obj["metadata"]["name"]
     for resource, read in ((JOB, _volcano_job), (RAY_JOB, _ray_job), (RAY_CLUSTER, _ray_cluster)):
         if is_of(obj, resource):

@@ -57,6 +57,6 @@ def _open_volcano_queue(cluster: PlannedCluster, workload: Json) -> None:
         return
     pods = (read_template(trim_template(each["template"])) for each in workload["spec"]["podSets"])
     put_volcano_queue(cluster, queue, [r for pod in pods for r in pod_requests(pod, (), {})])
-    if cluster.get(LOCAL_QUEUE, namespace, name) is None:
+    if not (cluster.get(LOCAL_QUEUE, namespace, name) or cluster.requires_a_queue(namespace)):
         spec = {"clusterQueue": volcano.cluster_queue_name(name)}
         cluster.put(LOCAL_QUEUE.manifest({"name": name, "namespace": namespace}, spec=spec))

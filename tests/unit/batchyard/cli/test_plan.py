@@ -8,8 +8,9 @@ from batchyard.cli.plan.comparison import make_plan
 from batchyard.cli.queues.snapshot import list_cluster
 from shared.api.batch import BATCH_JOB
 from shared.api.kueue.common import QUEUE_LABEL
-from shared.api.pods.serving import LEADER_WORKER_SET
-from shared.api.resources import CONFIG_MAP
+from shared.api.managed import REQUIRE_QUEUE_LABEL
+from shared.api.pods.serving import DEPLOYMENT, LEADER_WORKER_SET, STATEFUL_SET
+from shared.api.resources import CONFIG_MAP, NAMESPACE
 from shared.api.volcano.queue import QUEUE
 from shared.errors import Problem
 from tests.support import described, queued_pods, ray
@@ -29,7 +30,7 @@ def queued(*tasks, labels=(), **spec):
 
 def planned(world, *objects):
     for obj in objects:
-        if obj["kind"] not in ("ClusterQueue", "WorkloadPriorityClass", "Queue"):
+        if obj["kind"] not in ("ClusterQueue", "WorkloadPriorityClass", "Queue", "Namespace"):
             obj["metadata"].setdefault("namespace", "default")
     return make_plan(world.api.kube, list_cluster(world.api.kube), objects, world.api.now)
 
@@ -149,3 +150,21 @@ def test_mistakes_that_no_server_has_checked_are_named(world):
         planned(world, priority_class("high", "9"))
     with pytest.raises(Problem, match="lacks the field 'leaderWorkerTemplate'"):
         planned(world, described.queued(LEADER_WORKER_SET, {}))
+
+
+@pytest.mark.parametrize(
+    ("manifest", "workloads"),
+    [
+        (job(), 1),
+        (ray.ray_job(), 1),
+        (queued_pods.serving(DEPLOYMENT, 2, queue=None), 2),
+        (queued_pods.serving(STATEFUL_SET, 2, queue=None), 2),
+    ],
+)
+def test_where_a_queue_is_required_nothing_is_planned_outside_quota(world, manifest, workloads):
+    namespace = NAMESPACE.manifest({"name": "default", "labels": {REQUIRE_QUEUE_LABEL: "true"}})
+
+    effects = planned(world, namespace, manifest).effects
+
+    assert [(each.queue, each.outcome) for each in effects] == [("default", "blocked")] * workloads
+    assert "LocalQueue default does not exist" in effects[0].message
