@@ -7,7 +7,7 @@ from contextlib import suppress
 from batchyard.cli.queues.estimates import Estimate, start_estimates
 from batchyard.client.connection import Connection
 from batchyard.client.job_kinds import Summary
-from batchyard.client.jobs import workload_uids
+from batchyard.client.jobs import has_ended_with_quota, workload_uids
 from batchyard.client.kinds import Job
 from batchyard.client.text import Part, format_age
 from shared.admission.pods import read_template, trim_template
@@ -42,6 +42,7 @@ def cells(
     flavors = {name for each in assignments for name in each.get("flavors", {}).values()}
     waited = _seconds_waited(workloads[0], now) if workloads else None
     why_unknown = f"start {start.sentence(now)}" if start and start.unknown_because else ""
+    held = "it still holds quota" if has_ended_with_quota(job, workloads) else ""
     found: dict[str, Part] = {
         "NAMESPACE": job.namespace,
         "NAME": job.title,
@@ -59,7 +60,7 @@ def cells(
         "CLUSTERQUEUE": admissions[0]["clusterQueue"] if admissions else "",
         "FLAVORS": ",".join(sorted(flavors)),
         "REASON": summary.reason,
-        "MESSAGE": "; ".join(filter(None, (summary.message, why_unknown))),
+        "MESSAGE": "; ".join(filter(None, (held, summary.message, why_unknown))),
     }
     return {heading: cell or "-" for heading, cell in found.items()}
 

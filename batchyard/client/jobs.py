@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 
 from batchyard.client.connection import Connection
+from batchyard.client.described_kinds import DESCRIBED_KINDS
 from batchyard.client.job_kinds import Kind
 from batchyard.client.kinds import KINDS, SCHEDULE_KINDS, Job, parse_reference
 from batchyard.client.text import show_error
+from shared.api.kueue.workload_status import FINISHED, QUOTA_RESERVED
+from shared.api.objects import has_condition
 from shared.api.pods.groups import group_of
-from shared.api.resources import POD, Resource
+from shared.api.resources import POD, Json, Resource
 from shared.errors import Problem, Unreachable
 from shared.kube.discovery import Discovery
 from shared.kube.errors import ApiError, NotFound
@@ -68,6 +71,17 @@ def workload_uids(connection: Connection, job: Job) -> set[str]:
         return set(job.kind.workload_uids(job.obj))
     pods = connection.kube.list(POD, job.namespace, labels=job.kind.pod_selector(job.obj))
     return {group_of(pod).uid for pod in pods if job.kind.owns(job.obj, pod)}
+
+
+def has_ended_with_quota(job: Job, workloads: Sequence[Json]) -> bool:
+    """Another's operator may leave pods running, such as a TFJob's parameter servers."""
+    return (
+        job.kind in DESCRIBED_KINDS
+        and job.kind.summary(job.obj).outcome is not None
+        and any(
+            has_condition(w, QUOTA_RESERVED) and not has_condition(w, FINISHED) for w in workloads
+        )
+    )
 
 
 def readable_kinds(

@@ -14,7 +14,7 @@ from batchyard.cli.queues.waiting import (
     why_it_waits,
 )
 from batchyard.client.connection import Connection
-from batchyard.client.jobs import find_job, workload_uids
+from batchyard.client.jobs import find_job, has_ended_with_quota, workload_uids
 from batchyard.client.kinds import Job
 from batchyard.client.text import Styled, show_json, show_wrapped
 from shared.admission.snapshot import Snapshot
@@ -92,6 +92,11 @@ def _of_job(connection: Connection, job: Job, workloads: Sequence[Json]) -> Iter
         # Once quota is no longer what it waits for, only the job knows what is.
         if summary.message and all("admission" in each.get("status", {}) for each in workloads):
             yield "Job", summary.message
+        if has_ended_with_quota(job, workloads):
+            selector = job.kind.pod_selector(job.obj)
+            pods = f"`kubectl get pods -n {job.namespace} -l {selector}`"
+            yield "Job", "it has ended, but its quota is held for as long as any of its pods runs"
+            yield "Job", f"to free it, delete those that {pods} shows as running"
     elif summary.outcome is None and (cause := _why_not_queued(connection, job)):
         yield "Status", f"it cannot be queued, as {cause}"
     elif not summary.phase or (job.kind.suspended_by_admission and _wants_pods(job)):

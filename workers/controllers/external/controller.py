@@ -10,9 +10,10 @@ from shared.api.described import children
 from shared.api.described.description import Description
 from shared.api.described.fields import UnreadableJob, is_suspended
 from shared.api.described.kinds import described_kinds
-from shared.api.events import Event
+from shared.api.events import Event, name_some
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.kueue.workload_status import FINISHED
+from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
 from shared.api.scope import Scope
 from shared.api.unserved_metadata import KUEUE_PREFIXES, VOLCANO_PREFIXES
@@ -33,6 +34,8 @@ _RELEASED_ANNOTATION = "batchyard.io/released-workload-version"
 _RECHECK_SECONDS = 2
 _RETRY_SECONDS = 10
 _LINGERING_SECONDS = 60
+_CLEANUP_SECONDS = 4
+"""How long an operator gets to delete the pods of a job that has ended."""
 
 Outcome = tuple[Result, QuotaRequest | None]
 
@@ -97,18 +100,23 @@ def _finish(job: JobContext, request: QuotaRequest) -> Outcome:
     end = request.completion
     assert end
     unfinished = [each for each in job.workloads.all if not each.has(FINISHED)]
-    if not any(each.reserved for each in unfinished) or not job.pods.unfinished():
+    pods = job.pods.unfinished() if any(each.reserved for each in unfinished) else []
+    if not pods:
         summary = f"Running to {'Complete' if end.succeeded else 'Failed'}: {end.message}"
         return Result(summary if unfinished else ""), replace(request, ended=pods_of(unfinished))
+    left = [pod["metadata"]["name"] for pod in pods if not is_being_deleted(pod)]
     if job.workloads.evicted or unfinished[0].deleting:
         job.pods.evict(unfinished[0])
-    since, pause = job.ctx.memo.get("ended_at", job.ctx.now), _RECHECK_SECONDS
+        left = []
+    since = job.ctx.memo.get("ended_at", job.ctx.now)
+    pause = _RETRY_SECONDS if job.ctx.now - since >= _LINGERING_SECONDS else _RECHECK_SECONDS
     memo = {"ended_at": since}
-    if job.ctx.now - since >= _LINGERING_SECONDS:
-        memo["warned"], pause = True, _RETRY_SECONDS
+    if left and job.ctx.now - since >= _CLEANUP_SECONDS:
+        memo["warned"] = True
         if "warned" not in job.ctx.memo:
             fix = "delete them, or have its operator do so, as cleanPodPolicy: Running does"
-            job.warn("PodsStillRunning", f"it has ended, but pods still hold its quota: {fix}")
+            held = f"pods still hold its quota ({name_some(left[:3], len(left))})"
+            job.warn("PodsStillRunning", f"it has ended, but {held}: {fix}")
     return Result(memo=memo, timer=job.ctx.now + pause), None
 
 

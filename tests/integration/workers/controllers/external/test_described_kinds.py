@@ -346,7 +346,7 @@ def test_an_author_cannot_edit_a_job_out_of_its_quota(plane, ns, team):
     wait_for_usage(team, 0)
 
 
-def test_pods_that_outlast_their_job_keep_its_quota_until_they_are_evicted(ns, team):
+def test_pods_that_outlast_their_job_keep_its_quota_until_they_are_evicted(ns, team, cli):
     team.open(cpu=2)
     create(ns, pytorch_job())
     template = wait_until(ns, PYTORCH_JOB, suspended=False)["spec"]["pytorchReplicaSpecs"]
@@ -356,6 +356,10 @@ def test_pods_that_outlast_their_job_keep_its_quota_until_they_are_evicted(ns, t
     pod = ns.create(POD, {"metadata": metadata, "spec": template["spec"] | ON_A_NODE})
     set_status(ns, PYTORCH_JOB, conditions=true("Succeeded"))
 
+    assert "it still holds quota" in cli("get", "train").out
+    assert "has ended, but its quota is held" in cli("explain", "train").out
+    (warning,) = eventually(lambda: ns.events("PodsStillRunning"))
+    assert "pods still hold its quota (worker)" in warning
     drain(team)
     eventually(lambda: "deletionTimestamp" in ns.get(POD, "worker")["metadata"])
     wait_for_usage(team, 2)
