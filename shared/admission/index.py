@@ -1,6 +1,6 @@
 """Entries in groups, each kept in order, so that nobody has to go through all entries."""
 
-from bisect import bisect_left, insort
+from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import Any
@@ -18,15 +18,19 @@ class Index:
         self._group_of = group_of
         self._order = order
         self._groups: dict[str, list[Entry]] = {}
+        self._keys: dict[str, list[Any]] = {}
+        """Each entry's `order`, so that a search need not work them out again."""
 
     def replace(self, old: Entry | None, new: Entry | None) -> None:
         if old and (group := self._group_of(old)) is not None:
-            entries = self._groups[group]
-            del entries[bisect_left(entries, self._order(old), key=self._order)]
-            if not entries:
-                del self._groups[group]
+            position = bisect_left(self._keys[group], self._order(old))
+            del self._groups[group][position], self._keys[group][position]
+            if not self._groups[group]:
+                del self._groups[group], self._keys[group]
         if new and (group := self._group_of(new)) is not None:
-            insort(self._groups.setdefault(group, []), new, key=self._order)
+            keys, key = self._keys.setdefault(group, []), self._order(new)
+            keys.insert(position := bisect_left(keys, key), key)
+            self._groups.setdefault(group, []).insert(position, new)
 
     def __contains__(self, group: str) -> bool:
         return group in self._groups

@@ -6,12 +6,13 @@ Who may be preempted, and why, is as for quota. Only the order differs: it follo
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
+from shared.admission.candidates import Candidate, Group, cheapest_first
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.placement.clearing import Clearing, Cost, clearings
 from shared.admission.placement.demand import Booking, NodeRequest
 from shared.admission.placement.victims import Occupant, Tier
-from shared.admission.preemption import Candidate, Group, Preemptor, Search, Victim, cheapest_first
+from shared.admission.preemption import Preemptor, Search, Victim
 from shared.admission.quota import Allocation, FlavorResource
 from shared.api.kueue.configuration import PreemptionStrategy
 

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from operator import attrgetter
 
+from shared.admission.candidates import Candidate
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.consumption import Consumptions
@@ -18,7 +19,7 @@ from shared.admission.entries import Entry, Nomination, Rank, Reservation
 from shared.admission.node_preemption import NodeSearch
 from shared.admission.placement.demand import Booking
 from shared.admission.placement.renewal import placed_again, standing_on, without_pods_of
-from shared.admission.preemption import Candidate, Preemption, Preemptor, Search, Victim
+from shared.admission.preemption import Preemption, Preemptor, Search, Victim
 from shared.admission.quota import Allocation
 from shared.admission.snapshot import Snapshot
 from shared.api.kueue.workload_status import Admission

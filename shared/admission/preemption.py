@@ -5,67 +5,18 @@ is justified by the state that results, not only by the one in which it was pick
 could be entitled to take the quota straight back.
 """
 
-import heapq
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple
 
+from shared.admission.candidates import Candidate, Group, cheapest_first
 from shared.admission.capacity import Capacities
 from shared.admission.config import ClusterQueueInfo
 from shared.admission.quota import Allocation, FlavorResource, QuotaNode
 from shared.api.kueue.configuration import PreemptionStrategy
 
 _SEARCHES = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    uid: str
-    queue: ClusterQueueInfo
-    priority: int
-    queued_at: int
-    since: float
-    allocation: Allocation
-    running: bool = True
-    """False for a nominee, which loses no work if its quota is taken away."""
-    protected_until: float = 0
-    """When its queue's min-runtime ends for it, if that is still to come."""
-    used: float = 0
-    """Its LocalQueue's score, where its queue admits by usage."""
-    owner: str = ""
-
-    @property
-    def cost(self) -> tuple[float, bool, int, float, int, str]:
-        """Of evicting it. Candidates are tried from the cheapest up."""
-        age = -self.since, -self.queued_at
-        return self.protected_until, self.running, self.priority, *age, self.uid
-
-
-@dataclass(frozen=True)
-class Group:
-    """Candidates in an order. Each queue's are read only as far as a search needs them."""
-
-    nodes: Sequence[QuotaNode]
-    read: Callable[[QuotaNode], Iterable[Candidate]]
-    position: Callable[[Candidate], Any] = attrgetter("cost")
-    spared: Set[Candidate] = frozenset()
-
-    @classmethod
-    def of(cls, ordered: Sequence[Candidate]) -> Self:
-        by_node: dict[QuotaNode, list[Candidate]] = {}
-        for each in ordered:
-            by_node.setdefault(each.queue.node, []).append(each)
-        positions = {each: position for position, each in enumerate(ordered)}
-        return cls(list(by_node), by_node.__getitem__, positions.__getitem__)
-
-    def at(self, node: QuotaNode) -> Iterator[Candidate]:
-        return (each for each in self.read(node) if each not in self.spared)
-
-    def merged(self, nodes: Iterable[QuotaNode]) -> Iterator[Candidate]:
-        return heapq.merge(*map(self.at, nodes), key=self.position)
 
 
 class Victim(NamedTuple):
@@ -160,6 +111,8 @@ class Search:
     def _search(self, groups: Sequence[Group]) -> list[Victim] | None:
         """It takes from a group only when those before it are not enough."""
         for may_borrow in self._passes({node for group in groups for node in group.nodes}):
+            if not (may_borrow or self._could_avoid_borrowing(groups)):
+                continue
             left = groups
             for _ in range(_SEARCHES):
                 if not (taken := self._take(self._in_order(left, may_borrow), may_borrow)):
@@ -170,6 +123,18 @@ class Search:
                 unjustified = {each for each, reason in reasons.items() if not reason}
                 left = [replace(group, spared=group.spared | unjustified) for group in left]
         return None
+
+    def _could_avoid_borrowing(self, groups: Sequence[Group]) -> bool:
+        """Only victims in its own queue help with that. The test saves taking all the others."""
+        quota, home = self._quota, self._home
+        own = chain.from_iterable(group.at(home) for group in groups if home in group.nodes)
+        gone: list[Candidate] = []
+        while (borrows := quota.borrowing_level(self._allocation)) and (each := next(own, None)):
+            quota.release(each.allocation)
+            gone.append(each)
+        for each in gone:
+            quota.charge(each.allocation)
+        return not borrows
 
     def _in_order(self, groups: Sequence[Group], may_borrow: bool) -> Iterator[Candidate]:
         for group in groups:
@@ -191,9 +156,7 @@ class Search:
             return [False]
         if self._fair or not others:
             return [True]
-        if self._policy.borrow_within_cohort.policy == "Never" and not any(
-            map(self._may_reclaim_from, others)
-        ):
+        if self._policy.borrow_within_cohort.policy == "Never" and not self._reclaimable(others):
             return [False, True]
         return [True, False]
 
@@ -224,8 +187,10 @@ class Search:
     def _by_right(self, group: Group, may_borrow: bool) -> Iterator[Candidate]:
         """First those who borrow our quota, then other borrowers, then those in our own queue."""
         others = [node for node in group.nodes if node is not self._home]
-        reclaimable = set(filter(self._may_reclaim_from, others))
-        for candidate in chain(group.merged(reclaimable), group.merged(set(others) - reclaimable)):
+        reclaimable = self._reclaimable(others)
+        are_safe = may_borrow and self._policy.borrow_within_cohort.policy == "Never"
+        borrowers = () if are_safe else set(others) - reclaimable
+        for candidate in chain(group.merged(reclaimable), group.merged(borrowers)):
             node = candidate.queue.node
             allowed = node in reclaimable or not may_borrow or self._yields_to_borrower(candidate)
             if allowed and self._is_borrower(node, self._at_stake(candidate)):
@@ -296,6 +261,14 @@ class Search:
     def _is_borrower(self, node: QuotaNode, pairs: Sequence[FlavorResource]) -> bool:
         return all(self._quota.borrows(each, pairs) for each in _below_fork(node, self._home))
 
+    def _reclaimable(self, others: Iterable[QuotaNode]) -> set[QuotaNode]:
+        """The answer is the same for all queues of one cohort, so it is worked out once."""
+        by_cohort: dict[QuotaNode | None, list[QuotaNode]] = {}
+        for node in others:
+            by_cohort.setdefault(node.parent, []).append(node)
+        found = (nodes for nodes in by_cohort.values() if self._may_reclaim_from(nodes[0]))
+        return set(chain.from_iterable(found))
+
     def _may_reclaim_from(self, other: QuotaNode) -> bool:
         """Does the request fit the quota of our queue, or of a cohort that `other` is not in?"""
         ours = _below_fork(self._home, other)
@@ -310,18 +283,6 @@ class Search:
             and candidate.priority < self._preemptor.priority
             and (threshold is None or candidate.priority <= threshold)
         )
-
-
-def cheapest_first(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """In a queue that admits by usage, the LocalQueue that has used most goes first. Scores do not
-    compare between queues, so each queue keeps the places that its candidates have by cost."""
-    by_cost = sorted(candidates, key=lambda each: each.cost)
-    if not any(each.used for each in candidates):
-        return by_cost
-    by_queue: dict[ClusterQueueInfo, deque[Candidate]] = {}
-    for each in sorted(by_cost, key=lambda each: (each.protected_until, each.running, -each.used)):
-        by_queue.setdefault(each.queue, deque()).append(each)
-    return [by_queue[each.queue].popleft() for each in by_cost]
 
 
 def _below_fork(node: QuotaNode, other: QuotaNode) -> list[QuotaNode]:

@@ -42,6 +42,11 @@ def every_candidate(self, queue, reach):
     return iter(sorted(everyone, key=attrgetter("cost")))
 
 
+def has_a_policy(self, queue, priority):
+    policy = queue.spec.preemption
+    return {policy.within_cluster_queue, policy.reclaim_within_cohort} != {"Never"}
+
+
 def search_in_whole_lists(self, groups):
     lists = (sorted((c for n in g.nodes for c in g.at(n)), key=g.position) for g in groups)
     return _SEARCH(self, [preemption.Group.of(each) for each in lists])
@@ -54,7 +59,10 @@ def schedule_without_shortcuts(snapshot, now):
             (Snapshot, "busy_queues", lambda self, root: self.config.trees[root]),
             (cohort_scheduler, "Heads", EveryHead),
             (nominations.Nominator, "_cheapest_first", every_candidate),
+            (nominations.Nominator, "may_find_victims", has_a_policy),
             (preemption.Search, "_search", search_in_whole_lists),
+            (preemption.Search, "_could_avoid_borrowing", lambda *_: True),
+            (preemption.Search, "_reclaimable", lambda s, n: set(filter(s._may_reclaim_from, n))),
         ):
             stack.enter_context(patch.object(owner, name, plain))
         return schedule(snapshot, now)
@@ -66,6 +74,9 @@ def compared(monkeypatch):
 
     def both(snapshot, now):
         decisions, expected = schedule(snapshot, now), schedule_without_shortcuts(snapshot, now)
+        # One that lacks quota anyway is named as held back only if it is tried.
+        assert decisions.held_back.items() <= expected.held_back.items()
+        expected.held_back = decisions.held_back
         assert decisions == expected, "a shortcut has changed a decision"
         assert list(decisions.admissions) == list(expected.admissions)
         counts.update(name for name, decided in vars(decisions).items() if decided)
