@@ -288,6 +288,8 @@ rules:
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-queues]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
     - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-workloads]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [get, delete], resourceNames: [batchyard-validate-workload-statuses]}
+    - {why: removes it if quota is off, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [get, delete], resourceNames: [batchyard-validate-workload-statuses]}
     - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [jobs.batch.volcano.sh]}
     - {controller: jobs, why: waits until it is served, apiGroups: [batch.volcano.sh], resources: [jobs], verbs: [list]}
     - {controller: jobs, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [commands.bus.volcano.sh]}
@@ -389,6 +391,8 @@ rules:
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-queues]}
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-workloads]}
     - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-workloads]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicies], verbs: [create, patch], resourceNames: [batchyard-validate-workload-statuses]}
+    - {controller: quota, why: installs it, apiGroups: [admissionregistration.k8s.io], resources: [validatingadmissionpolicybindings], verbs: [create, patch], resourceNames: [batchyard-validate-workload-statuses]}
     - {controller: volcano-queues, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [queues.scheduling.volcano.sh]}
     - {controller: volcano-queues, why: waits until it is served, apiGroups: [scheduling.volcano.sh], resources: [queues], verbs: [list]}
     - {controller: volcano-queues, why: installs it, apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get, create, patch], resourceNames: [podgroups.scheduling.volcano.sh]}

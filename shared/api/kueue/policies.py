@@ -12,11 +12,7 @@ from shared.api.resources import Json, Resource
 from shared.api.scope import Scope
 
 _IS_A_JOBS = f"dyn(object).metadata.?labels[?'{JOB_KIND_LABEL}'].hasValue()"
-# Most writes are to the Workloads of our own jobs, and skip the policy with this one test.
-_NEEDS_CHECKING = {
-    "name": "needs-checking",
-    "expression": f"!{_IS_A_JOBS} || dyn(object).?status.?admissionChecks.hasValue()",
-}
+_HAS_CHECKS = "dyn(object).?status.?admissionChecks.hasValue()"
 
 
 def policies(mutating_version: str | None, scope: Scope) -> list[tuple[Resource, Json]]:
@@ -25,22 +21,35 @@ def policies(mutating_version: str | None, scope: Scope) -> list[tuple[Resource,
         for kinds, checks in queue_checks.CHECKS
         for check in checks
     ]
-    of_workloads = [
-        *(check.validation(exempt=_IS_A_JOBS) for check in workload_checks.OF_OTHERS),
+    of_specs = [check.validation(exempt="false") for check in workload_checks.SPEC_CHECKS]
+    of_statuses = [
+        *(check.validation(exempt=_IS_A_JOBS) for check in workload_checks.STATUS_CHECKS),
         *(check.validation(exempt="false") for check in workload_checks.OF_ALL),
     ]
     queues = {kind.plural for kinds, _ in queue_checks.CHECKS for kind in kinds}
-    workloads = [WORKLOAD.plural, f"{WORKLOAD.plural}/status"]
+    # A request changes either the status or the rest, so it pays for one of these two policies.
     return [
         *_policy("batchyard-validate-queues", queues, frozenset(), validations=of_queues),
         *_policy(
             "batchyard-validate-workloads",
-            workloads,
+            [WORKLOAD.plural],
             scope.namespaces,
-            validations=of_workloads,
-            matchConditions=[_NEEDS_CHECKING],
+            validations=of_specs,
+            matchConditions=[_needs_checking(f"!{_IS_A_JOBS}")],
+        ),
+        *_policy(
+            "batchyard-validate-workload-statuses",
+            [f"{WORKLOAD.plural}/status"],
+            scope.namespaces,
+            validations=of_statuses,
+            matchConditions=[_needs_checking(f"!{_IS_A_JOBS} || {_HAS_CHECKS}")],
         ),
     ]
+
+
+def _needs_checking(expression: str) -> Json:
+    """Most writes are to the Workloads of our own jobs, and skip a policy with this one test."""
+    return {"name": "needs-checking", "expression": expression}
 
 
 def _policy(

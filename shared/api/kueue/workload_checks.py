@@ -37,7 +37,9 @@ def _gates(annotations: str) -> str:
     return f"({text} == '' ? [] : {text}.split(',').map(gate, gate.trim()))"
 
 
-_SPEC_CHECKS = [
+# These and STATUS_CHECKS are for Workloads that we did not create. For ours, the job's status says
+# what is wrong.
+SPEC_CHECKS = [
     Check(
         "spec.podSets",
         _in_every_request("name != 'pods'"),
@@ -118,7 +120,7 @@ _IN_UNITS = """[quantity(string(amount))].all(q, name == 'cpu'
     ? q.asApproximateFloat() > 1e12 || int(q.asApproximateFloat() * 1000.0 + 0.5) % a.count == 0
     : !q.isInteger() || q.asInteger() % a.count == 0)"""
 
-_STATUS_CHECKS = [
+STATUS_CHECKS = [
     Check(
         "status.conditions",
         f"""self.all(c, {is_label_key("c.type")} && c.?observedGeneration.orValue(0) >= 0
@@ -184,9 +186,6 @@ _STATUS_CHECKS = [
         of_change=True,
     ),
 ]
-
-OF_OTHERS = [*_SPEC_CHECKS, *_STATUS_CHECKS]
-"""Checks of Workloads that we did not create. For ours, the job's status says what is wrong."""
 
 _UPDATES = items("c", "podSetUpdates")
 
