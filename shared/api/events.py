@@ -17,6 +17,8 @@ class Event:
     warning: bool = False
     occasion: str = ""
     """Distinguishes Events that have the same text. Those with the same occasion are merged."""
+    at: float | None = None
+    """When it happened, if it is sent later."""
 
     def manifest(self, resource: Resource, subject: Json, now: float) -> Json:
         metadata = subject["metadata"]
@@ -40,8 +42,8 @@ class Event:
             "reason": self.reason,
             "message": shorten(self.message),
             "source": {"component": "batchyard"},
-            "firstTimestamp": format_time(now),
-            "lastTimestamp": format_time(now),
+            "firstTimestamp": format_time(self.at or now),
+            "lastTimestamp": format_time(self.at or now),
             "count": 1,
         }
 

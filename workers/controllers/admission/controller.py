@@ -9,6 +9,7 @@ from shared.logs import log
 from shared.settings import settings
 from workers.controllers.admission import fence
 from workers.controllers.admission.bursts import note_writes
+from workers.controllers.admission.events import event_sender
 from workers.controllers.admission.ingest import ingest
 from workers.controllers.admission.ledger import Ledger
 from workers.controllers.admission.metrics import collect
@@ -22,7 +23,6 @@ from workers.controllers.admission.writes import (
     Write,
     WriteResult,
     send,
-    send_events,
     settle,
     summarize,
 )
@@ -63,7 +63,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         forgot += [queue.name for queue in ledger.snapshot.waiting_for_nodes()]
     ledger.note(backlog=list(dict.fromkeys([*forgot, *decisions.backlog])))
     written = [write for write, result in results if result is WriteResult.WRITTEN]
-    news = [write for write in written if write.events]
+    send_events = event_sender(ctx, ledger, written)
     failed = any(w.resource != WORKLOAD and r is not WriteResult.WRITTEN for w, r in results)
     progress, due = ledger.progress, ledger.next_due()
     retry_at = ctx.now + _RETRY_SECONDS if failed else None
@@ -74,7 +74,7 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         timer=min((time for time in times if time is not None), default=None),
         tick=ctx.now + _RECHECK_SECONDS if holds_a_deletion(ledger.snapshot) else None,
         again=decisions.interrupted or bool(forgot) or due == 0 or bool(ledger.stale(1)),
-        background_call=partial(send_events, ctx, news) if news else None,
+        background_call=send_events,
     )
 
 

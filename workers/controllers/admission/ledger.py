@@ -7,7 +7,7 @@ a cache: a process that is too far behind, or whose last commit failed, reads al
 
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import orjson
 
@@ -15,6 +15,7 @@ from shared.admission.config import CONFIG_RESOURCES, AdmissionSettings
 from shared.admission.entries import Consumption, Entry, EquivalenceClass, Record
 from shared.admission.index import Index
 from shared.admission.snapshot import Snapshot
+from shared.api.events import Event
 from shared.api.resources import LISTED, NAMESPACE, NODE, POD, Json, Resource
 from shared.store.ledgers import LedgerReader, Row
 from workers.controllers.admission.usage.spans import Spans
@@ -22,9 +23,11 @@ from workers.controllers.admission.usage.spans import Spans
 METRICS, USAGE = "metrics", "usage"
 """The tables that metrics are read from. `USAGE` follows from the entries, and is never loaded."""
 _PROGRESS, _CLASSES, _ENTRIES = "progress", "classes", "entries"
-_CONSUMPTION, _SPANS = "consumption", "spans"
+_CONSUMPTION, _SPANS, _UNSENT = "consumption", "spans", "unsent"
 _RESOURCES = {resource.plural: resource for resource in (*CONFIG_RESOURCES, NAMESPACE)}
 _INVENTORY = {resource.plural: resource for resource in (NODE, POD)}
+
+Value = TypeVar("Value")
 
 
 class QueueMetrics(Record):
@@ -49,6 +52,14 @@ class Fence(Record):
     written_at: float
 
 
+class UnsentEvents(Record):
+    """Those of one write to a Workload."""
+
+    subject: Json
+    events: list[Event]
+    at: float
+
+
 class Progress(Record):
     """What one turn leaves for the next."""
 
@@ -68,10 +79,11 @@ class Progress(Record):
     reported_at: float = 0
     busy_until: float = 0
     """When the writes so far would be done at a calm pace."""
+    events_due: float | None = None
 
     @property
     def timers(self) -> list[float | None]:
-        return [self.sample_at, self.usage_due, *self.rechecks.values()]
+        return [self.sample_at, self.usage_due, self.events_due, *self.rechecks.values()]
 
 
 class Ledger:
@@ -80,6 +92,7 @@ class Ledger:
         self.progress = Progress()
         self.metrics: dict[str, QueueMetrics | None] = {}
         self.spans: dict[str, Spans] = {}
+        self.unsent: dict[str, UnsentEvents] = {}
         self._due = Index(lambda entry: None if entry.due is None else "", attrgetter("due", "uid"))
         self._stale = Index(
             lambda entry: "" if entry.status_stale else None, attrgetter("queued_at", "name", "uid")
@@ -98,7 +111,7 @@ class Ledger:
         rows = reader.rows_changed_since(version) if is_current else None
         if ledger is None or rows is None:
             ledger = cls(settings)
-            tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS)
+            tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS, _UNSENT)
             rows = reader.rows([*_RESOURCES, *_INVENTORY, *tables])
         ledger._apply(rows)
         return ledger
@@ -161,8 +174,12 @@ class Ledger:
 
     def put_spans(self, uid: str, spans: Spans) -> None:
         if self.spans.get(uid) != spans:
-            self._changed[_SPANS, uid] = spans if spans.items else None
-            self._set_spans(uid, spans)
+            kept = self._changed[_SPANS, uid] = spans if spans.items else None
+            _put(self.spans, uid, kept)
+
+    def put_unsent(self, name: str, unsent: UnsentEvents | None) -> None:
+        self._changed[_UNSENT, name] = unsent
+        _put(self.unsent, name, unsent)
 
     def put_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
         if self.metrics.get(queue) != metrics:
@@ -180,11 +197,6 @@ class Ledger:
             index.replace(self.snapshot.entries.get(uid), entry)
         self.snapshot.put_entry(uid, entry)
 
-    def _set_spans(self, uid: str, spans: Spans | None) -> None:
-        self.spans.pop(uid, None)
-        if spans and spans.items:
-            self.spans[uid] = spans
-
     def _apply(self, rows: Iterable[Row]) -> None:
         snapshot = self.snapshot
         # What a Workload books depends on the configuration, so that is read first.
@@ -196,19 +208,29 @@ class Ledger:
             elif table == _CONSUMPTION:
                 snapshot.put_consumption(name, Consumption.parse(text))
             elif table == _SPANS:
-                self._set_spans(name, Spans.parse(text))
+                _put(self.spans, name, Spans.parse(text))
+            elif table == _UNSENT:
+                _put(self.unsent, name, UnsentEvents.parse(text))
             elif table == METRICS:
                 self.metrics[name] = QueueMetrics.parse(text)
             elif table == _PROGRESS:
                 self.progress = Progress.parse(text) or Progress()
-            elif table in _RESOURCES:
-                snapshot.put_object(_RESOURCES[table], name, orjson.loads(text) if text else None)
-            elif table in _INVENTORY:
-                snapshot.inventory.put(
-                    _INVENTORY[table], name, orjson.loads(text) if text else None
-                )
+            else:
+                self._apply_object(table, name, orjson.loads(text) if text else None)
         snapshot.mark_clean()  # The turns that made these changes have acted on them.
         snapshot.backlog, snapshot.rechecks = self.progress.backlog, self.progress.rechecks
+
+    def _apply_object(self, table: str, name: str, obj: Json | None) -> None:
+        if table in _RESOURCES:
+            self.snapshot.put_object(_RESOURCES[table], name, obj)
+        elif table in _INVENTORY:
+            self.snapshot.inventory.put(_INVENTORY[table], name, obj)
+
+
+def _put(table: dict[str, Value], name: str, value: Value | None) -> None:
+    table.pop(name, None)
+    if value is not None:
+        table[name] = value
 
 
 def _dump(value: Record | Json | str | None) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 
+from shared.admission.config import Cause
 from shared.admission.entries import Entry
 from shared.api.events import Event, name_some
 from shared.api.kueue.workload import WORKLOAD
@@ -50,7 +51,7 @@ class Write:
     """It is only right if the ledger is, so the admission ConfigMap must be written first."""
     reserves: bool = False
     first_attempt: bool = False
-    eviction: Event | None = None
+    eviction: Cause | None = None
     waits: Mapping[str, float] = field(default_factory=dict)
     events: Sequence[Event] = ()
     """To send once the turn is over, if the write has succeeded."""
@@ -72,7 +73,7 @@ def write_for(entry: Entry, result: NextStatus, *, first: bool) -> Write | None:
         fenced=bool(entry.assumed or result.moved or (cause and cause.reason in _DECIDED)),
         reserves=bool(entry.assumed),
         first_attempt=first,
-        eviction=Event(*cause, occasion=workload.version) if cause else None,
+        eviction=cause,
         waits=waits_ended_by(result),
         events=[replace(event, occasion=workload.version) for event in _news(result)],
     )
@@ -92,14 +93,8 @@ def _news(after: NextStatus) -> Iterator[Event]:
     if after.moved:
         yield Event("NodesReplaced", after.moved)
     if after.evicted:
+        yield Event(*after.evicted)
         yield Event(f"EvictedDueTo{after.evicted.reason}", after.evicted.message)
-
-
-def send_events(ctx: ReconcileContext, written: Sequence[Write]) -> None:
-    """Runs in the background, one request at a time, so that Events delay no admission."""
-    for write in written:
-        for event in write.events:
-            ctx.send_event(write.resource, write.subject, event)
 
 
 class WriteResult(Enum):
@@ -131,8 +126,6 @@ def send(ctx: ReconcileContext, write: Write) -> WriteResult:
         message = f"the API server refused batchyard's write, which is retried: {problem}"
         ctx.send_event(resource, subject, Event("WriteRefused", message, warning=True))
         return WriteResult.REFUSED
-    if write.eviction:
-        ctx.send_event(resource, subject, write.eviction)
     return WriteResult.WRITTEN
 
 
@@ -161,8 +154,8 @@ def _count(ledger: Ledger, queue: str, write: Write) -> None:
         ledger.put_metrics(queue, metrics := observing(metrics, write.waits))
     if write.reserves:
         ledger.put_metrics(queue, metrics.but(reservations=metrics.reservations + 1))
-    elif event := write.eviction:
-        counted = {event.reason: metrics.evictions.get(event.reason, 0) + 1}
+    elif cause := write.eviction:
+        counted = {cause.reason: metrics.evictions.get(cause.reason, 0) + 1}
         ledger.put_metrics(queue, metrics.but(evictions=metrics.evictions | counted))
 
 
