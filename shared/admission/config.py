@@ -172,9 +172,6 @@ class QueueConfig:
         """The ClusterQueues under each root."""
         for queue in self.queues.values():
             self.trees[queue.node.root].append(queue)
-        self.placing_queues = [
-            queue for queue in self.queues.values() if self.levels.keys() & queue.flavors
-        ]
         self.local_queues: dict[str, LocalQueueInfo] = {}
         for name, obj in sorted(objects[LOCAL_QUEUE].items()):
             self._link_local_queue(name, obj.get("spec", {}))
@@ -189,6 +186,10 @@ class QueueConfig:
     def cluster_queue_of(self, local_queue: str) -> ClusterQueueInfo | None:
         found = self.local_queues.get(local_queue)
         return self.queues.get(found.cluster_queue) if found else None
+
+    def places(self, queue: ClusterQueueInfo) -> bool:
+        """Whether one of its flavors has a Topology."""
+        return bool(self.levels and self.levels.keys() & queue.flavors)
 
     def _link_local_queue(self, name: str, spec: Json) -> None:
         info = LocalQueueInfo(spec.get("clusterQueue", ""), spec.get("stopPolicy", "None"))

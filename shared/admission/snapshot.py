@@ -108,9 +108,8 @@ class Snapshot:
         ]
 
     def line(self, queue: ClusterQueueInfo) -> Line:
-        inventory, levels = self.inventory, self.config.levels
-        is_placing = levels and levels.keys() & queue.flavors
-        nodes = (inventory.generation, inventory.is_listed) if is_placing else None
+        inventory = self.inventory
+        nodes = (inventory.generation, inventory.is_listed) if self.config.places(queue) else None
         line = self._lines.get(queue.name)
         if line is None or line.nodes != nodes:
             line = self._lines[queue.name] = Line(nodes)
@@ -151,11 +150,9 @@ class Snapshot:
         return self.inventory.is_listed and not self.unsettled.all()
 
     def waiting_for_nodes(self) -> list[ClusterQueueInfo]:
-        return [
-            queue
-            for queue in self.config.placing_queues
-            if any(self.local_usage.get(name, NO_USAGE).pending for name in queue.local_queues)
-        ]
+        config, pending = self.config, (n for n, usage in self.local_usage.items() if usage.pending)
+        queues = set(filter(None, map(config.cluster_queue_of, pending))) if config.levels else ()
+        return sorted(filter(config.places, queues), key=lambda queue: queue.name)
 
     def allocation(self, entry: Entry, held: Reservation) -> Allocation:
         """For what the entry holds, or what is about to be decided for it."""

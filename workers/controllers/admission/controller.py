@@ -8,7 +8,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.logs import log
 from shared.settings import settings
 from workers.controllers.admission import fence
-from workers.controllers.admission.bursts import note_writes
+from workers.controllers.admission.bursts import next_explanation
 from workers.controllers.admission.events import event_sender
 from workers.controllers.admission.ingest import ingest
 from workers.controllers.admission.ledger import Ledger
@@ -44,7 +44,6 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     assume(ledger, decisions)
     writes = workload_writes(ctx, ledger, ingested, decisions)
     writes += finalizer_writes(ledger.snapshot)
-    note_writes(ledger, len(writes), ctx.now)
     note_changed_queues(ledger)
     reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=writes)
     try:
@@ -67,13 +66,14 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     failed = any(w.resource != WORKLOAD and r is not WriteResult.WRITTEN for w, r in results)
     progress, due = ledger.progress, ledger.next_due()
     retry_at = ctx.now + _RETRY_SECONDS if failed else None
-    times = (due, next_report(ledger), record_at, retry_at, *progress.timers)
+    explain_at = next_explanation(ledger, ctx.now)
+    times = (due, explain_at, next_report(ledger), record_at, retry_at, *progress.timers)
     return Result(
         summarize(ledger, written),
         ledger=ledger.save(ctx.ledger, ctx.memory),
         timer=min((time for time in times if time is not None), default=None),
         tick=ctx.now + _RECHECK_SECONDS if holds_a_deletion(ledger.snapshot) else None,
-        again=decisions.interrupted or bool(forgot) or due == 0 or bool(ledger.stale(1)),
+        again=decisions.interrupted or bool(forgot) or due == 0 or explain_at == ctx.now,
         background_call=send_events,
     )
 

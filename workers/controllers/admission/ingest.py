@@ -14,6 +14,7 @@ from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.priority_class import WORKLOAD_PRIORITY_CLASS
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import Json, Resource
+from workers.controllers.admission.bursts import room_to_explain
 from workers.controllers.admission.consumption import track_consumption
 from workers.controllers.admission.ledger import Ledger
 from workers.controllers.admission.reports import REPORTED
@@ -22,8 +23,7 @@ from workers.controllers.admission.watches import CONFIG_WATCHES, NODE_WATCHES, 
 from workers.runtime.controller import ReconcileContext
 
 MOST_DUE = 100
-MOST_STALE = 32
-"""Besides those in its mail, a turn reviews up to this many due Workloads, and stale ones."""
+"""Besides those in its mail, a turn reviews up to this many due Workloads, and some stale ones."""
 _LOOK_UP_AT_ONCE = 2000
 """A list mails every pod of the cluster, and a script blocks Redis while it runs."""
 
@@ -48,7 +48,8 @@ def ingest(ctx: ReconcileContext, ledger: Ledger) -> Ingested:
     _ingest_nodes(ctx, ledger)
 
     due = ledger.due(ctx.now, MOST_DUE)
-    names = {entry.uid: entry.name for entry in (*due, *ledger.stale(MOST_STALE))}
+    stale = ledger.stale(room_to_explain(ledger, ctx.now))
+    names = {entry.uid: entry.name for entry in (*due, *stale)}
     names |= {change.uid: change.name for change in ctx.mail if change.stream == WORKLOADS.stream}
     found = look_up_workloads(ctx, names)
     before = {uid: ledger.snapshot.entries.get(uid) for uid in names}

@@ -79,6 +79,7 @@ class Progress(Record):
     reported_at: float = 0
     busy_until: float = 0
     """When the writes so far would be done at a calm pace."""
+    explained_at: float = 0
     events_due: float | None = None
 
     @property

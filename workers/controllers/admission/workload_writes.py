@@ -5,9 +5,9 @@ from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry
 from shared.admission.snapshot import Snapshot
 from shared.admission.workloads import WorkloadInfo
+from workers.controllers.admission.bursts import note_writes, room_to_explain
 from workers.controllers.admission.ingest import (
     MOST_DUE,
-    MOST_STALE,
     Ingested,
     look_up_workloads,
     set_aside,
@@ -53,7 +53,8 @@ def workload_writes(
     _read_newly_due(ctx, ledger, ingested)
     preempted = _preempted(snapshot)
     # Saying why Workloads wait must not delay admissions that could be made at once.
-    room = {"urgent": MOST_DUE, "other": 0 if decisions.interrupted else MOST_STALE}
+    most_told = 0 if decisions.interrupted else room_to_explain(ledger, ctx.now)
+    room = {"urgent": MOST_DUE, "other": most_told}
     for uid, workload in list(ingested.workloads.items()):
         entry = snapshot.entries[uid]
         try:
@@ -69,6 +70,9 @@ def workload_writes(
         elif write.first_attempt or _take_room(ledger, entry, write, room):
             ledger.update(uid, due=result.due, status_stale=False)
             writes.append(write)
+    if told := most_told - max(0, room["other"]):
+        ledger.note(explained_at=ctx.now)
+    note_writes(ledger, len(writes) - told, ctx.now)
     return writes
 
 

@@ -1,4 +1,4 @@
-"""In a burst, Events and the queues' counters wait for the Workloads. None of them is lost."""
+"""In a burst, whatever only informs waits for the admissions. None of it is lost."""
 
 from collections import Counter
 
@@ -51,3 +51,15 @@ def test_a_burst_that_does_not_end_holds_nothing_up_for_ever(monkeypatch):
 
     assert len(world.events) == 12
     assert reported(world) == 10
+
+
+def test_only_a_few_are_told_why_they_wait_until_the_burst_is_over(monkeypatch):
+    def told():
+        return sum(world.condition(f"large{n}", "QuotaReserved")[0] is not None for n in range(4))
+
+    monkeypatch.setattr(bursts, "MOST_STALE_IN_A_BURST", 1)
+    world = in_a_burst(monkeypatch)
+    for number in range(4):
+        world.add(workload(f"large{number}", "q0", cpu=99))
+
+    assert [world.settle(seconds) and told() for seconds in (0, 1, 1)] == [1, 2, 4]
