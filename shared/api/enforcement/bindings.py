@@ -19,6 +19,7 @@ Listed = Callable[[Configuration, Resource], bool]
 
 _SUFFIX = "-where-required"
 _DENY = {"validationActions": ["Deny"]}
+_WARN = {"validationActions": ["Warn"]}
 
 
 def where_managed(policies: Policies, scope: Scope, listed: Listed = is_listed) -> Policies:
@@ -41,9 +42,9 @@ def asking_for_a_queue(
 ) -> Policies:
     """It refuses where a queue is required, and only warns under manageJobsWithoutQueueName."""
     policy = spec | {"validations": validations(messages)}
-    warning = with_binding(POLICY_API, "Validating", name, policy, {"validationActions": ["Warn"]})
-    *others, (resource, required) = where_managed(warning, scope, listed)
-    return [*others, (resource, required | {"spec": required["spec"] | _DENY})]
+    refusal = with_binding(POLICY_API, "Validating", name, policy, _DENY)
+    own, (resource, managed), required = where_managed(refusal, scope, listed)
+    return [own, (resource, managed | {"spec": managed["spec"] | _WARN}), required]
 
 
 def validations(messages: dict[str, str]) -> list[Json]:
@@ -84,6 +85,8 @@ def _both(binding: Json, scope: Scope, listed: Listed) -> Iterator[Json]:
         {"excludeResourceRules": left_out} if left_out else {}
     )
     yield binding | {"spec": binding["spec"] | {"matchResources": match}}
+    if _WARN.items() <= binding["spec"].items():
+        return  # It says that work starts without waiting, which is refused where it must not.
     metadata = binding["metadata"] | {"name": binding["metadata"]["name"] + _SUFFIX}
     yield binding | {"metadata": metadata, "spec": binding["spec"] | _where_required()}
 
