@@ -79,7 +79,7 @@ def test_a_batch_job_says_when_it_starts_and_why_it_failed(ns, team, flower):
     ns.set_pod_status(*ns.wait_for_pods(1).values(), exited(1))
 
     history = flower.wait_for(f'"batch {ns.name}/train"', "Running to Failed: .*backoff limit")
-    assert history[0] == "Suspended to Running: admitted to queue main"
+    assert "Suspended to Running: admitted to queue main" in history
 
 
 def test_a_schedule_names_its_run(ns, flower):

@@ -79,7 +79,7 @@ def test_work_goes_on_after_redis_comes_back_empty(ns, deployment, plane):
     try:
         watch.wait_for("cannot reach Redis at 127.0.0.1")
         worker.wait_for("Cannot connect to redis://:**@127.0.0.1")
-        beat.wait_for("cannot send a message through Redis")
+        beat.wait_for("cannot reach Redis at 127.0.0.1")
         ns.set_pod_status(pods["train-main-0"], exited(0))
         ns.kube.delete(POD, pods["train-main-1"])
     finally:
