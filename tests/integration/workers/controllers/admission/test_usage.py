@@ -8,7 +8,9 @@ import pytest
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.kueue.workload import WORKLOAD
+from shared.api.resources import CONFIG_MAP, SYSTEM_NAMESPACE
 from shared.api.times import format_time, parse_time
+from shared.api.usage_records import MONTH_LABEL
 from tests.support import queues
 from tests.support.cli import Cli
 from tests.support.usage import recorded
@@ -22,7 +24,10 @@ admissionFairSharing: {usageHalfLifeTime: 168h}
 
 
 @pytest.fixture
-def cli(deployment, plane, tmp_path):
+def cli(deployment, plane, kube, tmp_path):
+    # A test that skips time leaves a record that is complete until a time still to come.
+    for record in kube.list(CONFIG_MAP, SYSTEM_NAMESPACE, labels=MONTH_LABEL):
+        kube.delete(CONFIG_MAP, record)
     (path := tmp_path / "kueue.yaml").write_text(CONFIGURATION)
     for role in ("watch", "worker"):
         deployment.start(role, BATCHYARD_KUEUE_CONFIG=str(path))
