@@ -1,5 +1,6 @@
 """Jobs of two one-CPU pods for each queued kind, and a client that has the chart's author role."""
 
+from contextlib import suppress
 from functools import cache
 
 from shared.api.batch import BATCH_JOB
@@ -11,6 +12,7 @@ from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD, SERVICE_ACCOUNT
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
+from shared.kube.errors import ApiError
 from tests.support import chart, described, jobs, ray
 from tests.support.described import JOB_SET, PYTORCH_JOB
 from tests.support.queued_pods import pod, serving
@@ -56,11 +58,14 @@ def _client(plane, name, *further_rules):
 def require_a_queue(ns):
     """Returns once the API server's policies have seen the namespace's label."""
     ns.label({REQUIRE_QUEUE_LABEL: "true"})
-    eventually(
-        lambda: (
-            QUEUE_LABEL in dry_run(ns, POD, pod("trial", queue=None))["metadata"].get("labels", {})
-        )
-    )
+
+    def is_queued():
+        # The label may arrive between a request's mutation and its validation, which refuses it.
+        with suppress(ApiError):
+            trial = dry_run(ns, POD, pod("trial", queue=None))
+            return QUEUE_LABEL in trial["metadata"].get("labels", {})
+
+    eventually(is_queued)
 
 
 def dry_run(ns, resource, obj):

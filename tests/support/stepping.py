@@ -2,6 +2,7 @@
 
 import time
 
+from shared.kube.discovery import is_served
 from shared.kube.listwatch import Changes, ListEnded, list_and_watch
 from shared.store import sweep
 from shared.store.scripts import Scripts
@@ -39,6 +40,9 @@ class Stepper:
         """Brings these streams, or all, up to date without the events in between."""
         for watch in watches or self.controller.watches:
             writer = CacheWriter(watch, self.leases[watch.stream], self.kube)
+            if watch.optional and not is_served(self.kube, watch.resource):
+                self.wake_ups += writer.post_as_absent()
+                continue
             for update in list_and_watch(self.kube, watch.resource, labels=watch.labels):
                 self.wake_ups += writer.post(update)
                 if isinstance(update, ListEnded):

@@ -7,7 +7,7 @@ import yaml
 
 from batchyard.client.manifests.open_fields import OPEN_FIELDS
 from batchyard.client.manifests.reading import read_manifests
-from batchyard.client.manifests.unknown_fields import Schemas
+from batchyard.client.manifests.unknown_fields import Schemas, _unknown
 from shared.api.resources import CONFIG_MAP, Resource
 from shared.api.volcano.job import JOB
 from tests.support import jobs
@@ -123,7 +123,7 @@ def test_no_field_of_an_example_is_unknown(kube):
 
 @pytest.mark.parametrize("name", OPEN_FIELDS)
 def test_the_cluster_has_the_schema_of_each_open_field(kube, name):
-    [found] = Schemas(kube)._unknown({"zzz": 1}, OPEN_FIELDS[name], name)
+    [found] = _unknown({"zzz": 1}, OPEN_FIELDS[name], name, Schemas(kube)._resolve)
     assert found.message == f'unknown field "{name}.zzz"'
 
 

@@ -160,7 +160,7 @@ def history(ns, since):
         ns.create(resource, marker)
         for batch in ns.kube.watch(resource, since, ns.name):
             events += (event for event in batch if event["type"] != "BOOKMARK")
-            if events[-1:] and events[-1]["object"]["metadata"]["name"] == "last":
+            if any(event["object"]["metadata"].get("name") == "last" for event in batch):
                 break
     return sorted(events, key=lambda event: int(event["object"]["metadata"]["resourceVersion"]))
 
