@@ -31,12 +31,15 @@ def change_all(
     """False if any was not found, or could not be changed."""
     jobs = selection.find_to_change(connection)
     complete = len(jobs) >= len(selection.references)
+    changed: set[str] = set()
     for job in jobs:
         if _has_ended(job) and not selection.references:
             note(f"{job.title} has ended, and is left alone")
             continue
         try:
-            show(f"{job.title} {change(connection, job)}")
+            latest = _read_again(connection, job) if job.uid in changed else job
+            show(f"{job.title} {change(connection, latest)}")
+            changed.add(job.uid)
         except Unreachable:
             raise
         except Problem as problem:
@@ -74,6 +77,11 @@ def resume(connection: Connection, job: Job) -> str:
         _send_command(connection, job, Action.RESUME_JOB)
         changed = True
     return "resumed" if changed else "was not suspended"
+
+
+def _read_again(connection: Connection, job: Job) -> Job:
+    """A job can be named twice."""
+    return Job(job.kind, connection.kube.get(job.kind.resource, job.namespace, job.name) or job.obj)
 
 
 def _has_ended(job: Job) -> bool:
