@@ -42,12 +42,12 @@ def serve_stream(
     lease = StreamLease.acquire(scripts, watch.stream)
     if lease is None:
         return standing_by(watch, heartbeat)
-    log.debug("took a stream", stream=watch.stream)
     writer, wait = CacheWriter(watch, lease, kube), holding(watch, lease, heartbeat)
     try:
         if not is_needed:
             publish(writer.post_as_absent())
             return None
+        log.debug("took a stream", stream=watch.stream)
         arriving = updates_in_scope(watch, kube, lease.version)
         with (
             _absent_if_forbidden(watch, writer, publish),
