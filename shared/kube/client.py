@@ -123,7 +123,8 @@ class Kube:
             "PATCH",
             _path_of(resource, obj) + "/status",
             body | {"status": status},
-            query={"fieldManager": manager, "force": "true"},
+            # Validation would parse the body a second time, for duplicate keys that it cannot have.
+            query={"fieldManager": manager, "force": "true", "fieldValidation": "Ignore"},
             content_type="application/apply-patch+yaml",
         )
 
