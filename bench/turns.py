@@ -22,7 +22,7 @@ class TurnTimer:
         """Runs the turns that are due, and those of the next `seconds`. Returns what they cost."""
         before = dict(self._spent)
         timed = self._timed("schedule", schedule)
-        with patch("workers.controllers.admission.controller.schedule", timed):
+        with patch("workers.controllers.admission.batches.schedule", timed):
             self._world.settle(seconds)
         turns, deciding, server = (1000 * (self._spent[k] - before[k]) for k in before)
         return {"CPU ms": turns - server, "of which in schedule": deciding}

@@ -11,6 +11,7 @@ from itertools import count
 from threading import Event
 from unittest.mock import patch
 
+from shared.admission.scheduler import schedule
 from shared.errors import Problem, Unreachable
 from shared.health import Heartbeat
 from shared.kube.client import Kube
@@ -128,6 +129,9 @@ class Processes:
             ),
             "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
                 self._in_any_order(*given)
+            ),
+            "workers.controllers.admission.batches.schedule": partial(
+                schedule, limit=self._world.batch_size
             ),
             "workers.watch.stream.in_batches": self._with_pauses,
             "workers.watch.namespaces.require_our_crd": lambda *_: None,

@@ -51,7 +51,7 @@ def _forget_on_a_timeout(redis):
             ledger, write, WriteResult.REFUSED if result is WriteResult.UNSETTLED else result, now
         )
 
-    return patch("workers.controllers.admission.controller.settle", settle_hastily)
+    return patch("workers.controllers.admission.batches.settle", settle_hastily)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from tests.support.placement import RACK, gang, gpu_queue, pods, racks
 from tests.support.placement_world import cluster_of
 from tests.support.queues import cluster_queue, flavor, group, pod_set, workload
 from tests.support.quota_world import world_of
-from workers.controllers.admission import controller
+from workers.controllers.admission import batches
 
 SEEDS = range(int(os.environ.get("BACKFILL_SEEDS", "12")))
 
@@ -60,7 +60,7 @@ class Promises:
     def __init__(self, world, monkeypatch):
         self.world, self.counts = world, Counter()
         self.dated, self.undated = {}, {}
-        schedule = controller.schedule
+        schedule = batches.schedule
 
         def noting(snapshot, now):
             decisions = schedule(snapshot, now)
@@ -70,7 +70,7 @@ class Promises:
                     self.note(snapshot.entries[uid].name.removeprefix("default/"), at)
             return decisions
 
-        monkeypatch.setattr(controller, "schedule", noting)
+        monkeypatch.setattr(batches, "schedule", noting)
 
     def note(self, name, at):
         if at is None:

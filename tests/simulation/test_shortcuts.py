@@ -19,7 +19,7 @@ from shared.api.kueue.backfill import BACKFILL_ANNOTATION
 from shared.api.kueue.configuration import AdmissionFairSharing
 from tests.support.placement_scenario import PlacementScenario
 from tests.support.quota_scenario import Scenario
-from workers.controllers.admission import controller, writes
+from workers.controllers.admission import batches, writes
 
 SEEDS = range(int(os.environ.get("SHORTCUT_SEEDS", "8")))
 _SEARCH = preemption.Search._search
@@ -82,7 +82,7 @@ def compared(monkeypatch):
         counts.update(name for name, decided in vars(decisions).items() if decided)
         return decisions
 
-    monkeypatch.setattr(controller, "schedule", both)
+    monkeypatch.setattr(batches, "schedule", both)
     monkeypatch.setattr(writes, "log_retry", lambda problem: None)
     return counts
 

@@ -6,6 +6,7 @@ from random import Random
 import structlog
 from greenlet import getcurrent
 
+from shared.admission.scheduler import MOST_DECISIONS
 from shared.api.resources import CONFIG_MAP, NAMESPACE
 from shared.kube.client import Kube
 from tests.simulation.api import ApiServer
@@ -53,6 +54,8 @@ class World:
     def __init__(self, seed, redis, keep_history):
         self.random, self.redis, self.clock = Random(seed), redis, Clock()
         self.story = story_of(seed)
+        # No story has enough jobs for a turn to need a second batch of the real size.
+        self.batch_size = 1 if seed % 4 == 3 else MOST_DECISIONS
         self.history = [] if keep_history else None
         self.api = ApiServer(self.clock, self._notice)
         self.kube = Kube(self.api)

@@ -1,13 +1,11 @@
 """One turn of admission: ingest the mail, call the scheduler, and write what it decided."""
 
-from functools import partial
-
 from shared.admission.config import AdmissionSettings
-from shared.admission.scheduler import schedule
 from shared.api.kueue.workload import WORKLOAD
 from shared.logs import log
 from shared.settings import settings
 from workers.controllers.admission import fence
+from workers.controllers.admission.batches import decide, write_all, write_batches
 from workers.controllers.admission.bursts import next_explanation
 from workers.controllers.admission.events import event_sender
 from workers.controllers.admission.ingest import ingest
@@ -18,14 +16,7 @@ from workers.controllers.admission.reports import next_report, note_changed_queu
 from workers.controllers.admission.settings import admission_settings
 from workers.controllers.admission.usage.recorder import record_usage
 from workers.controllers.admission.watches import CONFIG_WATCHES, NAME, NODE_WATCHES, WORKLOADS
-from workers.controllers.admission.workload_writes import assume, workload_writes
-from workers.controllers.admission.writes import (
-    Write,
-    WriteResult,
-    send,
-    settle,
-    summarize,
-)
+from workers.controllers.admission.writes import WriteResult, summarize
 from workers.runtime.controller import Controller, ReconcileContext, Result
 
 _RETRY_SECONDS = 1
@@ -38,21 +29,20 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
     ingested = ingest(ctx, ledger)
 
     # 2. Decide.
-    decisions = schedule(ledger.snapshot, ctx.now)
+    batch = decide(ctx, ledger, ingested)
+    batch.writes.extend(finalizer_writes(ledger.snapshot))
+    note_changed_queues(ledger)
+    reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=batch.writes)
 
     # 3. Write: first the ConfigMap that records the decisions, and then the objects.
-    assume(ledger, decisions)
-    writes = workload_writes(ctx, ledger, ingested, decisions)
-    writes += finalizer_writes(ledger.snapshot)
-    note_changed_queues(ledger)
-    reports = status_writes(ledger, ctx.now, at_once=ingested.config_changed, skip=writes)
     try:
-        record_at = fence.record_if_needed(ctx, ledger, writes)
+        record_at = fence.record_if_needed(ctx, ledger, batch.writes)
+        results, decisions = write_batches(ctx, ledger, ingested, batch)
     except fence.Overtaken:
         return _catch_up(ctx, ledger.snapshot.settings)
+    results += write_all(ctx, ledger, reports)
     for warning in ingested.warnings:
         ctx.send_event(*warning)
-    results = _write(ctx, ledger, writes) + _write(ctx, ledger, reports)
     note_changed_queues(ledger)
     record_usage(ctx, ledger)
 
@@ -76,15 +66,6 @@ def reconcile(ctx: ReconcileContext, given: AdmissionSettings | None = None) -> 
         again=decisions.interrupted or bool(forgot) or due == 0 or explain_at == ctx.now,
         background_call=send_events,
     )
-
-
-def _write(
-    ctx: ReconcileContext, ledger: Ledger, writes: list[Write]
-) -> list[tuple[Write, WriteResult]]:
-    results = list(zip(writes, ctx.in_parallel(partial(send, ctx), writes), strict=True))
-    for write, result in results:
-        settle(ledger, write, result, ctx.now)
-    return results
 
 
 def _catch_up(ctx: ReconcileContext, given: AdmissionSettings) -> Result:

@@ -1,5 +1,7 @@
 """Enters the scheduler's decisions into the ledger, and plans the turn's writes to Workloads."""
 
+from collections.abc import Set
+
 from shared.admission.config import READ_ERRORS, Cause
 from shared.admission.decisions import Decisions
 from shared.admission.entries import Entry
@@ -44,13 +46,15 @@ def assume(ledger: Ledger, decisions: Decisions) -> None:
     has_gained = snapshot.inventory.has_gained
     snapshot.mark_clean()
     snapshot.inventory.has_gained = has_gained
+    snapshot.backlog, snapshot.rechecks = decisions.backlog, decisions.rechecks
 
 
 def workload_writes(
-    ctx: ReconcileContext, ledger: Ledger, ingested: Ingested, decisions: Decisions
+    ctx: ReconcileContext, ledger: Ledger, ingested: Ingested, decisions: Decisions, skip: Set[str]
 ) -> list[Write]:
+    """The Workloads with the uids in `skip` are left to a later turn."""
     snapshot, writes = ledger.snapshot, []
-    _read_newly_due(ctx, ledger, ingested)
+    _read_newly_due(ctx, ledger, ingested, skip)
     preempted = _preempted(snapshot)
     # Saying why Workloads wait must not delay admissions that could be made at once.
     most_told = 0 if decisions.interrupted else room_to_explain(ledger, ctx.now)
@@ -76,9 +80,11 @@ def workload_writes(
     return writes
 
 
-def _read_newly_due(ctx: ReconcileContext, ledger: Ledger, ingested: Ingested) -> None:
+def _read_newly_due(
+    ctx: ReconcileContext, ledger: Ledger, ingested: Ingested, skip: Set[str]
+) -> None:
     assumed = [entry for entry in ledger.snapshot.assumed.all() if entry.due == 0]
-    due = (*ledger.due(ctx.now, MOST_DUE), *assumed)
+    due = [entry for entry in (*ledger.due(ctx.now, MOST_DUE), *assumed) if entry.uid not in skip]
     names = {entry.uid: entry.name for entry in due if entry.uid not in ingested.workloads}
     for uid, obj in look_up_workloads(ctx, names).items():
         # Any other version has been mailed, so the next turn will read it.

@@ -1,12 +1,14 @@
 """Admission under random trees, arrivals, deletions and faults. QUOTA_SEEDS lengthens the run."""
 
 import os
+from functools import partial
 
 import pytest
 
 from shared.admission import preemption, workloads
+from shared.admission.scheduler import MOST_DECISIONS, schedule
 from tests.support.quota_scenario import Scenario
-from workers.controllers.admission import controller, fence, writes
+from workers.controllers.admission import batches, fence, writes
 
 SEEDS = range(int(os.environ.get("QUOTA_SEEDS", "10")))
 CIRCULAR_SEED = 177
@@ -35,8 +37,10 @@ def _every_victim_is_needed(monkeypatch):
     monkeypatch.setattr(writes, "log_retry", lambda problem: None)
 
 
+@pytest.mark.parametrize("batch_size", [MOST_DECISIONS, 1])
 @pytest.mark.parametrize("seed", SEEDS)
-def test_limits_hold_through_faults_and_everything_settles(seed):
+def test_limits_hold_through_faults_and_everything_settles(monkeypatch, seed, batch_size):
+    monkeypatch.setattr(batches, "schedule", partial(schedule, limit=batch_size))
     scenario = Scenario(seed)
     scenario.storm()
     scenario.calm()
@@ -67,7 +71,7 @@ def _forget_on_a_timeout(monkeypatch):
         failed = result is not writes.WriteResult.WRITTEN
         writes.settle(ledger, write, writes.WriteResult.REFUSED if failed else result, now)
 
-    monkeypatch.setattr(controller, "settle", settle)
+    monkeypatch.setattr(batches, "settle", settle)
 
 
 def _remove_the_fence(monkeypatch):
