@@ -15,6 +15,7 @@ from bench import (
     plot,
     pods,
     report,
+    requests,
     scale,
     schedules,
 )
@@ -42,6 +43,7 @@ MEASURES = {
     "event-cost": scale.event_cost,
     "neighbours": scale.neighbours,
     "requests": scale.requests_per_job,
+    "request-cost": requests.request_cost,
     "memory": scale.memory,
     "idle": idle.idle_cpu,
 }
@@ -53,6 +55,7 @@ _LITTERING = {
     "shared-tick",
     "event-cost",
     "neighbours",
+    "request-cost",
     "memory",
     "placement-memory",
 }

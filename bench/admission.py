@@ -1,6 +1,7 @@
 """How fast Workloads are admitted, beside a bare client that writes the same statuses."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
@@ -17,6 +18,8 @@ REFERENCE = "Bare client"
 
 
 def backlog_rate(rig, size=1000):
+    """Each run ends when a watch has shown the last admission."""
+
     def run(by_hand):
         with open_team(rig, cpu=size + 1) as (team, status):
             set_spec(team, stopPolicy="Hold")
@@ -24,16 +27,16 @@ def backlog_rate(rig, size=1000):
             backlog = fill(rig, team, size)
             admissions = Admissions(team)
             cost, before = rig.meter(time.process_time if by_hand else None), rig.cpu_by_process()
-            started = time.perf_counter()
-            if by_hand:
-                with rig.paused():
-                    rig.in_parallel(partial(write_admission, team, status), backlog)
-                    last, profile = time.perf_counter(), rig.cpu_since(before)
-            else:
-                set_spec(team, stopPolicy="None")
+            with rig.paused() if by_hand else nullcontext(), ThreadPoolExecutor(1) as background:
+                started, admit = time.perf_counter(), partial(write_admission, team, status)
+                if by_hand:
+                    released = background.submit(rig.in_parallel, admit, backlog)
+                else:
+                    released = background.submit(set_spec, team, stopPolicy="None")
                 for _ in range(size):
                     last = next(admissions)
                 profile = rig.cpu_since(before)
+                released.result()
             rig.settle()
             return {"admissions/s": size / (last - started)} | cost(size) | profile
 

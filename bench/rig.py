@@ -20,10 +20,14 @@ from batchyard.local.control_plane import ControlPlane
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
+from shared.store.ledgers import LedgerReader
+from shared.store.scripts import Scripts
 from tests.support.deployment import Deployment
 from tests.support.jobs import job
 from tests.support.namespace import Namespace
 from tests.support.waiting import eventually
+from workers.controllers.admission.ledger import UNSENT
+from workers.controllers.admission.watches import KEY
 
 _REQUESTS = re.compile(
     r'^apiserver_request_total\{(?!.*(?:verb="WATCH"|resource="leases")).*\} (\S+)$', re.MULTILINE
@@ -147,7 +151,7 @@ class Rig:
             "turns": _cpu_seconds(workers) - consumers,
             "Redis": self.component_cpu("redis"),
             "manager": self.component_cpu(_MANAGER),
-            "API server": self.component_cpu("kube-apiserver") + self.component_cpu("etcd"),
+            "API server": self.api_server_cpu(),
             "benchmark": time.process_time(),
         }
 
@@ -159,6 +163,10 @@ class Rig:
         ours = [process.popen.pid for process in self.deployment.processes]
         return _cpu_seconds(ours) + self.component_cpu("redis")
 
+    def api_server_cpu(self):
+        """etcd included."""
+        return self.component_cpu("kube-apiserver") + self.component_cpu("etcd")
+
     def component_cpu(self, name):
         return _cpu_seconds([self.plane.components[name].pid])
 
@@ -168,10 +176,13 @@ class Rig:
         def busy_seconds():
             return self.batchyard_cpu() + self.component_cpu("kube-apiserver")
 
+        def has_unsent_events():
+            return LedgerReader(Scripts(self.redis), KEY).rows([UNSENT])
+
         def is_quiet():
             before = busy_seconds()
             time.sleep(1.2)
-            return busy_seconds() - before < 0.25
+            return busy_seconds() - before < 0.25 and not has_unsent_events()
 
         eventually(is_quiet, seconds=300)
 

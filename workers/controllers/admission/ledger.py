@@ -23,7 +23,7 @@ from workers.controllers.admission.usage.spans import Spans
 METRICS, USAGE = "metrics", "usage"
 """The tables that metrics are read from. `USAGE` follows from the entries, and is never loaded."""
 _PROGRESS, _CLASSES, _ENTRIES = "progress", "classes", "entries"
-_CONSUMPTION, _SPANS, _UNSENT = "consumption", "spans", "unsent"
+_CONSUMPTION, _SPANS, UNSENT = "consumption", "spans", "unsent"
 _RESOURCES = {resource.plural: resource for resource in (*CONFIG_RESOURCES, NAMESPACE)}
 _INVENTORY = {resource.plural: resource for resource in (NODE, POD)}
 
@@ -112,7 +112,7 @@ class Ledger:
         rows = reader.rows_changed_since(version) if is_current else None
         if ledger is None or rows is None:
             ledger = cls(settings)
-            tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS, _UNSENT)
+            tables = (_PROGRESS, METRICS, _CLASSES, _ENTRIES, _CONSUMPTION, _SPANS, UNSENT)
             rows = reader.rows([*_RESOURCES, *_INVENTORY, *tables])
         ledger._apply(rows)
         return ledger
@@ -179,7 +179,7 @@ class Ledger:
             _put(self.spans, uid, kept)
 
     def put_unsent(self, name: str, unsent: UnsentEvents | None) -> None:
-        self._changed[_UNSENT, name] = unsent
+        self._changed[UNSENT, name] = unsent
         _put(self.unsent, name, unsent)
 
     def put_metrics(self, queue: str, metrics: QueueMetrics | None) -> None:
@@ -210,7 +210,7 @@ class Ledger:
                 snapshot.put_consumption(name, Consumption.parse(text))
             elif table == _SPANS:
                 _put(self.spans, name, Spans.parse(text))
-            elif table == _UNSENT:
+            elif table == UNSENT:
                 _put(self.unsent, name, UnsentEvents.parse(text))
             elif table == METRICS:
                 self.metrics[name] = QueueMetrics.parse(text)
