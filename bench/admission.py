@@ -6,6 +6,7 @@ from contextlib import contextmanager, nullcontext
 from functools import partial
 from statistics import median
 
+from bench.changes import changes
 from bench.report import compare
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.workload import WORKLOAD
@@ -144,9 +145,7 @@ class Admissions:
     """Yields the time at which each admission in a team's namespace is heard of."""
 
     def __init__(self, team):
-        _, version = next(team.kube.pages(WORKLOAD, team.name))
-        batches = team.kube.watch(WORKLOAD, version, team.name, seconds=600)
-        self._changed = (event["object"] for batch in batches for event in batch)
+        self._changed = (event["object"] for event in changes(team.kube, WORKLOAD, team.name))
         self.latest = None
 
     def __next__(self):

@@ -15,6 +15,7 @@ from statistics import mean
 from typing import NamedTuple
 
 from bench.admission import REFERENCE, new_team, write_admission
+from bench.changes import changes
 from bench.report import compare
 from shared.api.kueue.cluster_queue import CLUSTER_QUEUE
 from shared.api.kueue.local_queue import LOCAL_QUEUE
@@ -127,7 +128,7 @@ class _Runner:
 
     def run(self, queue_names, sizes):
         arrivals = sched.scheduler(time.perf_counter)
-        _, version = next(self._team.kube.pages(WORKLOAD, self._team.name))
+        events = changes(self._team.kube, WORKLOAD, self._team.name)
         started = time.perf_counter()
         for size in sizes:
             for number in range(size.per_queue):
@@ -138,7 +139,7 @@ class _Runner:
                     arrivals.enterabs(at, 0, self._start, submission)
         with self._submitting, self._writing:
             threading.Thread(target=arrivals.run, daemon=True).start()
-            self._follow(version)
+            self._follow(events)
             seconds = time.perf_counter() - started
             for timer in self._timers:
                 timer.cancel()
@@ -160,12 +161,10 @@ class _Runner:
         if self._admit:
             self._admit(created)
 
-    def _follow(self, version):
-        team = self._team
-        for batch in team.kube.watch(WORKLOAD, version, team.name, seconds=_LONGEST_SECONDS):
-            for workload in (event["object"] for event in batch):
-                if workload["metadata"].get("name") in self.sizes:
-                    self._see(workload["metadata"]["name"], workload)
+    def _follow(self, events):
+        for workload in (event["object"] for event in events):
+            if workload["metadata"]["name"] in self.sizes:
+                self._see(workload["metadata"]["name"], workload)
             if len(self._finished) == len(self.sizes):
                 return
         errors = {repr(call.exception()) for call in self._calls if call.done()} - {"None"}

@@ -10,6 +10,7 @@ from typing import Any
 
 from kubernetes import config
 
+from bench.changes import changes
 from bench.report import compare
 from shared.api.batch import BATCH_JOB
 from shared.api.resources import POD
@@ -148,6 +149,4 @@ def scratch_namespace(rig):
 
 def pod_births(ns):
     """Yields the time at which each new pod of the namespace is heard of."""
-    _, version = next(ns.kube.pages(POD, ns.name))
-    batches = ns.kube.watch(POD, version, ns.name, seconds=600)
-    return (time.perf_counter() for batch in batches for e in batch if e["type"] == "ADDED")
+    return (time.perf_counter() for e in changes(ns.kube, POD, ns.name) if e["type"] == "ADDED")

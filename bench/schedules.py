@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from statistics import median
 
+from bench.changes import changes
 from bench.report import compare
 from shared.api.ray.cron_job import RAY_CRON_JOB
 from shared.api.ray.job import RAY_JOB
 from shared.api.times import format_time
+from shared.kube.errors import Conflict
 from tests.support.namespace import Namespace
 from tests.support.ray import ray_cron_job, ray_job, run_spec
 from tests.support.waiting import eventually
@@ -42,7 +44,7 @@ def _by_batchyard(rig, ns, crons):
     """An interval counts from the last tick, so writing that sets the next."""
     tick = int(time.time()) + _SETUP_SECONDS
     status = {"lastScheduleTime": format_time(tick - _INTERVAL_SECONDS)}
-    rig.in_parallel(lambda cron: rig.kube.replace_status(RAY_CRON_JOB, cron, status), crons)
+    rig.in_parallel(lambda cron: _overwrite_status(rig, cron, status), crons)
     rig.settle()
     cost, before = rig.meter(), rig.cpu_by_process()
     if time.time() >= tick:
@@ -56,7 +58,7 @@ def _by_batchyard(rig, ns, crons):
 def _by_hand(rig, ns, crons):
     def run(cron):
         status = {"lastScheduleTime": format_time(time.time())}
-        cron = rig.kube.replace_status(RAY_CRON_JOB, cron, status)
+        cron = _overwrite_status(rig, cron, status)
         job = ns.create(RAY_JOB, ray_job(name=cron["metadata"]["name"], suspend=True))
         active = [{"name": job["metadata"]["name"], "uid": job["metadata"]["uid"]}]
         rig.kube.replace_status(RAY_CRON_JOB, cron, status | {"active": active})
@@ -68,14 +70,18 @@ def _by_hand(rig, ns, crons):
         return _lateness(times.result(), start) | cost(SCHEDULES) | rig.cpu_since(before)
 
 
+def _overwrite_status(rig, cron, status):
+    """batchyard may have noticed only now that the last round's run is gone."""
+    try:
+        return rig.kube.replace_status(RAY_CRON_JOB, cron, status)
+    except Conflict:
+        latest = rig.kube.get(RAY_CRON_JOB, cron["metadata"]["namespace"], cron["metadata"]["name"])
+        return _overwrite_status(rig, latest, status)
+
+
 def _creation_times(ns):
-    _, version = next(ns.kube.pages(RAY_JOB, ns.name))
-    times = []
-    for events in ns.kube.watch(RAY_JOB, version, ns.name, seconds=900):
-        times += [time.time() for event in events if event["type"] == "ADDED"]
-        if len(times) >= SCHEDULES:
-            return times
-    raise SystemExit(f"only {len(times)} of {SCHEDULES} runs started")
+    births = (time.time() for e in changes(ns.kube, RAY_JOB, ns.name) if e["type"] == "ADDED")
+    return [next(births) for _ in range(SCHEDULES)]
 
 
 def _lateness(times, tick):
