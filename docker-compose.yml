@@ -68,7 +68,7 @@ services:
     image: docker.io/valkey/valkey:8.1-alpine
     user: "999"
     restart: unless-stopped
-    command: [valkey-server, --requirepass, "${REDIS_PASSWORD}", --save, "", --maxmemory-policy, noeviction]
+    command: [valkey-server, --requirepass, "${REDIS_PASSWORD}", --save, "", --maxmemory-policy, noeviction, --hz, "4"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD}
     healthcheck:

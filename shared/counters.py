@@ -16,6 +16,7 @@ SUM = "sum"
 
 _counts: defaultdict[Series, float] = defaultdict(float)
 _lock = threading.Lock()
+_has_counts = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Counter:
     def add(self, *values: str | int) -> None:
         with _lock:
             _counts[self.name, *values] += 1
+            _has_counts.set()
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,11 @@ class Histogram:
         with _lock:
             _counts[self.name, *values, bisect_left(self.bounds, amount)] += 1
             _counts[self.name, *values, SUM] += amount
+            _has_counts.set()
+
+
+def wait_for_counts() -> None:
+    _has_counts.wait()
 
 
 def take_counts() -> dict[Series, float]:
@@ -48,6 +55,7 @@ def take_counts() -> dict[Series, float]:
     with _lock:
         taken = dict(_counts)
         _counts.clear()
+        _has_counts.clear()
     return taken
 
 
@@ -55,6 +63,7 @@ def restore_counts(counts: Mapping[Series, float]) -> None:
     with _lock:
         for series, amount in counts.items():
             _counts[series] += amount
+            _has_counts.set()
 
 
 API_REQUESTS = Counter(

@@ -133,7 +133,7 @@ class ControlPlane:
     def _redis(self) -> Component:
         port, password = free_port(), secrets.token_hex(24)
         self.redis_url = f"redis://:{password}@127.0.0.1:{port}/0"
-        lines = ["bind 127.0.0.1", f"port {port}", f"requirepass {password}", 'save ""']
+        lines = ["bind 127.0.0.1", f"port {port}", f"requirepass {password}", 'save ""', "hz 4"]
         write_private(self.state.run / "redis.conf", "\n".join(lines))
         return self._component("redis", ["./redis.conf"], self._redis_answers)
 

@@ -16,7 +16,7 @@ from shared.store.scripts import Scripts
 KEY_LEASE_SECONDS = 6
 FAILING_AFTER = 5
 """This many failed turns in a row make a key a failing one."""
-LOOK_AHEAD_SECONDS = 1
+LOOK_AHEAD_SECONDS = 2
 """A watch process looks at the timers this often, so it must be told of one that is due sooner."""
 REPLY = "reply"
 _MOST_PREFETCHED_MEMBERS = 32

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from shared.counters import restore_counts, take_counts
+from shared.counters import restore_counts, take_counts, wait_for_counts
 from shared.errors import Problem
 from shared.store.scripts import Scripts
 
@@ -46,6 +46,7 @@ def keep_flushing_counts(scripts: Scripts) -> None:
 
     def run() -> None:
         while True:
+            wait_for_counts()
             time.sleep(_FLUSH_SECONDS)
             flush_counts(scripts)
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from shared.errors import Problem
 from shared.store.scripts import Scripts
 
-ANNOUNCE_SECONDS = 2
+ANNOUNCE_SECONDS = 4
 ALIVE_SECONDS = 10
 
 Role = Literal["worker", "beat"]

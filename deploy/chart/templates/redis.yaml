@@ -2,7 +2,7 @@
 image: {{ quote .Values.redis.image }}
 command: [valkey-server]
 {{- /* In protected mode, an empty password lets nobody in, instead of everybody. */}}
-args: [--requirepass, $(REDIS_PASSWORD), --protected-mode, "yes", --save, "", --maxmemory-policy, noeviction]
+args: [--requirepass, $(REDIS_PASSWORD), --protected-mode, "yes", --save, "", --maxmemory-policy, noeviction, --hz, "4"]
 env:
   {{- include "batchyard.password" (dict "root" . "component" "redis") | nindent 2 }}
 ports:
