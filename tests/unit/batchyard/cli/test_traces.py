@@ -58,6 +58,7 @@ def test_dates_are_read_in_the_one_form_that_suits_the_whole_column(times):
 @pytest.mark.parametrize(
     ("data", "name"),
     [(SWF, "a.swf"), (SWF.replace("\n", "\r\n"), "stdin"), (gzip.compress(SWF.encode()), "a.gz")],
+    ids=["plain", "CRLF on stdin", "gzip"],
 )
 def test_the_standard_workload_format(data, name):
     assert jobs_in(data, name) == JOBS
