@@ -8,6 +8,7 @@ from unittest.mock import patch
 
 from structlog.testing import capture_logs
 
+from shared.admission.scheduler import MOST_DECISIONS
 from shared.api.batch import BATCH_JOB
 from shared.api.ray.cluster import CLUSTER_LABEL
 from shared.api.resources import NAMESPACE, POD, SECRET
@@ -75,6 +76,8 @@ class _Cluster(Cluster):
 
 class _World:
     """What the simulation's parts expect of a world, with no faults and no judge."""
+
+    batch_size = MOST_DECISIONS
 
     def __init__(self, redis):
         self.random, self.redis, self.clock = Random(0), redis, Clock()
