@@ -27,6 +27,7 @@ from workers.controllers.pod.slots import Slots, assign
 from workers.controllers.pod.templates import mark_templates
 from workers.controllers.pod.workloads import GroupWorkloads
 from workers.jobframework import namespaces
+from workers.jobframework.decide import Action, changes
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId, QuotaRequest
 from workers.runtime.controller import Controller, ReconcileContext, Result
@@ -146,6 +147,10 @@ def _sync(
         ctx.in_parallel(lambda pod: writes.fence(ctx, pod), gated)
         return True
 
+    # A cache that Redis has rolled back may show pods as gated that have long since run. They would
+    # seem to outgrow their Workload, and deleting that forgets which of them have succeeded.
+    if any(each.action is Action.DELETE for each in changes(workloads.all, request)):
+        fence()
     workloads.sync(
         workloads.group.job, request, lambda ids: ids.isdisjoint(request.held) and fence()
     )

@@ -1,9 +1,11 @@
 """What a group of pods asks for, and which of its pods start and stop."""
 
 from typing import NamedTuple
+from unittest.mock import Mock
 
 import pytest
 
+from shared.api.kueue.annotations import JOB_KIND_LABEL
 from shared.api.kueue.topology_annotations import POD_SET_REQUIRED
 from shared.api.pods.groups import GroupId, GroupKind, group_of
 from shared.api.pods.metadata import (
@@ -24,10 +26,14 @@ from shared.api.pods.serving import (
     STATEFUL_SET,
     pod_selector,
 )
+from shared.kube.errors import Conflict
+from shared.store.keys import Key
+from shared.store.leases import Members
 from tests.support import queues
 from tests.support.jobs import cpus
 from tests.support.queued_pods import member, pod, serving
 from workers.controllers.pod import decide
+from workers.controllers.pod.controller import reconcile
 from workers.controllers.pod.group import (
     leader_worker_group,
     members_of,
@@ -35,10 +41,12 @@ from workers.controllers.pod.group import (
     stateful_set_group,
 )
 from workers.controllers.pod.members import role_of, trim_pod
+from workers.controllers.pod.observe import POD_WATCH, WORKLOAD_WATCH
 from workers.controllers.pod.slots import assign
 from workers.jobframework import patches
 from workers.jobframework.decide import admitted_pods
 from workers.jobframework.job_workload import JobWorkload
+from workers.runtime.controller import Outdated
 
 ONE, TWO = (role_of(pod("any", cpu)) for cpu in (1, 2))
 LWS = "leaderworkerset.x-k8s.io/leaderworkerset"
@@ -165,6 +173,22 @@ def test_a_pod_too_many_is_excess_also_after_another_has_succeeded():
 
     assert [each.name for each in decided.plan.excess] == ["c"]
     assert decided.request.wanted == {(ONE, 1)}
+
+
+def test_a_workload_is_not_deleted_for_pods_that_only_a_stale_cache_shows_as_gated():
+    """Its second pod has succeeded since, so the Workload covers only the first."""
+    pods, shrunk = [of_pair("a"), of_pair("b")], turn([stored(member("a", 1))]).admitted()
+    cached = {POD_WATCH.stream: pods, WORKLOAD_WATCH.stream: [shrunk.obj]}
+    shrunk.obj["metadata"] |= {"labels": {JOB_KIND_LABEL: "pods"}, "resourceVersion": "2"}
+    ctx = Mock(key=Key("pods", "default", *pods[0]["group"]), memo={}, memory={}, now=0)
+    ctx.members = lambda watch: Members(cached[watch.stream], [])
+    ctx.in_parallel = lambda call, items: list(map(call, items))
+    ctx.kube.patch.side_effect = Conflict(409, "the pod has changed")
+
+    with pytest.raises(Outdated):
+        reconcile(ctx)
+
+    ctx.kube.delete.assert_not_called()
 
 
 def test_an_eviction_stops_the_running_pods_and_spares_the_gated():
