@@ -122,6 +122,11 @@ def _start(
     placed = workloads.place_pods({slot: pod.obj for slot, pod in pods.items()}, admitted, standing)
     # An earlier turn may have given a slot to one of these, which the cache does not show yet.
     ctx.in_parallel(lambda pod: writes.fence(ctx, pod), slots.surplus)
+    if any(pod.charge for pod in group.members):  # A slot may be that of a pod that succeeded.
+        names = {admitted.pod_sets[slot].workload for slot in pods}
+        for each in workloads.all:
+            if each.name in names:
+                writes.fence_workload(ctx, each.obj, pods)
     message = f"admitted to queue {group.queue}"
     ctx.in_parallel(
         lambda s: writes.start(ctx, pods[s], placed[s], charge(s, pods[s]), message), pods

@@ -1,9 +1,12 @@
 """The writes to a queued pod. Each one to a gated pod fails if the pod has changed meanwhile."""
 
+import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 
 from shared.api.events import Event
 from shared.api.kueue.topology_annotations import TOPOLOGY_GATE
+from shared.api.kueue.workload import WORKLOAD
 from shared.api.objects import pick
 from shared.api.pods.metadata import (
     ADMISSION_GATE,
@@ -11,6 +14,7 @@ from shared.api.pods.metadata import (
     KUEUES_FINALIZER,
     TOTAL_COUNT_ANNOTATION,
     Charge,
+    annotations_of,
     is_gated,
 )
 from shared.api.resources import POD, Json
@@ -18,9 +22,11 @@ from shared.api.times import format_time
 from shared.kube.errors import Conflict, NotFound
 from workers.controllers.pod.members import Member
 from workers.jobframework.pod_status import ENDED
+from workers.jobframework.request import PodId
 from workers.runtime.controller import Outdated, ReconcileContext
 
 _FENCE_ANNOTATION = "batchyard.io/fenced-at"
+_WORKLOAD_FENCE_ANNOTATION = "batchyard.io/fenced-for"
 
 
 def start(ctx: ReconcileContext, pod: Member, placed: Json, charge: Charge, message: str) -> None:
@@ -42,6 +48,20 @@ def record(ctx: ReconcileContext, pod: Member, charge: Charge) -> None:
 def fence(ctx: ReconcileContext, pod: Member) -> None:
     """A stalled worker may be about to lift its gate. After this write, that one conflicts."""
     _patch(ctx, pod, {"annotations": {_FENCE_ANNOTATION: repr(ctx.now)}})
+
+
+def fence_workload(ctx: ReconcileContext, workload: Json, pods: Mapping[PodId, Member]) -> None:
+    """A write that timed out may yet take a slot off its list. After this one, that conflicts."""
+    starting = sorted((slot, pod.uid) for slot, pod in pods.items())
+    digest = hashlib.sha256(repr(starting).encode()).hexdigest()[:16]
+    if annotations_of(workload).get(_WORKLOAD_FENCE_ANNOTATION) == digest:
+        return  # Each write brings a turn, so a pod that cannot be started would make a loop.
+    metadata: Json = {"annotations": {_WORKLOAD_FENCE_ANNOTATION: digest}}
+    metadata |= pick(workload["metadata"], "resourceVersion")
+    try:
+        ctx.kube.patch(WORKLOAD, workload, {"metadata": metadata})
+    except (Conflict, NotFound):
+        raise Outdated from None
 
 
 def stop(ctx: ReconcileContext, pod: Member, reason: str, message: str) -> None:

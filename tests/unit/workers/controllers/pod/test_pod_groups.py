@@ -7,6 +7,7 @@ import pytest
 
 from shared.api.kueue.annotations import JOB_KIND_LABEL
 from shared.api.kueue.topology_annotations import POD_SET_REQUIRED
+from shared.api.kueue.workload import WORKLOAD
 from shared.api.pods.groups import GroupId, GroupKind, group_of
 from shared.api.pods.metadata import (
     ADMISSION_GATE,
@@ -175,18 +176,30 @@ def test_a_pod_too_many_is_excess_also_after_another_has_succeeded():
     assert decided.request.wanted == {(ONE, 1)}
 
 
-def test_a_workload_is_not_deleted_for_pods_that_only_a_stale_cache_shows_as_gated():
-    """Its second pod has succeeded since, so the Workload covers only the first."""
-    pods, shrunk = [of_pair("a"), of_pair("b")], turn([stored(member("a", 1))]).admitted()
-    cached = {POD_WATCH.stream: pods, WORKLOAD_WATCH.stream: [shrunk.obj]}
-    shrunk.obj["metadata"] |= {"labels": {JOB_KIND_LABEL: "pods"}, "resourceVersion": "2"}
+def overtaken_turn(pods, workload):
+    """The context of a turn whose first patch conflicts."""
+    workload.obj["metadata"] |= {"labels": {JOB_KIND_LABEL: "pods"}, "resourceVersion": "2"}
+    cached = {POD_WATCH.stream: pods, WORKLOAD_WATCH.stream: [workload.obj]}
     ctx = Mock(key=Key("pods", "default", *pods[0]["group"]), memo={}, memory={}, now=0)
     ctx.members = lambda watch: Members(cached[watch.stream], [])
     ctx.in_parallel = lambda call, items: list(map(call, items))
-    ctx.kube.patch.side_effect = Conflict(409, "the pod has changed")
-
+    ctx.kube.patch.side_effect = Conflict(409, "it has changed")
     with pytest.raises(Outdated):
         reconcile(ctx)
+    return ctx
+
+
+def test_a_replacement_starts_only_once_no_late_write_can_take_its_slot():
+    ctx = overtaken_turn([of_pair("a", 0), of_pair("c")], pair().admitted())
+
+    assert [call.args[0] for call in ctx.kube.patch.call_args_list] == [WORKLOAD]
+
+
+def test_a_workload_is_not_deleted_for_pods_that_only_a_stale_cache_shows_as_gated():
+    """Its second pod has succeeded since, so the Workload covers only the first."""
+    shrunk = turn([stored(member("a", 1))]).admitted()
+
+    ctx = overtaken_turn([of_pair("a"), of_pair("b")], shrunk)
 
     ctx.kube.delete.assert_not_called()
 
