@@ -1,6 +1,7 @@
 """Finds the jobs that a person names."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from batchyard.client.connection import Connection
 from batchyard.client.described_kinds import DESCRIBED_KINDS
@@ -57,12 +58,12 @@ def list_jobs(
     *,
     labels: str | None = None,
 ) -> list[Job]:
-    return [
-        Job(kind, obj)
-        for kind in readable_kinds(connection, among, namespace)
-        for obj in connection.kube.list(kind.resource, namespace, labels=kind.selector(labels))
-        if kind.includes(obj)
-    ]
+    jobs: list[Job] = []
+    for kind in readable_kinds(connection, among, namespace):
+        with suppress(NotFound):  # Its CRD has just been deleted.
+            listed = connection.kube.list(kind.resource, namespace, labels=kind.selector(labels))
+            jobs += (Job(kind, obj) for obj in listed if kind.includes(obj))
+    return jobs
 
 
 def workload_uids(connection: Connection, job: Job) -> set[str]:

@@ -17,6 +17,7 @@ from shared.api.resources import CONFIG_MAP, CRD
 from shared.api.volcano.job import JOB
 from tests.support import jobs
 from tests.support.cli import Cli
+from tests.support.crds import delete_crd
 from tests.support.ray import ray_job
 from tests.support.team import Team
 from tests.support.waiting import eventually
@@ -98,7 +99,7 @@ def test_a_kind_can_be_used_right_after_its_crd(cli, kube):
 
     run = cli("submit", "-", stdin=[crd, mouse])
 
-    kube.delete(CRD, kube.get(CRD, None, "mice.example.com"))
+    delete_crd(kube, "mice.example.com")
     assert (run.code, run.out.splitlines()[-1]) == (0, "mouse/m created")
 
 

@@ -16,6 +16,7 @@ from shared.api.objects import controller_reference
 from shared.api.resources import CRD, POD
 from shared.kube.errors import ApiError
 from tests.support import queues
+from tests.support.crds import delete_crd
 from tests.support.described import JOB_SET, crd_of
 from tests.support.racks import Racks, host_of, rack_of
 from tests.support.upstream import upstream_file
@@ -51,7 +52,7 @@ def racks(kube, ns, deployment):
     for resource, obj in reversed(made):
         kube.delete(resource, obj)
     eventually(lambda: kube.get(TOPOLOGY, None, "default") is None)
-    kube.delete(CRD, crd)
+    delete_crd(kube, crd["metadata"]["name"])
 
 
 def create(ns, resource, name):

@@ -42,6 +42,7 @@ from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
 from shared.kube.errors import ApiError
 from tests.support import authors, chart, described, queues
+from tests.support.crds import delete_crd
 from tests.support.jobs import cpus
 from tests.support.kubelet import exited, ready
 from tests.support.placement import HOST, topology
@@ -404,7 +405,7 @@ def test_each_group_of_a_leader_worker_set_is_admitted_whole(ns, team):
         wait_for_usage(team, 3, pending=1)
         assert len(workloads(ns)) == 2
     finally:
-        ns.kube.delete(CRD, crd)
+        delete_crd(ns.kube, crd["metadata"]["name"])
     ns.clear(POD)
     eventually(lambda: not workloads(ns))
 

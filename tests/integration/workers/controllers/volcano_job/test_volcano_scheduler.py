@@ -8,6 +8,7 @@ from shared.api.kueue.workload import WORKLOAD
 from shared.api.resources import CRD
 from shared.api.volcano.job import JOB
 from shared.api.volcano.pod_group import DEFINITION, POD_GROUP
+from tests.support.crds import delete_crd
 from tests.support.jobs import job, task
 from tests.support.kubelet import exited
 from tests.support.waiting import eventually
@@ -16,8 +17,7 @@ from tests.support.waiting import eventually
 @pytest.fixture
 def install_pod_groups(kube):
     """The CRD is absent until this is called."""
-    kube.delete(CRD, kube.get(CRD, None, POD_GROUP.name))
-    eventually(lambda: not kube.get(CRD, None, POD_GROUP.name))
+    delete_crd(kube, POD_GROUP.name)
     install = partial(kube.apply, CRD, DEFINITION.manifest())
     yield install
     install()
