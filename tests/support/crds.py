@@ -6,5 +6,6 @@ from tests.support.waiting import eventually
 
 def delete_crd(kube, name):
     """Waits, or the kind would vanish in the middle of the next test."""
-    kube.delete(CRD, kube.get(CRD, None, name))
+    if crd := kube.get(CRD, None, name):
+        kube.delete(CRD, crd)
     eventually(lambda: not kube.get(CRD, None, name))

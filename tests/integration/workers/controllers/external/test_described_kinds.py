@@ -33,6 +33,7 @@ from shared.kube.errors import ApiError, NotFound
 from tests.support import chart, described, queues
 from tests.support.authors import author_of
 from tests.support.cli import Cli
+from tests.support.crds import delete_crd
 from tests.support.deployment import Deployment
 from tests.support.described import JOB_SET, KINDS, PYTORCH_JOB, RENDER, job_set, pytorch_job
 from tests.support.jobs import ON_A_NODE
@@ -72,8 +73,7 @@ def running(plane, redis_client, descriptions, tmp_path_factory):
             kube.create(CRD, described.crd_of(resource))
         yield deployment
     for resource in resources:
-        with suppress(NotFound):
-            kube.transport.request("DELETE", CRD.path(None, resource.name))
+        delete_crd(kube, resource.name)
     install_policies(kube, Scope())
     for process in deployment.processes:
         assert "Traceback" not in process.log, process.log_path
