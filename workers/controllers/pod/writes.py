@@ -17,7 +17,7 @@ from shared.api.pods.metadata import (
     annotations_of,
     is_gated,
 )
-from shared.api.resources import POD, Json
+from shared.api.resources import POD, Json, Resource
 from shared.api.times import format_time
 from shared.kube.errors import Conflict, NotFound
 from workers.controllers.pod.members import Member
@@ -56,12 +56,8 @@ def fence_workload(ctx: ReconcileContext, workload: Json, pods: Mapping[PodId, M
     digest = hashlib.sha256(repr(starting).encode()).hexdigest()[:16]
     if annotations_of(workload).get(_WORKLOAD_FENCE_ANNOTATION) == digest:
         return  # Each write brings a turn, so a pod that cannot be started would make a loop.
-    metadata: Json = {"annotations": {_WORKLOAD_FENCE_ANNOTATION: digest}}
-    metadata |= pick(workload["metadata"], "resourceVersion")
-    try:
-        ctx.kube.patch(WORKLOAD, workload, {"metadata": metadata})
-    except (Conflict, NotFound):
-        raise Outdated from None
+    metadata = {"annotations": {_WORKLOAD_FENCE_ANNOTATION: digest}}
+    _patch_if_latest(ctx, WORKLOAD, workload, metadata)
 
 
 def stop(ctx: ReconcileContext, pod: Member, reason: str, message: str) -> None:
@@ -118,8 +114,14 @@ def _without_gates(pod: Member, *names: str) -> Json:
 
 
 def _patch(ctx: ReconcileContext, pod: Member, metadata: Json, **fields: Json) -> None:
-    metadata = metadata | pick(pod.obj["metadata"], "resourceVersion")
+    _patch_if_latest(ctx, POD, pod.obj, metadata, **fields)
+
+
+def _patch_if_latest(
+    ctx: ReconcileContext, resource: Resource, obj: Json, metadata: Json, **fields: Json
+) -> None:
+    metadata = metadata | pick(obj["metadata"], "resourceVersion")
     try:
-        ctx.kube.patch(POD, pod.obj, {"metadata": metadata, **fields})
+        ctx.kube.patch(resource, obj, {"metadata": metadata, **fields})
     except (Conflict, NotFound):
         raise Outdated from None

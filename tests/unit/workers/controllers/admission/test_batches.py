@@ -49,7 +49,7 @@ def test_the_next_batch_is_recorded_before_the_last_is_written_and_a_turn_has_th
     assert world.settle().having("Admitted") == NAMES[:7]
 
 
-def test_the_quota_of_a_refused_admission_goes_to_a_later_batch(world):
+def test_the_quota_of_a_refused_admission_goes_to_another_workload(world):
     def refuse_the_first_workload(number):
         if number == 3:
             raise ApiError(403, "no")
