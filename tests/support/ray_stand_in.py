@@ -9,6 +9,7 @@ import json
 import os
 import select
 import signal
+import socket
 import socketserver
 import subprocess
 import tempfile
@@ -27,7 +28,7 @@ from shared.errors import Problem
 from tests.support.kubelet import ready
 
 ENDPOINTS = Resource("v1", "Endpoints", "endpoints")
-# Never reused, since the API server may still have a connection to an earlier stand-in's head.
+# Never reused, since pods that an earlier stand-in started may still be there.
 _ADDRESSES = (str(IPv4Address("10.244.0.2") + n) for n in count())
 
 
@@ -108,6 +109,7 @@ class RayStandIn:
         """By address."""
         self.new_heads = {}
         """By namespace: what its heads are to be like."""
+        self.connections = set()
         self._stopping = threading.Event()
 
     def __enter__(self):
@@ -131,6 +133,10 @@ class RayStandIn:
         self._server.shutdown()
         self._server.server_close()
         (self._run / EGRESS_SOCKET).unlink()
+        # The API server keeps them open, and later tests would be answered on them.
+        for connection in list(self.connections):
+            with suppress(OSError):  # It is closed already.
+                connection.shutdown(socket.SHUT_RDWR)
         for head in self.heads.values():
             for driver in head.drivers.values():
                 driver.stop()
@@ -196,6 +202,7 @@ class DashboardHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_CONNECT(self):
+        self.server.stand_in.connections.add(self.connection)
         self.head = self.server.stand_in.heads.get(self.path.partition(":")[0])
         self.send_response_only(200 if self.head else 502)
         self.end_headers()
