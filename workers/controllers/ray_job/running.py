@@ -12,6 +12,8 @@ SILENCE_SECONDS = 300
 """An attempt fails when its dashboard has not answered for this long."""
 STOP_SECONDS = 60
 """How long a dashboard is asked to stop a job."""
+LATE_SUBMISSION_SECONDS = 15
+"""How long a submission may still be on its way. It is longer than a request's timeout."""
 SUBMITTER_SECONDS = 30
 """How long a submitter may go on printing the log of a job that has ended."""
 
@@ -44,8 +46,7 @@ def settle_stop(progress: Progress, since: float, *, insist: bool = True) -> boo
         return True
     if reply is None or not reply.query.stop:
         return False
-    is_unknown = not (reply.status or reply.error)
-    if reply.status in FINAL_IN_RAY or (is_unknown and reply.query.unsubmitted_is_final):
+    if reply.status in FINAL_IN_RAY or _will_never_run(reply, since):
         return True
     if insist and progress.now > since + STOP_SECONDS:
         why = reply.error or "it did not end"
@@ -81,6 +82,13 @@ def query(progress: Progress, *, stop: bool) -> Query | None:
 def is_ours_to_submit(progress: Progress, query: Query) -> bool:
     is_http = progress.spec.submission_mode == SubmissionMode.HTTP
     return is_http and not (query.stop or query.known)
+
+
+def _will_never_run(reply: Reply, stopping_since: float) -> bool:
+    """A submission that timed out, or whose sender was killed, may reach Ray after the stop."""
+    is_unknown = not (reply.status or reply.error)
+    may_arrive = reply.sent_at < stopping_since + LATE_SUBMISSION_SECONDS
+    return is_unknown and reply.query.unsubmitted_is_final and not may_arrive
 
 
 def _record_reply(progress: Progress, reply: Reply) -> None:

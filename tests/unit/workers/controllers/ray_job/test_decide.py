@@ -23,6 +23,7 @@ class World:
 
     def __init__(self, start=0, **spec):
         self.obj, self.clusters, self.submitter = ray_job(**spec), [], None
+        self.selected = self.deleted_at = None
         created = {"uid": "u", "generation": 1, "creationTimestamp": format_time(START)}
         self.obj["metadata"] |= created
         name = self.at(start).ray_cluster_name
@@ -43,9 +44,10 @@ class World:
             RayJob.read(self.obj),
             self.obj["spec"],
             self.clusters,
-            None,
+            self.selected,
             self.submitter,
             reply=reply,
+            deleted_at=self.deleted_at,
         )
         self.plan = decide(seen, now)
         self.obj["status"] = self.plan.status.to_json()
@@ -73,6 +75,28 @@ def test_a_job_that_ray_has_had_is_never_submitted_again():
     world.at(1, status="RUNNING")
     assert world.plan.submission is None
     assert world.at(2, status="").message == "Ray no longer knows the job"
+
+
+def test_a_deleted_job_stays_for_a_submission_that_may_be_on_its_way_to_a_shared_cluster():
+    world = World()
+    world.selected, world.deleted_at = world.clusters.pop(), START + 1
+    world.obj["status"]["batchyard"]["spec"]["clusterSelector"] = {"ray.io/cluster": "shared"}
+    world.at(1)
+    world.at(15, status="")
+    assert world.plan.query.stop
+    assert not world.plan.release
+    world.at(16, status="")
+    assert world.plan.release
+
+
+def test_a_job_past_its_deadline_is_stopped_even_if_its_submission_arrives_afterwards():
+    world = World(activeDeadlineSeconds=60)
+    world.at(60)
+    assert world.at(60, status="").reason == "DeadlineExceeded"
+    world.at(62, status="")
+    assert world.plan.query.stop
+    world.at(64, status="STOPPED")
+    assert world.plan.query is None
 
 
 def test_a_deleted_cluster_fails_the_attempt_and_is_not_made_again():
