@@ -122,7 +122,7 @@ class _Describer:
         if start is None:
             return Outcome.BLOCKED, ["it is not in line: it is gated, deactivated or backing off"]
         if start.at is None:
-            return Outcome.WAITS, [start.sentence(self.now)]
+            return Outcome.WAITS, [f"its start is {start.sentence(self.now)}"]
         outcome = Outcome.STARTS if start.at <= self.now else Outcome.WAITS
         return outcome, [self._gets(entry), self._victims(entry)]
 
