@@ -57,8 +57,8 @@ class ApiServer:
             labels, fields = map((query or {}).get, ("labelSelector", "fieldSelector"))
             items = [obj for obj in self.all(kind) if _selects(namespace, labels, obj)]
             for term in fields.split(",") if fields else ():
-                phase = re.fullmatch("status.phase!=(.*)", term)[1]
-                items = [pod for pod in items if pod["status"]["phase"] != phase]
+                top, field, negated, value = re.fullmatch(r"(\w+)\.(\w+)(!?)=(.*)", term).groups()
+                items = [obj for obj in items if (obj[top][field] == value) != bool(negated)]
             return {"items": _copy(items), "metadata": {"resourceVersion": self.version}}
         old = self._objects.get(kind, {}).get((namespace, name))
         if old is None:

@@ -3,7 +3,7 @@
 No object stands for a group, so this does for it what `jobframework/reconciler.py` does for a job.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from functools import cache
 
 from shared.api.events import Event
@@ -22,6 +22,7 @@ from workers.controllers.pod.observe import (
     WORKLOAD_WATCH,
     list_pods,
     observe_group,
+    runs_uncached_pod,
 )
 from workers.controllers.pod.slots import Slots, assign
 from workers.controllers.pod.templates import mark_templates
@@ -45,8 +46,8 @@ def reconcile(ctx: ReconcileContext) -> Result:
     if summary := _hand_over(ctx, members, parents):
         return Result(summary)
     if (group := observe_group(ctx, id, members)) is None:
-        workloads.delete_all()
-        return Result(ctx.deletion_summary(POD_WATCH))
+        workloads.delete_all(lambda _: not runs_uncached_pod(ctx, id))
+        return Result(ctx.deletion_summary(POD_WATCH), timer=workloads.recheck_at)
 
     workloads.group = group
     slots = assign(group.members, workloads.all, group.size)
@@ -146,19 +147,22 @@ def _sync(
     request: QuotaRequest,
 ) -> None:
     @cache
-    def fence() -> bool:
-        """With this, the cache is enough to say that no pod runs: only a gated one could start."""
+    def fence() -> None:
+        """After this, no pod that the cache shows as gated has started, or can start unnoticed."""
         gated = (*slots.waiting.values(), *(p for p in slots.surplus if p not in plan.excess))
         ctx.in_parallel(lambda pod: writes.fence(ctx, pod), gated)
-        return True
+
+    def may_free(ids: Set[PodId]) -> bool:
+        if not ids.isdisjoint(request.held):
+            return False
+        fence()
+        return ids <= slots.succeeded or not runs_uncached_pod(ctx, workloads.group.id)
 
     # A cache that Redis has rolled back may show pods as gated that have long since run. They would
     # seem to outgrow their Workload, and deleting that forgets which of them have succeeded.
     if any(each.action is Action.DELETE for each in changes(workloads.all, request)):
         fence()
-    workloads.sync(
-        workloads.group.job, request, lambda ids: ids.isdisjoint(request.held) and fence()
-    )
+    workloads.sync(workloads.group.job, request, may_free)
 
 
 PODS = Controller(NAME, POD, [POD_WATCH, WORKLOAD_WATCH], reconcile)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from shared.api.kueue.common import QUEUE_LABEL
-from shared.api.pods.groups import GroupId, GroupKind, stateful_set_id
+from shared.api.pods.groups import GroupId, GroupKind, group_of, stateful_set_id
 from shared.api.pods.serving import LEADER_WORKER_SET, STATEFUL_SET
 from shared.api.resources import POD, Json
 from shared.store.keys import Key
@@ -11,6 +11,7 @@ from workers.controllers.pod.group import (
     Group,
     abandoned_group,
     leader_worker_group,
+    members_of,
     plain_group,
     stateful_set_group,
 )
@@ -48,3 +49,14 @@ def list_pods(ctx: ReconcileContext) -> list[Json]:
     names = [each["metadata"]["name"] for each in ctx.members(POD_WATCH).present]
     found = ctx.in_parallel(lambda name: ctx.kube.get(POD, ctx.key.namespace, name), names)
     return list(filter(None, found))
+
+
+def runs_uncached_pod(ctx: ReconcileContext, id: GroupId) -> bool:
+    """A cache that Redis has rolled back lacks the pods that were created and started since."""
+    cached = {each["metadata"]["uid"] for each in ctx.members(POD_WATCH).present}
+    if id.uid in cached:  # It is a single pod.
+        return False
+    fields = f"metadata.name={id.name}" if id.kind is GroupKind.SINGLE else None
+    listed = ctx.kube.list(POD, ctx.key.namespace, labels=QUEUE_LABEL, fields=fields)
+    own = (pod for pod in listed if pod["metadata"]["uid"] not in cached and group_of(pod) == id)
+    return any(each.runs for each in members_of(id, list(map(trim_pod, own))))

@@ -11,7 +11,7 @@ from shared.api.pods.metadata import GROUP_WORKLOAD_ANNOTATION, annotations_of, 
 from shared.api.resources import POD, Json
 from workers.controllers.pod.group import Group
 from workers.jobframework.job_workload import workload_name
-from workers.jobframework.workloads import WorkloadManager
+from workers.jobframework.workloads import MayFree, WorkloadManager
 
 _OBJECT_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
 
@@ -20,12 +20,12 @@ class GroupWorkloads(WorkloadManager):
     group: Group
     """Set it before `sync`."""
 
-    def delete_all(self) -> None:
-        """For a group of which no pod is left."""
+    def delete_all(self, may_free: MayFree) -> None:
+        """For a group of which the cache has no pod left."""
         for each in self.all:
             if not each.has_finalizer:  # It has finished, and may have no owner to go with.
                 self._ctx.kube.delete(WORKLOAD, each.obj)
-        self.release(lambda _: True)
+        self.release(may_free)
 
     def identity(self, part: int) -> Json:
         (name, uid), kind = self.group.id, self.group.id.kind

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 import pytest
 
 from shared.api.kueue.annotations import JOB_KIND_LABEL
+from shared.api.kueue.common import IN_USE_FINALIZER
 from shared.api.kueue.topology_annotations import POD_SET_REQUIRED
 from shared.api.kueue.workload import WORKLOAD
 from shared.api.pods.groups import GroupId, GroupKind, group_of
@@ -176,13 +177,35 @@ def test_a_pod_too_many_is_excess_also_after_another_has_succeeded():
     assert decided.request.wanted == {(ONE, 1)}
 
 
-def overtaken_turn(pods, workload):
-    """The context of a turn whose first patch conflicts."""
+def context(group, pods, workload):
     workload.obj["metadata"] |= {"labels": {JOB_KIND_LABEL: "pods"}, "resourceVersion": "2"}
     cached = {POD_WATCH.stream: pods, WORKLOAD_WATCH.stream: [workload.obj]}
-    ctx = Mock(key=Key("pods", "default", *pods[0]["group"]), memo={}, memory={}, now=0)
+    ctx = Mock(key=Key("pods", "default", *group), memo={}, memory={}, now=0)
     ctx.members = lambda watch: Members(cached[watch.stream], [])
     ctx.in_parallel = lambda call, items: list(map(call, items))
+    return ctx
+
+
+@pytest.mark.parametrize("cached", [[], ["a"]], ids=["all gone", "evicted, and one failed"])
+@pytest.mark.parametrize(("phase", "is_freed"), [("Running", False), ("Failed", True)])
+def test_quota_is_kept_for_a_pod_that_a_rolled_back_cache_lacks(cached, phase, is_freed):
+    workload = pair().admitted(**{"Evicted": (True, "Preempted")} if cached else {})
+    workload.obj["metadata"]["finalizers"] = [IN_USE_FINALIZER]
+    pods = [of_pair(name, 0, phase="Failed") for name in cached]
+    ctx, live = context(pair().group.id, pods, workload), member("c", 2)
+    stored(live, slot=(ONE, 0))
+    ctx.kube.list.return_value = [live | {"status": {"phase": phase}}]
+
+    result = reconcile(ctx)
+
+    writes_status = any("status" in call.args[2] for call in ctx.kube.patch.call_args_list)
+    assert (ctx.kube.delete.called or writes_status) == is_freed
+    assert (result.timer is None) == is_freed
+
+
+def overtaken_turn(pods, workload):
+    """The context of a turn whose first patch conflicts."""
+    ctx = context(pods[0]["group"], pods, workload)
     ctx.kube.patch.side_effect = Conflict(409, "it has changed")
     with pytest.raises(Outdated):
         reconcile(ctx)
