@@ -62,6 +62,8 @@ class TaskRecord(Model):
     """By attempt, the indexes that have moved on without the rest."""
     seen: str = ""
     """Indexes whose pod has existed. If it disappears, it was evicted."""
+    last_creation_time: Time | None = None
+    """When the newest of those pods was created. A later one at such an index is not the same."""
     succeeded: str = ""
     """Indexes whose pod succeeded. They do not run again in this attempt."""
     failed: str = ""

@@ -35,7 +35,6 @@ class Pod(CachedPod):
     """Kubernetes ended it, or is about to, for a reason that is not the pod's own."""
     unschedulable: bool = False
     created_at: str = ""
-    """Only while it is Pending."""
     failed_container: str = ""
     exit_codes: tuple[int, ...] = ()
     finished_at: str = ""
@@ -71,7 +70,7 @@ def trim_pod(pod: Json) -> Json:
         "ready": phase == "Running"
         and all(c["ready"] for c in status.get("containerStatuses", ())),
         "unschedulable": conditions.get("PodScheduled") == ("False", "Unschedulable"),
-        "created_at": phase == "Pending" and metadata.get("creationTimestamp"),
+        "created_at": metadata.get("creationTimestamp"),
         "failed_container": next((c["name"] for c in failures), ""),
         # The API server gives no grace to a pod that has ended.
         "interrupted": is_being_deleted(pod)

@@ -90,7 +90,7 @@ def _time_out_pending_pods(progress: Progress, pods: Sequence[Pod]) -> None:
     """This timeout needs no record: it runs from the pod's creation."""
     if not any(policy.timeout for policy in progress.job.spec.all_policies):
         return
-    pending = (pod for pod in pods if pod.created_at and not pod.deleting)
+    pending = (pod for pod in pods if pod.phase == "Pending" and not pod.deleting)
     for pod in filter(progress.is_current, pending):
         trigger = Trigger.by(pod, PolicyEvent.POD_PENDING, "")
         if policy := _policy_for(progress, trigger):

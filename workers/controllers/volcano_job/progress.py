@@ -1,7 +1,7 @@
 """A working copy of a job's status, which one decision changes step by step."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from shared.api.events import Event
 from shared.api.indexes import format_indexes, parse_indexes
@@ -41,6 +41,7 @@ class TaskProgress:
             for index in parse_indexes(indexes)
         }
         self.seen = parse_indexes(record.seen)
+        self.last_creation_time = record.last_creation_time
         self.succeeded = parse_indexes(record.succeeded)
         self.failed = parse_indexes(record.failed)
         self.completion_handled = record.completion_handled
@@ -54,6 +55,7 @@ class TaskProgress:
             attempt=self.attempt,
             later_attempts={number: format_indexes(each) for number, each in by_attempt.items()},
             seen=format_indexes(self.seen),
+            last_creation_time=self.last_creation_time,
             succeeded=format_indexes(self.succeeded),
             failed=format_indexes(self.failed),
             completion_handled=self.completion_handled,
@@ -64,6 +66,18 @@ class TaskProgress:
 
     def has_ended(self, index: int) -> bool:
         return index in self.succeeded or index in self.failed
+
+    def see(self, pods: Sequence[Pod]) -> None:
+        """Takes all of the task's current pods."""
+        if new := {pod.replica for pod in pods} - self.seen:
+            self.seen |= new
+            newest = max(pod.created_at for pod in pods)
+            self.last_creation_time = max(newest, self.last_creation_time or "")
+
+    def is_second_copy(self, pod: Pod) -> bool:
+        """Its index is recorded, but for a pod that was created earlier."""
+        last = self.last_creation_time
+        return last is not None and pod.created_at > last and pod.replica in self.seen
 
     def live(self) -> list[int]:
         return [index for index in self.seen if not self.has_ended(index)]
@@ -137,8 +151,9 @@ class Progress:
         task = self.tasks.get(pod.task)
         if task is None or pod.replica < 0 or pod.attempt != task.attempt_of(pod.replica):
             return False
-        # A stalled worker's create can land after the pod has come, ended and gone.
-        return pod.phase in ENDED or not task.has_ended(pod.replica)
+        # A stalled worker's create can land after the pod has come and gone.
+        has_ended_before = task.has_ended(pod.replica) and pod.phase not in ENDED
+        return not (has_ended_before or task.is_second_copy(pod))
 
     def enter(self, phase: Phase, reason: str, message: str) -> None:
         if phase != self.phase:

@@ -45,7 +45,6 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
     )
     for pod in sorted(current, key=lambda pod: pod.finished_at):
         task = progress.tasks[pod.task]
-        task.seen.add(pod.replica)
         if _was_interrupted(pod) or task.has_ended(pod.replica):
             continue
         if pod.phase == "Succeeded":
@@ -54,12 +53,11 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
             task.failed.add(pod.replica)
             failures.append(Trigger.by(pod, PolicyEvent.POD_FAILED, describe_failure(pod)))
 
-    by_task: dict[str, list[Pod]] = {name: [] for name in progress.tasks}
-    for pod in present:
-        by_task[pod.task].append(pod)
+    by_task, to_record = _by_task(progress, present), _by_task(progress, current)
     evictions: list[Trigger] = []
     of_tasks: list[Trigger] = []
     for name, task in progress.tasks.items():
+        task.see(to_record[name])
         evictions += _evictions(progress, task, by_task[name], failures)
         of_tasks += [*_task_failure(task, by_task[name]), *_task_completion(task, by_task[name])]
     # When one pod of a gang is evicted, the others' failures follow from it.
@@ -69,6 +67,13 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
 
 def describe_failure(pod: Pod) -> str:
     return f"pod {pod.name} failed: {pod.problem}" if pod.problem else f"pod {pod.name} failed"
+
+
+def _by_task(progress: Progress, pods: Sequence[Pod]) -> dict[str, list[Pod]]:
+    by_task: dict[str, list[Pod]] = {name: [] for name in progress.tasks}
+    for pod in pods:
+        by_task[pod.task].append(pod)
+    return by_task
 
 
 def _evictions(

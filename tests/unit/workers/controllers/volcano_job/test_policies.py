@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from shared.api.times import format_time
 from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import FINAL_PHASES, Phase
 from shared.api.volcano.policy import Action, PolicyEvent
@@ -235,6 +236,30 @@ def test_a_late_pod_of_an_earlier_attempt_is_removed_and_never_counted():
 
     assert world.settle().counts() == {"pending": 1}
     assert world.pods["main-0"]["metadata"]["uid"] != late["metadata"]["uid"]
+
+
+@pytest.mark.parametrize("mail_is_lost", [False, True])
+def test_a_late_create_under_the_same_name_does_not_hide_an_eviction(mail_is_lost):
+    world = World(job(task(replicas=2), policies=[on("PodEvicted", "AbortJob")])).run()
+    first = world.pods["main-0"]
+    born = {"uid": "late", "creationTimestamp": format_time(world.now + 1)}
+    late = first | {"metadata": first["metadata"] | born}
+    if not mail_is_lost:
+        world.begin_deleting("main-0")
+    world.pods["main-0"] = late
+
+    assert world.wait(2).state[0] == "Aborted"
+    assert not world.pods
+
+
+def test_pods_that_were_recorded_without_a_creation_time_stay_when_an_older_one_is_recorded():
+    world = World(job(task(replicas=1))).wait(5).scale(2)
+    record = world.status["batchyard"]["tasks"]["main"]
+    record["seen"] = "1"
+    del record["lastCreationTime"]
+
+    assert world.settle().counts() == {"pending": 2}
+    assert not world.recreated()
 
 
 STEPS = st.tuples(
