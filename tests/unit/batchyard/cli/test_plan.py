@@ -68,7 +68,8 @@ def leader_worker_set():
             [leader_worker_set()],
             [
                 "LeaderWorkerSet default/train-0 starts",
-                "LeaderWorkerSet default/train-1 waits: its start is unknown, because",
+                "LeaderWorkerSet default/train-1 waits: its start is unknown, because"
+                " LeaderWorkerSet",
             ],
         ),
         ([job(suspend=True)], ["Job default/train blocked: it is suspended"]),
