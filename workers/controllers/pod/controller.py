@@ -46,7 +46,7 @@ def reconcile(ctx: ReconcileContext) -> Result:
     if summary := _hand_over(ctx, members, parents):
         return Result(summary)
     if (group := observe_group(ctx, id, members)) is None:
-        workloads.delete_all(lambda _: not runs_uncached_pod(ctx, id))
+        workloads.delete_all(lambda _: not runs_uncached_pod(ctx, id, members))
         return Result(ctx.deletion_summary(POD_WATCH), timer=workloads.recheck_at)
 
     workloads.group = group
@@ -57,7 +57,7 @@ def reconcile(ctx: ReconcileContext) -> Result:
     summary = _stop(ctx, workloads, plan.stop) or _start(ctx, workloads, slots, plan, admitted)
     if not summary:  # Otherwise the pods' changes bring another turn.
         _delete_excess(ctx, plan.excess)
-        _sync(ctx, workloads, slots, plan, request)
+        _sync(ctx, workloads, members, slots, plan, request)
     reported = events.report(ctx, slots, workloads, request)
 
     live_pods = LivePods(ctx, group.resource, list_pods)
@@ -142,10 +142,13 @@ def _delete_excess(ctx: ReconcileContext, pods: Sequence[Member]) -> None:
 def _sync(
     ctx: ReconcileContext,
     workloads: GroupWorkloads,
+    members: Sequence[Member],
     slots: Slots,
     plan: decide.Plan,
     request: QuotaRequest,
 ) -> None:
+    group = workloads.group
+
     @cache
     def fence() -> None:
         """After this, no pod that the cache shows as gated has started, or can start unnoticed."""
@@ -156,13 +159,13 @@ def _sync(
         if not ids.isdisjoint(request.held):
             return False
         fence()
-        return ids <= slots.succeeded or not runs_uncached_pod(ctx, workloads.group.id)
+        return ids <= slots.succeeded or not runs_uncached_pod(ctx, group.id, members)
 
     # A cache that Redis has rolled back may show pods as gated that have long since run. They would
     # seem to outgrow their Workload, and deleting that forgets which of them have succeeded.
     if any(each.action is Action.DELETE for each in changes(workloads.all, request)):
         fence()
-    workloads.sync(workloads.group.job, request, may_free)
+    workloads.sync(group.job, request, may_free)
 
 
 PODS = Controller(NAME, POD, [POD_WATCH, WORKLOAD_WATCH], reconcile)

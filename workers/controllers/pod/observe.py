@@ -51,9 +51,9 @@ def list_pods(ctx: ReconcileContext) -> list[Json]:
     return list(filter(None, found))
 
 
-def runs_uncached_pod(ctx: ReconcileContext, id: GroupId) -> bool:
+def runs_uncached_pod(ctx: ReconcileContext, id: GroupId, members: Sequence[Member]) -> bool:
     """A cache that Redis has rolled back lacks the pods that were created and started since."""
-    cached = {each["metadata"]["uid"] for each in ctx.members(POD_WATCH).present}
+    cached = {each.uid for each in members}
     if id.uid in cached:  # It is a single pod.
         return False
     fields = f"metadata.name={id.name}" if id.kind is GroupKind.SINGLE else None
