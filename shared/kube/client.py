@@ -1,6 +1,7 @@
 """A small Kubernetes client. Objects are plain dictionaries, so no field is ever dropped."""
 
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from itertools import takewhile
 from typing import Self
 
@@ -9,14 +10,17 @@ import orjson
 from shared.api.nesting import parse_json
 from shared.api.objects import pick
 from shared.api.resources import Json, Resource
-from shared.errors import Unreachable
+from shared.errors import Problem, Unreachable
+from shared.kube.connections import MAX_IDLE
 from shared.kube.credentials import load_credentials
-from shared.kube.errors import Conflict, NotFound, error_from_status
+from shared.kube.errors import ApiError, Conflict, NotFound, error_from_status
 from shared.kube.kubeconfig import load_context
-from shared.kube.transport import Query, Throttle, Transport
+from shared.kube.transport import OnWarning, Query, Throttle, Transport
 
 _PAGE_SIZE = 500
 _FIELD_MANAGER = "batchyard"
+_UNCHECKED = {"fieldValidation": "Ignore"}
+"""Spares the API server a search for duplicate and unknown keys, which a model's JSON lacks."""
 
 
 class Kube:
@@ -78,11 +82,37 @@ class Kube:
         chunks = self.transport.stream(resource.path(namespace), query, read_timeout=seconds + 5)
         return parse_events(chunks)
 
-    def create(
-        self, resource: Resource, obj: Json, *, on_warning: Callable[[str], None] | None = None
-    ) -> Json:
+    def create(self, resource: Resource, obj: Json, *, on_warning: OnWarning = None) -> Json:
         path = resource.path(obj["metadata"].get("namespace"))
         return self.transport.request("POST", path, obj, on_warning=on_warning)
+
+    def create_all(
+        self, resource: Resource, objects: Sequence[Json], *, on_warning: OnWarning = None
+    ) -> list[Json | ApiError]:
+        """Keeps many requests in flight, which lets etcd commit them together.
+
+        An outage ends the sending, and is raised once no request is under way any more.
+        """
+        results: dict[int, Json | ApiError] = {}
+        in_flight: deque[tuple[int, Callable[[], Json]]] = deque()
+        unsent, outage = deque(enumerate(objects)), None
+        while in_flight or unsent:
+            try:
+                if unsent and len(in_flight) < MAX_IDLE:
+                    place, obj = unsent.popleft()
+                    path = resource.path(obj["metadata"].get("namespace"))
+                    in_flight.append((place, self.transport.start("POST", path, obj, on_warning)))
+                else:
+                    place, wait = in_flight.popleft()
+                    results[place] = wait()
+            except ApiError as error:
+                results[place] = error
+            except Problem as problem:
+                outage = outage or problem
+                unsent.clear()
+        if outage:
+            raise outage
+        return [results[place] for place in range(len(objects))]
 
     def apply(self, resource: Resource, obj: Json) -> Json:
         """Server-side apply, taking over any field that another manager set."""
@@ -113,7 +143,9 @@ class Kube:
             "metadata": obj["metadata"] | {"managedFields": None},
             "status": status,
         }
-        return self.transport.request("PUT", _path_of(resource, obj) + "/status", body)
+        return self.transport.request(
+            "PUT", _path_of(resource, obj) + "/status", body, query=_UNCHECKED
+        )
 
     def apply_status(self, resource: Resource, obj: Json, status: Json, manager: str) -> Json:
         """Server-side apply. Raises Conflict or NotFound unless `obj` is the latest version."""
@@ -123,8 +155,7 @@ class Kube:
             "PATCH",
             _path_of(resource, obj) + "/status",
             body | {"status": status},
-            # Validation would parse the body a second time, for duplicate keys that it cannot have.
-            query={"fieldManager": manager, "force": "true", "fieldValidation": "Ignore"},
+            query={"fieldManager": manager, "force": "true"} | _UNCHECKED,
             content_type="application/apply-patch+yaml",
         )
 

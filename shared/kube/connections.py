@@ -7,8 +7,9 @@ import select
 import socket
 import ssl
 from collections import deque
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
+from functools import partial
 
 import httptools
 from urllib3.util import parse_url
@@ -113,15 +114,17 @@ class DirectConnections:
         self._server = parse_url(credentials.server)
         self._idle: deque[socket.socket] = deque()
 
+    @property
+    def can_send_without_waiting(self) -> bool:
+        return bool(self._idle)
+
     def send(
-        self,
-        method: str,
-        path: str,
-        headers: Headers,
-        payload: bytes,
-        read_timeout: float | None,
-    ) -> Reply:
-        """Never retries, since a request whose reply is lost may have been acted on."""
+        self, method: str, path: str, headers: Headers, payload: bytes, read_timeout: float | None
+    ) -> Callable[[float | None], Reply]:
+        """Returns a function that waits so many seconds for the reply.
+
+        It never retries, since a request whose reply is lost may have been acted on.
+        """
         lines = [
             f"{method} {(self._server.path or '').rstrip('/')}{path} HTTP/1.1",
             f"Host: {self._server.netloc}",
@@ -131,11 +134,18 @@ class DirectConnections:
         ]
         connection = self._take_idle() or self._open()
         try:
-            if connection.gettimeout() != read_timeout:
-                connection.settimeout(read_timeout)
+            _set_timeout(connection, read_timeout)
             # A server may refuse a large request, and say why, before it has read all of it.
             with suppress(BrokenPipeError, ConnectionResetError, ssl.SSLEOFError):
                 connection.sendall("\r\n".join(lines).encode() + payload)
+        except BaseException:
+            connection.close()
+            raise
+        return partial(self._receive, connection)
+
+    def _receive(self, connection: socket.socket, seconds: float | None) -> Reply:
+        try:
+            _set_timeout(connection, seconds)
             return Reply(connection, self._idle)
         except BaseException:
             connection.close()
@@ -160,3 +170,8 @@ class DirectConnections:
             connection.setsockopt(*option)
         name = self.credentials.context.cluster.tls_server_name or host
         return tls.wrap_socket(connection, server_hostname=name) if tls else connection
+
+
+def _set_timeout(connection: socket.socket, seconds: float | None) -> None:
+    if connection.gettimeout() != seconds:  # Setting it is a system call.
+        connection.settimeout(seconds)

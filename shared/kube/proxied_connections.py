@@ -1,7 +1,7 @@
 """Requests to the API server through an HTTP, HTTPS or SOCKS5 proxy."""
 
 import base64
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Any
 from urllib.parse import unquote
 
@@ -29,6 +29,8 @@ class ProxiedReply:
 
 
 class ProxiedConnections:
+    can_send_without_waiting = False
+
     def __init__(self, credentials: Credentials, proxy: urllib3.util.Url) -> None:
         self.credentials = credentials
         self._pool = _pool_manager(credentials, proxy).connection_from_url(credentials.server)
@@ -39,7 +41,8 @@ class ProxiedConnections:
 
     def send(
         self, method: str, path: str, headers: Headers, payload: bytes, read_timeout: float | None
-    ) -> ProxiedReply:
+    ) -> Callable[[float | None], ProxiedReply]:
+        """urllib3 waits for the reply itself, so what this returns has it at once."""
         # urllib3 would encode a header in Latin-1, and the API server reads UTF-8.
         encoded = [(name, value.encode().decode("latin-1")) for name, value in headers]
         response = self._pool.urlopen(
@@ -53,7 +56,7 @@ class ProxiedConnections:
             assert_same_host=False,
             preload_content=False,
         )
-        return ProxiedReply(response)
+        return lambda _: ProxiedReply(response)
 
 
 def _pool_manager(credentials: Credentials, proxy: urllib3.util.Url) -> urllib3.PoolManager:

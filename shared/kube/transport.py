@@ -4,8 +4,10 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import orjson
@@ -24,7 +26,10 @@ from shared.kube.proxied_connections import ProxiedConnections, ProxiedReply
 Query = Mapping[str, str | int | None]
 Throttle = Callable[[], None] | None
 """Called before each request, and returns when it may go."""
+OnWarning = Callable[[str], None] | None
+_Reply = Reply | ProxiedReply
 
+_JSON = "application/json"
 _REPLY_SECONDS = 35
 _MAX_RETRY_SECONDS = 10
 _MAX_ERROR_BYTES = 1 << 20
@@ -33,6 +38,32 @@ _MAX_REQUEST_MIB = 3
 _PATH = re.compile(r"[!-~]+")
 _HEADER_VALUE = re.compile(r"[^\x00-\x1f\x7f]*")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
+
+# Opening a connection takes round trips, which must overlap too. Its threads start on first use.
+_connecting = ThreadPoolExecutor(16, thread_name_prefix="connect")
+
+
+class _Sent(NamedTuple):
+    """A request in flight. Its timeouts include the time spent on other requests' replies."""
+
+    verb: str
+    credentials: Credentials
+    receive: Callable[[float | None], _Reply]
+    read_timeout: float | None
+    at: float
+
+    def seconds_ago(self) -> int:
+        return int(time.monotonic() - self.at)
+
+    def reply(self) -> _Reply:
+        seconds = self.read_timeout and max(self.read_timeout - self.seconds_ago(), 0.01)
+        try:
+            response = self.receive(seconds)
+        except Exception:
+            API_REQUESTS.add(self.verb, "none")
+            raise
+        API_REQUESTS.add(self.verb, response.status)
+        return response
 
 
 class Transport:
@@ -58,33 +89,27 @@ class Transport:
         body: Any = None,
         *,
         query: Query | None = None,
-        content_type: str = "application/json",
-        on_warning: Callable[[str], None] | None = None,
+        content_type: str = _JSON,
+        on_warning: OnWarning = None,
     ) -> Json:
-        payload = None if body is None else orjson.dumps(body)
-        if payload and len(payload) > _MAX_REQUEST_MIB << 20:
-            raise ApiError(
-                413,
-                f"the object is too large: it has {len(payload):,} bytes, and the API server takes"
-                f" at most {_MAX_REQUEST_MIB} MiB. Keep large data in a volume or an image",
-            )
-        with self._network_errors():
-            response = self._send(method, path, query, payload, content_type, _REPLY_SECONDS)
-            data = b"".join(response.chunks())
-        if on_warning:
-            for text in _WARNING.findall(response.header("Warning")):
-                on_warning(re.sub(r"\\(.)", r"\1", text))
-        try:
-            reply: Json = parse_json(data)
-        except orjson.JSONDecodeError:
-            raise Unreachable(f"{self.credentials.server} did not answer in JSON") from None
-        return reply
+        return self._start(method, path, body, query, content_type, on_warning)()
+
+    def start(
+        self, method: str, path: str, body: Any, on_warning: OnWarning = None
+    ) -> Callable[[], Json]:
+        """Sends a request, and returns a function that waits for its reply, which must be called.
+
+        So one thread can keep many requests in flight, for a third of the CPU that threads take.
+        """
+        if self._connections.can_send_without_waiting:
+            return self._start(method, path, body, None, _JSON, on_warning)
+        return _connecting.submit(self.request, method, path, body, on_warning=on_warning).result
 
     def stream(self, path: str, query: Query, read_timeout: float | None = None) -> Iterator[bytes]:
         """Yields a reply as it arrives. It gives up after `read_timeout` idle seconds."""
         with self._network_errors():
-            response = self._send("GET", path, query, None, "application/json", read_timeout)
-            yield from response.chunks()
+            wait = self._send("GET", path, query, None, _JSON, read_timeout)
+            yield from wait().chunks()
 
     def relay(
         self, method: str, path: str, body: Any, headers: Mapping[str, str], seconds: float
@@ -97,7 +122,7 @@ class Transport:
         payload = None if body is None else orjson.dumps(body)
         self._renew_if_expired()
         with self._network_errors():
-            response = self._open(method, path, payload, headers, seconds, "PROXY")
+            response = self._open(method, path, payload, headers, seconds, "PROXY").reply()
             if response.status >= 300:
                 raise _relayed_error(response.status, _error_body(response))
             yield from response.chunks()
@@ -115,6 +140,32 @@ class Transport:
                 except Problem as problem:  # Callers wait this out, like any other outage.
                     raise Unreachable(str(problem)) from None
 
+    def _start(
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        query: Query | None,
+        content_type: str,
+        on_warning: OnWarning,
+    ) -> Callable[[], Json]:
+        with self._network_errors():
+            wait = self._send(method, path, query, _payload(body), content_type, _REPLY_SECONDS)
+        return partial(self._read_json, wait, on_warning)
+
+    def _read_json(self, wait: Callable[[], _Reply], on_warning: OnWarning) -> Json:
+        with self._network_errors():
+            response = wait()
+            data = b"".join(response.chunks())
+        if on_warning:
+            for text in _WARNING.findall(response.header("Warning")):
+                on_warning(re.sub(r"\\(.)", r"\1", text))
+        try:
+            reply: Json = parse_json(data)
+        except orjson.JSONDecodeError:
+            raise Unreachable(f"{self.credentials.server} did not answer in JSON") from None
+        return reply
+
     def _send(
         self,
         method: str,
@@ -123,25 +174,32 @@ class Transport:
         payload: bytes | None,
         content_type: str,
         read_timeout: float | None,
-    ) -> Reply | ProxiedReply:
+    ) -> Callable[[], _Reply]:
+        """Returns a function that waits for a successful reply."""
         if given := {name: value for name, value in (query or {}).items() if value is not None}:
             path += "?" + urlencode(given)
-        verb, time_left = "WATCH" if "watch" in given else method, _MAX_RETRY_SECONDS
-        headers, is_renewed = {"Content-Type": content_type}, False
+        verb, headers = "WATCH" if "watch" in given else method, {"Content-Type": content_type}
+        send = partial(self._open, method, path, payload, headers, read_timeout, verb)
         self._renew_if_expired()
+        return partial(self._wait_for_success, send(), send)
+
+    def _wait_for_success(self, sent: _Sent, send_again: Callable[[], _Sent]) -> _Reply:
+        time_left, is_renewed = _MAX_RETRY_SECONDS - sent.seconds_ago(), False
         while True:
-            used = self.credentials
-            response = self._open(method, path, payload, headers, read_timeout, verb)
+            used, waited = sent.credentials, sent.seconds_ago()
+            response = sent.reply()
             if response.status < 300:
                 return response
             error = _error_from_reply(response.status, _error_body(response))
             if response.status == 401 and not is_renewed:  # The server has not acted on it.
                 self._renew(used, used.context.reread())
                 if is_renewed := self.credentials.server == used.server:
+                    sent = send_again()
                     continue
             if (delay := _retry_after(response)) is None or (time_left := time_left - delay) < 0:
                 break
-            time.sleep(delay)
+            time.sleep(max(0, delay - waited))
+            sent = send_again()
         if response.status == 401:
             raise ApiError(401, f"{used.server} refused our credentials: {error}")
         raise error
@@ -154,7 +212,7 @@ class Transport:
         headers: Mapping[str, str],
         read_timeout: float | None,
         verb: str,
-    ) -> Reply | ProxiedReply:
+    ) -> _Sent:
         if self._throttle:
             self._throttle()
         connections = self._connections
@@ -162,12 +220,11 @@ class Transport:
         if not (_PATH.fullmatch(path) and _HEADER_VALUE.fullmatch("".join(v for _, v in sent))):
             raise Problem("a request's path or token has characters that HTTP cannot carry")
         try:
-            response = connections.send(method, path, sent, payload or b"", read_timeout)
+            receive = connections.send(method, path, sent, payload or b"", read_timeout)
         except Exception:
             API_REQUESTS.add(verb, "none")
             raise
-        API_REQUESTS.add(verb, response.status)
-        return response
+        return _Sent(verb, connections.credentials, receive, read_timeout, time.monotonic())
 
     @contextmanager
     def _network_errors(self) -> Iterator[None]:
@@ -187,7 +244,18 @@ def _connections_for(credentials: Credentials) -> DirectConnections | ProxiedCon
     return DirectConnections(credentials)
 
 
-def _error_body(response: Reply | ProxiedReply) -> bytes:
+def _payload(body: Any) -> bytes | None:
+    payload = None if body is None else orjson.dumps(body)
+    if payload and len(payload) > _MAX_REQUEST_MIB << 20:
+        raise ApiError(
+            413,
+            f"the object is too large: it has {len(payload):,} bytes, and the API server takes"
+            f" at most {_MAX_REQUEST_MIB} MiB. Keep large data in a volume or an image",
+        )
+    return payload
+
+
+def _error_body(response: _Reply) -> bytes:
     data = b""
     with closing(response.chunks()) as chunks:
         for chunk in chunks:
@@ -196,7 +264,7 @@ def _error_body(response: Reply | ProxiedReply) -> bytes:
     return data
 
 
-def _retry_after(response: Reply | ProxiedReply) -> int | None:
+def _retry_after(response: _Reply) -> int | None:
     """An overloaded server turns a request away before acting on it, so any can be repeated."""
     seconds = response.header("Retry-After")
     is_asked = response.status == 429 and seconds.isdecimal() and len(seconds) < 6

@@ -28,7 +28,7 @@ def ask(monkeypatch):
                 self.end_headers()
                 self.wfile.write(b"{}")
 
-        monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=waits.append))
+        monkeypatch.setattr(transport, "time", SimpleNamespace(sleep=waits.append, monotonic=int))
         with HTTPServer(("127.0.0.1", 0), Handler) as server:
             threading.Thread(target=server.serve_forever, args=(0.01,)).start()
             url = f"http://127.0.0.1:{server.server_port}"
