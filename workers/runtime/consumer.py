@@ -5,6 +5,7 @@ its own, and counts the arrival of any message as a heartbeat.
 """
 
 import secrets
+import threading
 import time
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from celery import signals
 from celery.worker.consumer import Consumer
 from kombu import Queue
+from kombu.asynchronous import get_event_loop
 
 from shared.broker import send_probe
 from shared.errors import Problem
@@ -27,6 +29,7 @@ _PROBE_SECONDS = 5
 _PROBE_LIFE_SECONDS = 60
 _LONGEST_RECONNECT_SECONDS = 2
 _EVENT_DELAY_SECONDS = 0.25
+_FLOWER_HEARTBEAT_SECONDS = 5
 
 # Undeclared, it exists in Redis only while it holds a probe.
 _probes = Queue(queue_of(f"probes.{secrets.token_hex(8)}"), no_declare=True)
@@ -36,6 +39,9 @@ class WorkerConsumer(Consumer):  # type: ignore[misc]
     """Workers coordinate only through the store, so Celery's gossip and mingle are turned off."""
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
+        options["heartbeat_interval"] = (
+            options.get("heartbeat_interval") or _FLOWER_HEARTBEAT_SECONDS
+        )
         super().__init__(*arguments, **options | {"without_gossip": True, "without_mingle": True})
         self._probing: Any = None
         self._flush_due_at = 0.0
@@ -94,6 +100,14 @@ class WorkerConsumer(Consumer):  # type: ignore[misc]
             self._scripts.run("expire_queue", queue=_probes.name, seconds=_PROBE_LIFE_SECONDS)
         except Problem as problem:
             HEARTBEAT.beat(str(problem))
+
+
+@signals.worker_shutting_down.connect  # type: ignore[untyped-decorator]
+def _wake_the_event_loop(**_: Any) -> None:
+    """Celery's signal handler only sets a flag, which a busy worker would not see for seconds.
+    Only a call from another thread interrupts the loop's wait."""
+    if hub := get_event_loop():
+        threading.Thread(target=hub.call_soon, args=(lambda: None,), daemon=True).start()
 
 
 @signals.task_received.connect  # type: ignore[untyped-decorator]

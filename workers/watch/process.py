@@ -27,7 +27,7 @@ from workers.watch.stream import serve_stream
 from workers.watch.sweeper import Sweeper
 
 _LEASES = "leases"
-_RENEWAL_SECONDS = 1
+_RENEWAL_SECONDS = 1.5
 _RESTART_SECONDS = 0.5
 
 Step = Callable[[Heartbeat], None]
