@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import orjson
 
 from shared.api.resources import Json
-from shared.store.keys import Key, WakeUp
+from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp
 from shared.store.ledgers import LOGGED_COMMITS, LedgerReader, Row
 from shared.store.names import scan_names
 from shared.store.scripts import Scripts
@@ -45,6 +45,7 @@ class KeyLease:
     scripts: Scripts
     key: Key
     token: str
+    woken_at: float | None
     acquired_at: float
     failures: int
     memo: Json
@@ -74,7 +75,8 @@ class KeyLease:
         ]
         memo = orjson.loads(memo or "{}")
         read = dict(zip(streams, members, strict=True))
-        return cls(scripts, wake_up.key, token, float(now), failures, memo, mail, read)
+        woken_at = None if wake_up.woken_at == AHEAD_OF_ALL else float(wake_up.woken_at)
+        return cls(scripts, wake_up.key, token, woken_at, float(now), failures, memo, mail, read)
 
     def renew(self) -> None:
         self.scripts.run("renew_key", **self._fence, seconds=KEY_LEASE_SECONDS)
@@ -84,6 +86,13 @@ class KeyLease:
             "read_members", **self._fence, stream=stream
         )
         return Members(*orjson.loads(text))
+
+    def changed_members(self, stream: str, also: Sequence[str]) -> tuple[int, Members]:
+        """Also returns how many members there are in all."""
+        count, text = self.scripts.run(
+            "read_changed_members", **self._fence, stream=stream, also=also
+        )
+        return count, Members(*orjson.loads(text))
 
     def look_up(self, stream: str, names: Sequence[str]) -> dict[str, Json]:
         found = self.scripts.run("look_up", **self._fence, stream=stream, names=names)

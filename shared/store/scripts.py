@@ -20,7 +20,7 @@ from shared.store.keys import Key, WakeUp
 
 # Raise the number when the layout, or what is cached, changes. To the new version Redis is then
 # empty, and it rebuilds as after any loss.
-PREFIX = "batchyard:3:"
+PREFIX = "batchyard:4:"
 
 
 class LeaseLost(Exception):

@@ -15,6 +15,7 @@ from shared.admission.scheduler import schedule
 from shared.errors import Problem, Unreachable
 from shared.health import Heartbeat
 from shared.kube.client import Kube
+from shared.kube.errors import ApiError
 from shared.store.keys import AHEAD_OF_ALL, Key, WakeUp, backlog_of
 from shared.store.leases import REPLY
 from shared.store.scripts import LeaseLost, Scripts
@@ -130,6 +131,10 @@ class Processes:
             "workers.runtime.controller.ReconcileContext.in_parallel": lambda _, *given: (
                 self._in_any_order(*given)
             ),
+            "shared.kube.client.Kube.create_all": lambda _, resource, objects, **__: (
+                self._in_any_order(partial(self._create, resource), objects)
+            ),
+            "workers.controllers.volcano_job.pod_summary.FEWEST_PODS": self._world.fewest_pods,
             "workers.controllers.admission.batches.schedule": partial(
                 schedule, limit=self._world.batch_size
             ),
@@ -187,6 +192,12 @@ class Processes:
                 step()
             self._clock.sleep(pause * self._faults.random.uniform(0.5, 1.5))
 
+    def _create(self, resource, obj):
+        try:
+            return self._kube.create(resource, obj)
+        except ApiError as error:
+            return error
+
     def _in_any_order(self, call, items):
         numbered = list(enumerate(items))
         self._faults.random.shuffle(numbered)
@@ -208,7 +219,7 @@ class Processes:
 
         return self._beside(partial(self._repeat, 1.5, renew), after=1.5)
 
-    def _with_pauses(self, updates, waiting):
+    def _with_pauses(self, updates, waiting, _seconds):
         handed, signal = deque(), object()
 
         def read():

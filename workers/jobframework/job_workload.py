@@ -109,11 +109,12 @@ class JobWorkload:
     def admitted_pods(self) -> dict[PodId, PodSetRef]:
         """Under partial admission, only the lowest indexes are admitted."""
         admission = self.model.status.admission
-        return {
-            pod_id: PodSetRef(self.name, assignment.name)
-            for assignment in (admission.pod_set_assignments if admission else ())
-            for pod_id in sorted(self.pods_by_set.get(assignment.name, ()))[: assignment.count]
-        }
+        refs: dict[PodId, PodSetRef] = {}
+        for assignment in admission.pod_set_assignments if admission else ():
+            pods, count = self.pods_by_set.get(assignment.name, set()), assignment.count
+            admitted = pods if count is None or len(pods) <= count else sorted(pods)[:count]
+            refs |= dict.fromkeys(admitted, PodSetRef(self.name, assignment.name))
+        return refs
 
     @property
     def has_topology_assignment(self) -> bool:

@@ -1,4 +1,4 @@
-"""Spaces out the turns that its pods cause a large job, since a turn's cost follows the job's size.
+"""Spaces out the turns that its pods cause a large job, since a turn's cost grows with the job's size.
 
 The first change after a pause is handled at once, and so is any to the job or its Workloads.
 """
@@ -10,7 +10,7 @@ from workers.runtime.controller import Postponed, ReconcileContext, Result, Watc
 
 _LARGE_JOB_PODS = 200
 _SECONDS_PER_POD = 0.0001
-"""About six times what a pod adds to a turn. It makes one second for the largest job."""
+"""About six times what reading a pod adds to a turn. It makes one second for the largest job."""
 _LONGEST_SECONDS = 1
 
 
@@ -22,7 +22,7 @@ def postpone_if_paced(ctx: ReconcileContext, owned: Sequence[Watch]) -> None:
 
 def pace(ctx: ReconcileContext, owned: Sequence[Watch], result: Result) -> Json:
     """Returns what the memo must keep. A job that has more to do goes on at once."""
-    pods = sum(ctx.members_read.get(stream, 0) for stream in _streams_of_pods(owned))
+    pods = sum(ctx.member_counts.get(stream, 0) for stream in _streams_of_pods(owned))
     if result.again or pods < _LARGE_JOB_PODS:
         return {}
     until = ctx.now + min(pods * _SECONDS_PER_POD, _LONGEST_SECONDS)

@@ -10,12 +10,13 @@ from shared.api.objects import owner_of
 from shared.api.pods.metadata import without_those_queued_alone
 from shared.api.resources import POD, Json, Resource
 from shared.kube.errors import ApiError
+from shared.store.leases import Members
 from workers.jobframework.leaves import Selector
 from workers.jobframework.pod_status import ENDED, CachedPod, unfinished_ids
 from workers.jobframework.reconciler import JobContext
 from workers.jobframework.request import AdmittedPods, PodId
 from workers.runtime.controller import ReconcileContext, Watch
-from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, NameTaken, Owner
+from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, Owner
 
 Pod = TypeVar("Pod", bound=CachedPod)
 
@@ -58,8 +59,24 @@ class PodControl(Generic[Pod]):
     """It selects on one label, whose value is the owner's name."""
     model: type[Pod]
 
+    def read(self, ctx: ReconcileContext) -> tuple[list[Pod], list[Pod]]:
+        """The pods in the cache, and the last states of those that have left it."""
+        return self._parse(ctx.members(self.watch))
+
+    def read_changed(
+        self, ctx: ReconcileContext, also: Iterable[str]
+    ) -> tuple[list[Pod], list[Pod]]:
+        """As `read`, but only the pods that have sent mail, and those that are named."""
+        names = [f"{ctx.key.namespace}/{name}" for name in also]
+        return self._parse(ctx.changed_members(self.watch, names))
+
     def observe(
-        self, job: Owner, expected: PodExpectations, recorded: Set[str]
+        self,
+        job: Owner,
+        present: Sequence[Pod],
+        left: Sequence[Pod],
+        expected: PodExpectations,
+        recorded: Set[str],
     ) -> tuple[list[Pod], list[Pod]]:
         """The pods that exist, and the last states of those that have been deleted.
 
@@ -67,7 +84,6 @@ class PodControl(Generic[Pod]):
         deletion timestamp, or if its name is `recorded` in the status and the cache lacks it.
         """
         ctx, labels = job.ctx, self._labels(job.ctx)
-        present, left = (list(map(self.model.from_trimmed, s)) for s in ctx.members(self.watch))
         expected.observe(present, left, ctx.now)
         in_doubt = {pod.name for pod in left if not pod.deleting}
         in_doubt |= recorded - {pod.name for pod in left}
@@ -87,25 +103,13 @@ class PodControl(Generic[Pod]):
         """Creates all that it can, and then raises the first CreateError."""
         standing = self._standing(job.ctx) if manifests and job.workloads.choose_nodes else {}
         pods = job.workloads.place_pods(manifests, admitted or AdmittedPods(), standing)
-        refused_groups: set[str] = set()
         warnings: set[str] = set()
-
-        def create(pod_id: PodId) -> CreateError | None:
-            if pod_id[0] in refused_groups:  # Its other pods would be refused for the same reason.
-                return None
-            try:
-                pod = job.create(POD, pods[pod_id], self._labels(job.ctx), warnings.add)
-            except CreateError as error:
-                if not isinstance(error, NameTaken):
-                    refused_groups.add(pod_id[0])
-                return error
-            expected.created[pod["metadata"]["name"]] = pod["metadata"]["uid"], job.ctx.now
-            return None
-
-        errors = job.ctx.in_parallel(create, pods)
+        results = job.create_all(POD, list(pods.values()), self._labels(job.ctx), warnings.add)
+        for pod in (each["metadata"] for each in results if not isinstance(each, CreateError)):
+            expected.created[pod["name"]] = pod["uid"], job.ctx.now
         for text in sorted(warnings):
             job.warn("PodTemplateWarning", text)
-        for error in filter(None, errors):
+        for error in (each for each in results if isinstance(each, CreateError)):
             raise error
 
     def delete(self, job: Owner, expected: PodExpectations, pods: Sequence[Pod]) -> None:
@@ -131,8 +135,12 @@ class PodControl(Generic[Pod]):
             return False
         return not are_among(map(self.watch.trim, self.list_live(ctx)))
 
+    def _parse(self, members: Members) -> tuple[list[Pod], list[Pod]]:
+        present, left = (list(map(self.model.from_trimmed, each)) for each in members)
+        return present, left
+
     def _standing(self, ctx: ReconcileContext) -> dict[PodId, Selector]:
-        pods = map(self.model.from_trimmed, ctx.members(self.watch).present)
+        pods, _ = self.read(ctx)
         return {p.pod_id: p.node_selector for p in pods if not (p.deleting or p.phase in ENDED)}
 
     def _labels(self, ctx: ReconcileContext) -> Json:

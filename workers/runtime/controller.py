@@ -45,6 +45,8 @@ class Watch:
     """Also in those that batchyard does not serve."""
     optional: bool = False
     """Its CRD is another's, which may come and go. While it is absent, there are no objects."""
+    batch_seconds: float = 0.02
+    """How long changes that follow each other closely are gathered."""
 
 
 @dataclass(frozen=True)
@@ -94,18 +96,25 @@ class ReconcileContext:
         self.mail = lease.mail
         self.ledger = lease.ledger
         self.memory = memory
-        """Lasts as long as this process. It is for a parsed copy of the ledger."""
+        """Lasts as long as this process. It is for what many turns can share."""
         self.now = lease.acquired_at
+        self.woken_at = lease.woken_at
+        """A time at which the key already had mail, if that is known."""
         self.memo: Json = lease.memo.get("controller", {})
         self.status_writes: list[tuple[Json, Json]] = []
         """Each status before and after."""
         self.events_sent: list[Event] = []
-        self.members_read: dict[str, int] = {}
-        """By stream, how many objects the key had."""
+        self.member_counts: dict[str, int] = {}
+        """By stream, how many objects the key had, if any were read."""
 
     def members(self, watch: Watch) -> Members:
         members = self._lease.members(watch.stream)
-        self.members_read[watch.stream] = len(members.present)
+        self.member_counts[watch.stream] = len(members.present)
+        return members
+
+    def changed_members(self, watch: Watch, also: Sequence[str]) -> Members:
+        """Those that have mail by now, and those that are named, as `namespace/name`."""
+        self.member_counts[watch.stream], members = self._lease.changed_members(watch.stream, also)
         return members
 
     def look_up(self, watch: Watch, names: Sequence[str]) -> dict[str, Json]:

@@ -1,6 +1,6 @@
 """Writes to the object that a turn reconciles, and creates, finds and deletes what it owns."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from pydantic import BaseModel
@@ -102,16 +102,39 @@ class Owner:
         on_warning: Callable[[str], None] | None = None,
     ) -> Json:
         """Returns the object, which an earlier turn may have created. Raises CreateError."""
-        name, kind = manifest["metadata"]["name"], "pod" if resource == POD else resource.kind
-        failed = f"cannot create {kind} {name}"
         try:
             return self.ctx.kube.create(resource, manifest, on_warning=on_warning)
-        except AlreadyExists:
-            if found := self.find(resource, name, watch_labels):
-                return found
-            raise NameTaken(f"{failed}: another owner's {kind} has that name") from None
         except ApiError as error:
-            raise CreateError(f"{failed}: {error}") from None
+            result = self._after_refusal(resource, manifest, error, watch_labels)
+        if isinstance(result, CreateError):
+            raise result
+        return result
+
+    def create_all(
+        self,
+        resource: Resource,
+        manifests: Sequence[Json],
+        watch_labels: Json,
+        on_warning: Callable[[str], None],
+    ) -> list[Json | CreateError]:
+        """As `create`, but it returns its errors, after the objects."""
+        replies = self.ctx.kube.create_all(resource, manifests, on_warning=on_warning)
+        refusals = zip(manifests, replies, strict=True)
+        settled = self.ctx.in_parallel(
+            lambda each: self._after_refusal(resource, *each, watch_labels),
+            [(manifest, error) for manifest, error in refusals if isinstance(error, ApiError)],
+        )
+        return [*(reply for reply in replies if not isinstance(reply, ApiError)), *settled]
+
+    def _after_refusal(
+        self, resource: Resource, manifest: Json, error: ApiError, watch_labels: Json | None
+    ) -> Json | CreateError:
+        name, kind = manifest["metadata"]["name"], "pod" if resource == POD else resource.kind
+        failed = f"cannot create {kind} {name}"
+        if not isinstance(error, AlreadyExists):
+            return CreateError(f"{failed}: {error}")
+        taken = NameTaken(f"{failed}: another owner's {kind} has that name")
+        return self.find(resource, name, watch_labels) or taken
 
     def find(self, resource: Resource, name: str, watch_labels: Json | None = None) -> Json | None:
         """Reads an owned object live, and restores the labels that its watch selects on."""

@@ -8,17 +8,19 @@ from functools import partial
 from shared.kube.listwatch import Changes, ListPage, Update
 from shared.merged import Merged
 
-_BATCH_SECONDS = 0.02
+_PAGE_SECONDS = 0.01
 _MAX_EVENTS = 200
 
 Waiting = Callable[[Callable[[], None]], AbstractContextManager[None]]
 """Surrounds each wait for an update. It is given a function that ends the wait."""
 
 
-def in_batches(updates: Iterator[Update], waiting: Waiting) -> Generator[Update | None, None, None]:
+def in_batches(
+    updates: Iterator[Update], waiting: Waiting, seconds: float
+) -> Generator[Update | None, None, None]:
     """Yields None whenever `waiting` ends a wait.
 
-    The first change after a pause comes at once. Those that follow closely are merged into one
+    The first change after a pause comes at once. Those of the next `seconds` are merged into one
     update, since a post and a turn cost much the same for one change as for a hundred.
     """
     with closing(Merged[Update | None]([], capacity=4 * _MAX_EVENTS)) as arrivals:
@@ -26,9 +28,10 @@ def in_batches(updates: Iterator[Update], waiting: Waiting) -> Generator[Update 
         while True:
             with waiting(partial(arrivals.offer, None)):
                 arrivals.peek(seconds=None)
-            next_batch_at = time.monotonic() + _BATCH_SECONDS
-            yield _take_batch(arrivals)
-            time.sleep(max(0.0, next_batch_at - time.monotonic()))
+            next_batch_at = time.monotonic() + seconds
+            yield (batch := _take_batch(arrivals))
+            if isinstance(batch, Changes) and len(batch.events) < _MAX_EVENTS:
+                time.sleep(max(0.0, next_batch_at - time.monotonic()))
 
 
 def _take_batch(arrivals: Merged[Update | None]) -> Update | None:
@@ -48,4 +51,4 @@ def _one_page_at_a_time(
     for update in updates:
         yield update
         while isinstance(update, ListPage) and arrivals.has_more:
-            time.sleep(_BATCH_SECONDS / 2)
+            time.sleep(_PAGE_SECONDS)

@@ -49,9 +49,10 @@ def serve_stream(
             return None
         log.debug("took a stream", stream=watch.stream)
         arriving = updates_in_scope(watch, kube, lease.version)
+        batches = in_batches(arriving, partial(quiet.waiting, wait), watch.batch_seconds)
         with (
             _absent_if_forbidden(watch, writer, publish),
-            closing(in_batches(arriving, partial(quiet.waiting, wait))) as updates,
+            closing(batches) as updates,
         ):
             for update in _while_wanted(updates, watch, scripts, stopping):
                 if update is None:

@@ -99,9 +99,10 @@ local function notice_new_server()
 end
 
 -- One stream as a key sees it, in two JSON arrays: the objects that it has, and the last states of
--- those that it lost.
-local function read_members(key, stream, last_states)
-  local present, departed, names = {}, {}, redis.call('SMEMBERS', members(key, stream))
+-- those that it lost. `names` limits the first.
+local function read_members(key, stream, last_states, names)
+  local present, departed = {}, {}
+  names = names or redis.call('SMEMBERS', members(key, stream))
   for first = 1, #names, 1000 do  -- Lua cannot unpack many thousands at once.
     local last = math.min(first + 999, #names)
     local found = redis.call('HMGET', objects(stream), unpack(names, first, last))

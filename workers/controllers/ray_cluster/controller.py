@@ -65,7 +65,8 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
 
 def _observe(owner: JobContext, cluster: RayCluster, saved: _Saved) -> Observation:
     # The loss of a head fails its jobs, so the cache alone must not prove it.
-    pods, gone = PODS.observe(owner, saved, {cluster.status.head.pod_name} - {""})
+    recorded = {cluster.status.head.pod_name} - {""}
+    pods, gone = PODS.observe(owner, *PODS.read(owner.ctx), saved, recorded)
     services = owner.ctx.members(SERVICE_WATCH).present
     return Observation(
         cluster,

@@ -25,7 +25,7 @@ def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
     for pod in filter(progress.is_current, pods):
         known[pod.task].add(pod.replica)
     for name, task in progress.tasks.items():
-        task.retire(index for index in known[name] if index >= task.spec.replicas)
+        task.retire(known[name].difference(task.indexes))
     progress.delays = {
         (name, index): delay
         for (name, index), delay in progress.delays.items()
@@ -53,13 +53,14 @@ def retire_disallowed(progress: Progress) -> None:
 
 
 def explain_disallowed(progress: Progress) -> None:
+    """The pods that are recorded have ended, or else are allowed: any others were retired."""
     if progress.allowed is None:
         return
     not_due = beyond_cap(progress.job, {name: t.record() for name, t in progress.tasks.items()})
     if any(
-        not (progress.allows(name, index) or task.has_ended(index) or (name, index) in not_due)
+        not (progress.allows(name, index) or (name, index) in not_due)
         for name, task in progress.tasks.items()
-        for index in task.indexes
+        for index in task.unseen()
     ):
         reason = "Suspended" if progress.job.spec.suspend else "WaitingForQuota"
         progress.enter(progress.phase, reason, progress.allowed.waiting)

@@ -12,13 +12,14 @@ from shared.api.volcano.command import COMMAND
 from shared.api.volcano.job import JOB, Job
 from shared.errors import Problem
 from workers.controllers.volcano_job.decide import Observation, Plan, decide
-from workers.controllers.volcano_job.observe import observe
+from workers.controllers.volcano_job.observe import CachedPods, observe, read_pods
 from workers.controllers.volcano_job.owned_resource_writes import (
     adopt_config_maps,
     delete_all,
     ensure_all,
 )
 from workers.controllers.volcano_job.pod_states import ContainerLog
+from workers.controllers.volcano_job.pod_summary import PodSummary
 from workers.controllers.volcano_job.quota import held_pods, quota_request
 from workers.controllers.volcano_job.watches import NAME, PODS, WATCHES
 from workers.jobframework.pods import PodExpectations
@@ -35,12 +36,12 @@ class _Saved(PodExpectations):
     status_due_at: float | None = None
     resources_digest: str = ""
     """The digest of the owned resources when they were last created or checked."""
+    pods: PodSummary | None = None
 
 
 def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
     ctx, saved, request = job.ctx, _Saved.model_validate(job.ctx.memo), None
-    seen = observe(job, Job.read(job.obj), saved)
-    plan = decide(seen, ctx.now)
+    cached, seen, plan = _decide(job, Job.read(job.obj), saved)
     if plan.expires_at is not None and plan.expires_at <= ctx.now:
         job.confirm()
         ctx.kube.delete(JOB, job.obj, propagation="Foreground")
@@ -48,18 +49,31 @@ def reconcile(job: JobContext) -> tuple[Result, QuotaRequest | None]:
 
     if not seen.job.status.state.phase:
         adopt_config_maps(job)
-    is_batch_full = False
+    is_batch_full, stored = False, seen.job
     if _record(job, seen, plan, saved):
+        stored = stored.model_copy(update={"status": plan.status})
         _report(job, seen, plan)
         _delete(job, seen, plan, saved)
         is_batch_full = _create(job, seen, plan, saved) or len(plan.delete) == MAX_PODS_PER_TURN
         request = QuotaRequest()
         if seen.admitted or job.workloads.all or (seen.uncharged and job.is_managed):
-            held = held_pods(seen.job, seen.pods, saved.created)
+            held = held_pods(seen.job, seen.pods, seen.unread, saved.created)
             request = quota_request(seen.job, plan.status, held)
+    saved.pods = PodSummary.of(stored, cached.present, cached.unread)
     times = (saved.status_due_at, saved.expire_at, plan.wake_at, plan.expires_at)
-    timer, memo = min(filter(None, times), default=None), saved.model_dump(exclude_defaults=True)
+    timer = min(filter(None, times), default=None)
+    memo = saved.model_dump(mode="json", exclude_defaults=True)
     return Result(saved.summary(ctx.now), memo, timer, again=is_batch_full), request
+
+
+def _decide(job: JobContext, model: Job, saved: _Saved) -> tuple[CachedPods, Observation, Plan]:
+    cached = read_pods(job.ctx, model, saved.pods)
+    seen = observe(job, model, cached, saved)
+    plan = decide(seen, job.ctx.now)
+    if cached.unread.are_kept_by(plan.status):
+        return cached, seen, plan
+    saved.pods = None
+    return _decide(job, model, saved)
 
 
 def _record(job: JobContext, seen: Observation, plan: Plan, saved: _Saved) -> bool:

@@ -29,6 +29,7 @@ from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
+from workers.controllers.volcano_job.unread_pods import UnreadPods
 from workers.jobframework.pod_status import ENDED, with_stuck_pods
 from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
 
@@ -61,6 +62,8 @@ class Observation:
     stuck_pods: str = ""
     gang_timeout: GangTimeout | None = None
     volcano_scheduler: bool = False
+    unread: UnreadPods = field(default_factory=UnreadPods)
+    """The pods that exist besides `pods`."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +84,7 @@ class Plan:
 
 def decide(seen: Observation, now: float) -> Plan:
     job, progress = seen.job, Progress(seen.job, now, seen.admitted)
-    progress.uncharged = seen.uncharged
+    progress.uncharged, progress.unread = seen.uncharged, seen.unread
     progress.without_quota = seen.admitted is None and not seen.uncharged
     plugins = _check_spec(progress)
 
@@ -170,6 +173,7 @@ def _room(seen: Observation) -> int:
     if (cap := max_running(seen.job)) is None:
         return MAX_PODS_PER_TURN
     unfinished = {pod.name for pod in seen.pods if pod.phase not in ENDED}
+    cap -= sum(len(indexes) for _, indexes in seen.unread.live())
     return max(min(cap - len(unfinished.union(seen.being_created)), MAX_PODS_PER_TURN), 0)
 
 
@@ -182,9 +186,8 @@ def _missing(
 
     def missing_from(name: str) -> Iterator[tuple[Task, int]]:
         task = progress.tasks[name]
-        for index in task.indexes:
-            wanted = index not in task.seen and progress.allows(name, index)
-            if wanted and pod_name(job, name, index) not in taken:
+        for index in task.unseen():
+            if progress.allows(name, index) and pod_name(job, name, index) not in taken:
                 yield task.spec, index
 
     rounds = zip_longest(*(missing_from(name) for name in progress.tasks if name not in blocked))

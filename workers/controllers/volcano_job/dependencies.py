@@ -45,6 +45,8 @@ def blocked_tasks(progress: Progress, pods: Sequence[Pod]) -> dict[str, DependsO
     }
     up = (pod for pod in pods if pod.ready and not pod.deleting) if waiting else ()
     ready = Counter(pod.task for pod in up if progress.is_current(pod))
+    for state, indexes in progress.unread.live():
+        ready[state.task] += len(indexes) * state.ready
 
     def is_up(name: str) -> bool:
         task = progress.tasks[name]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from shared.api.conditions import find_condition
 from shared.api.indexes import parse_indexes
@@ -17,7 +18,9 @@ from workers.controllers.volcano_job.actions import RESUMABLE, UNDER_WAY
 from workers.controllers.volcano_job.allowed_pods import GangTimeout
 from workers.controllers.volcano_job.decide import Observation
 from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.pod_summary import PodSummary
 from workers.controllers.volcano_job.quota import quota_request
+from workers.controllers.volcano_job.unread_pods import UnreadPods
 from workers.controllers.volcano_job.watches import COMMAND_WATCH, PODS
 from workers.jobframework.decide import has_admission_decided
 from workers.jobframework.pod_status import ENDED
@@ -27,11 +30,31 @@ from workers.jobframework.request import AdmittedPods
 from workers.runtime.controller import ReconcileContext
 
 _OUT_OF_TIME = "DeactivatedDueToMaximumExecutionTimeExceeded"
+_MOST_NAMESPACES = 1000
 
 
-def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observation:
-    ctx, backoff = owner.ctx, owner.backoff
-    pods, gone = PODS.observe(owner, expected, _recorded_names(job))
+class CachedPods(NamedTuple):
+    present: list[Pod]
+    left: list[Pod]
+    unread: UnreadPods
+
+
+def read_pods(ctx: ReconcileContext, job: Job, summary: PodSummary | None) -> CachedPods:
+    """With a summary, only the pods that have changed, and those that it says to read."""
+    if summary and summary.holds_for(job):
+        mail = (change for change in ctx.mail if change.stream == PODS.watch.stream)
+        changed = (change.name.rpartition("/")[2] for change in mail)
+        present, left = PODS.read_changed(ctx, summary.names_to_read(job, changed))
+        if unread := summary.unread(job, present, left):
+            return CachedPods(present, left, unread)
+    return CachedPods(*PODS.read(ctx), UnreadPods())
+
+
+def observe(
+    owner: JobContext, job: Job, cached: CachedPods, expected: PodExpectations
+) -> Observation:
+    ctx, backoff, recorded = owner.ctx, owner.backoff, _recorded_names(job, cached.unread)
+    pods, gone = PODS.observe(owner, cached.present, cached.left, expected, recorded)
     arrival = {change.name.rpartition("/")[2]: change.sequence for change in ctx.mail}
     config = settings()
     timeout = GangTimeout(config.pods_ready_timeout_seconds, config.requeue_backoff_seconds)
@@ -39,7 +62,7 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
     uncharged = _is_uncharged(owner, job, pods, admitted)
     return Observation(
         job,
-        pods=sorted(pods, key=lambda pod: (arrival.get(pod.name, 0), pod.name)),
+        pods=sorted(pods, key=lambda pod: (arrival.get(pod.name, 0), pod.pod_id, pod.name)),
         gone=gone,
         commands=[
             Command.read(c) for c in sorted(ctx.members(COMMAND_WATCH).present, key=creation_order)
@@ -54,6 +77,7 @@ def observe(owner: JobContext, job: Job, expected: PodExpectations) -> Observati
         stuck_pods=owner.pods.check_stuck(any(pod.deleting for pod in pods)),
         gang_timeout=None if config.volcano_scheduler else timeout,
         volcano_scheduler=config.volcano_scheduler,
+        unread=cached.unread,
     )
 
 
@@ -67,7 +91,8 @@ def _admitted_pods(owner: JobContext, job: Job) -> AdmittedPods | None:
         if (records.without_quota and has_started) or not settings().scope.runs("volcano-queues"):
             return None
         may_start_freely = not any(each.reserved for each in owner.workloads.all) and _is_alive(job)
-        if job.spec.queue == "default" and may_start_freely and not _has_default_queue(owner.ctx):
+        names_no_queue = job.spec.queue == "default"
+        if names_no_queue and may_start_freely and not _has_default_queue(owner.ctx, job):
             return None
     return owner.workloads.admitted(quota_request(job, job.status))
 
@@ -98,20 +123,35 @@ def _is_out_of_time(owner: JobContext, job: Job) -> bool:
     )
 
 
-def _has_default_queue(ctx: ReconcileContext) -> bool:
-    """Read live, since a queue and its first job are often applied together."""
-    read = partial(ctx.kube.get, namespace=ctx.key.namespace, name="default")
-    return any(ctx.in_parallel(read, (LOCAL_QUEUE, QUEUE)))
+def _has_default_queue(ctx: ReconcileContext, job: Job) -> bool:
+    """Read live, since a queue and its first job are often applied together.
+
+    In a burst, one "no" serves all the new jobs that were already waiting when it was asked for.
+    """
+    namespace, absent_at = ctx.key.namespace, ctx.memory.setdefault("no default queue", {})
+    is_new = not job.status.state.phase
+    if is_new and ctx.woken_at and ctx.woken_at < absent_at.get(namespace, 0) <= ctx.now:
+        return False
+    read = partial(ctx.kube.get, namespace=namespace, name="default")
+    if any(ctx.in_parallel(read, (LOCAL_QUEUE, QUEUE))):
+        absent_at.pop(namespace, None)
+        return True
+    if len(absent_at) > _MOST_NAMESPACES:
+        absent_at.clear()
+    absent_at[namespace] = ctx.now
+    return False
 
 
 def _is_alive(job: Job) -> bool:
     return (job.status.state.phase or Phase.PENDING) in UNDER_WAY | RESUMABLE
 
 
-def _recorded_names(job: Job) -> set[str]:
+def _recorded_names(job: Job, unread: UnreadPods) -> set[str]:
     """The pods whose absence would be an eviction."""
     return {
         pod_name(job.metadata.name, task, index)
         for task, record in (job.status.batchyard.tasks.items() if _is_alive(job) else ())
-        for index in parse_indexes(record.seen) - parse_indexes(record.succeeded)
+        for index in parse_indexes(record.seen)
+        - parse_indexes(record.succeeded)
+        - unread.live_in(task)
     }

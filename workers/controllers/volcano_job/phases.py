@@ -133,4 +133,4 @@ class Phases:
 
     def _first(self, pods: Sequence[Pod]) -> Pod | None:
         current = filter(self.progress.is_current, pods)
-        return min(current, key=lambda pod: (pod.finished_at, pod.name), default=None)
+        return min(current, key=lambda pod: (pod.finished_at, pod.pod_id), default=None)

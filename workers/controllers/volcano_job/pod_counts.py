@@ -24,6 +24,8 @@ class PodCounts:
                 self.terminating += 1
             else:
                 self.by_task[pod.task][pod.phase] += 1
+        for state, indexes in progress.unread.live():
+            self.by_task[state.task][state.phase] += len(indexes)
         self.by_phase = sum(self.by_task.values(), Counter[str]())
         self.ended = self.by_phase["Succeeded"] + self.by_phase["Failed"]
         self.available = self.by_phase["Running"] + self.ended

@@ -11,6 +11,7 @@ from shared.api.volcano.job_status import Phase, TaskRecord
 from shared.api.volcano.task import Task
 from workers.controllers.volcano_job.delays import read_delays
 from workers.controllers.volcano_job.pod_states import ContainerLog, Pod
+from workers.controllers.volcano_job.unread_pods import UnreadPods
 from workers.jobframework.pod_status import ENDED
 from workers.jobframework.request import AdmittedPods
 
@@ -68,7 +69,7 @@ class TaskProgress:
         return index in self.succeeded or index in self.failed
 
     def see(self, pods: Sequence[Pod]) -> None:
-        """Takes all of the task's current pods."""
+        """Takes all of the task's current pods that were read."""
         if new := {pod.replica for pod in pods} - self.seen:
             self.seen |= new
             newest = max(pod.created_at for pod in pods)
@@ -79,8 +80,11 @@ class TaskProgress:
         last = self.last_creation_time
         return last is not None and pod.created_at > last and pod.replica in self.seen
 
-    def live(self) -> list[int]:
-        return [index for index in self.seen if not self.has_ended(index)]
+    def live(self) -> set[int]:
+        return self.seen - self.succeeded - self.failed
+
+    def unseen(self) -> list[int]:
+        return sorted(set(self.indexes) - self.seen)
 
     def retire(self, indexes: Iterable[int]) -> None:
         """Forgets these pods and raises their attempt, so that nothing they do counts any more."""
@@ -122,6 +126,7 @@ class Progress:
         self.applied_commands = records.applied_commands
         self.without_quota = False
         self.uncharged = False
+        self.unread = UnreadPods()
 
         self.entered = [] if status.state.phase else [Phase.PENDING]
         """The phases that this decision has moved through."""

@@ -14,6 +14,7 @@ from workers.controllers.volcano_job.max_running import beyond_cap
 from workers.controllers.volcano_job.network_topology import template_of, workload_annotations
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import task_minimum
+from workers.controllers.volcano_job.unread_pods import UnreadPods
 from workers.jobframework.pod_status import unfinished_ids
 from workers.jobframework.request import Completion, Gang, GangGroup, PodId, QuotaRequest, pod_ids
 
@@ -96,6 +97,9 @@ def _recorded(status: JobStatus, *outcomes: str) -> set[PodId]:
     }
 
 
-def held_pods(job: Job, pods: Iterable[Pod], being_created: Iterable[str]) -> set[PodId]:
+def held_pods(
+    job: Job, pods: Iterable[Pod], unread: UnreadPods, being_created: Iterable[str]
+) -> set[PodId]:
     names = (name.removeprefix(f"{job.metadata.name}-").rpartition("-") for name in being_created)
-    return unfinished_ids(pods) | {(task, int(index)) for task, _, index in names}
+    held = {(state.task, index) for state, indexes in unread.live() for index in indexes}
+    return held | unfinished_ids(pods) | {(task, int(index)) for task, _, index in names}

@@ -81,6 +81,7 @@ def _evictions(
 ) -> Iterator[Trigger]:
     name = task.spec.name
     standing = {pod.replica for pod in pods if not (_was_interrupted(pod) and pod.phase in ENDED)}
+    standing |= progress.unread.live_in(name)
     just_failed = {failure.index for failure in failures if failure.task == name}
     for index in sorted(task.seen - task.succeeded - standing - just_failed):
         cause = f"pod {pod_name(progress.job.metadata.name, name, index)} was evicted or deleted"

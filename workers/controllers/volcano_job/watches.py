@@ -28,7 +28,13 @@ _trim_job = partial(
 )
 JOB_WATCH = Watch("jobs/jobs", JOB, _trim_job, partial(key_of_object, NAME))
 POD_WATCH = Watch(
-    "jobs/pods", POD, trim_pod, partial(key_of_owner, NAME), JOB_NAME_LABEL, remember_interruption
+    "jobs/pods",
+    POD,
+    trim_pod,
+    partial(key_of_owner, NAME),
+    JOB_NAME_LABEL,
+    remember_interruption,
+    batch_seconds=0.1,  # A job's pods start and end together.
 )
 WATCHES = (JOB_WATCH, POD_WATCH, COMMAND_WATCH)
 PODS = PodControl(JOB, POD_WATCH, Pod)

@@ -76,6 +76,23 @@ def test_mail_is_in_order_of_arrival_with_one_change_per_object_and_one_wake_up(
     assert obj("x", n=2) in lease.members("s").present
 
 
+def test_changed_members_are_those_with_mail_by_now_and_those_asked_for(store):
+    store.turn("other", B).commit()
+    for name in ("quiet", "asked", "early", "late", "gone"):
+        store.turn(name, A).commit()
+    lease = store.turn("early", A, n=2)
+    store.put("late", A, n=2)
+    store.put("gone", A, deleted=True)
+
+    count, members = lease.changed_members("s", ["asked", "early", "other", "unknown"])
+
+    assert count == 4
+    assert members == ([obj("asked"), obj("early", n=2), obj("late", n=2)], [obj("gone")])
+    store.client.flushall()
+    with pytest.raises(LeaseLost):
+        lease.changed_members("s", [])
+
+
 def test_an_object_that_looks_the_same_sends_no_mail(store):
     store.turn("x", A).commit()
 

@@ -2,20 +2,25 @@
 
 import pytest
 
+from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.objects import full_name
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from shared.kube.client import Kube
+from shared.store.keys import AHEAD_OF_ALL
 from shared.store.streams import CacheUpdate
 from shared.store.sweep import wake_due_keys
+from tests.support import queues
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited, running
 from tests.support.redis_scan import mentions
 from tests.support.stepping import Stepper
 from tests.support.waiting import eventually
+from workers.controllers.volcano_job import pod_summary
 from workers.controllers.volcano_job.controller import JOBS
 from workers.controllers.volcano_job.watches import JOB_WATCH, POD_WATCH
 from workers.jobframework import pacing
+from workers.jobframework.pods import PodControl
 
 
 @pytest.fixture
@@ -162,3 +167,64 @@ def test_the_deletion_of_a_large_job_is_not_postponed(ns, stepper, two_pods_are_
     stepper.deliver(JOB_WATCH, "DELETED", created)
 
     assert stepper.run_turns() == ["Deleted"]
+
+
+@pytest.fixture
+def default_queue_reads(stepper):
+    reads, get = [], stepper.kube.get
+
+    def counted(resource, namespace, name):
+        reads.extend([name] if resource == LOCAL_QUEUE else [])
+        return get(resource, namespace, name)
+
+    stepper.kube.get = counted
+    return reads
+
+
+def test_a_burst_of_jobs_asks_once_for_the_default_queue(ns, stepper, default_queue_reads):
+    for name in "abc":
+        ns.create(JOB, job(name=name))
+
+    stepper.catch_up()
+
+    assert len(ns.pods()) == 3
+    assert default_queue_reads == ["default"]
+
+
+def test_a_job_that_follows_the_default_queue_is_not_served_an_older_answer(ns, stepper):
+    ns.create(JOB, job(name="free"))
+    stepper.catch_up()
+    ns.create(LOCAL_QUEUE, queues.local_queue("default", "any"))
+    ns.create(JOB, job(name="queued"))
+    ns.create(JOB, job(name="rescued"))
+
+    stepper.relist(JOB_WATCH)
+    stepper.wake_ups[:] = [
+        each._replace(woken_at=AHEAD_OF_ALL) if each.key.name == "rescued" else each
+        for each in sorted(stepper.wake_ups, key=lambda each: each.key.name, reverse=True)
+    ]
+    stepper.run_turns()
+
+    assert list(ns.pods()) == ["free-main-0"]
+
+
+def test_a_summarized_job_follows_its_pods_and_restarts_them_all(ns, stepper, monkeypatch):
+    monkeypatch.setattr(pod_summary, "FEWEST_PODS", 1)
+    _, pods = start(ns, stepper, job(task(replicas=5), policies=[on("PodEvicted", "RestartJob")]))
+    read_all, read = [], PodControl.read
+    monkeypatch.setattr(PodControl, "read", lambda *given: read_all.append(1) or read(*given))
+
+    def status():
+        stepper.wake_ups += ring_timers(stepper)
+        stepper.skip(1)
+        stepper.catch_up()
+        return ns.get(JOB, "train")["status"]
+
+    ns.set_pod_status(pods["train-main-3"], running())
+    eventually(lambda: [status().get(each) for each in ("pending", "running")] == [4, 1])
+    assert read_all == []
+
+    ns.kube.delete(POD, pods["train-main-2"])
+    old = {pod["metadata"]["uid"] for pod in pods.values()}
+    eventually(lambda: status().get("retryCount") == 1 and status().get("pending") == 5)
+    assert old.isdisjoint(pod["metadata"]["uid"] for pod in ns.pods().values())

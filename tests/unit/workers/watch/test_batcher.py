@@ -19,7 +19,7 @@ def test_changes_that_pile_up_become_one_update_and_nothing_is_reordered():
         yield from (ListPage([4]), ListPage([5]), ListEnded("6"), Changes([7], "7"))
         raise Unreachable("gone")
 
-    updates = in_batches(read(), nullcontext)
+    updates = in_batches(read(), nullcontext, 0.02)
     assert next(updates) == Changes([0], "0")
     first_taken.set()
     all_read.wait()

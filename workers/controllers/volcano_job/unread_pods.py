@@ -1,0 +1,46 @@
+"""The pods that a turn knows only by index, from the last turn's summary."""
+
+from collections.abc import Iterator, Mapping, Set
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
+
+from shared.api.indexes import parse_indexes
+from shared.api.volcano.job_status import JobStatus
+from workers.controllers.volcano_job.pod_states import Pod
+from workers.jobframework.pod_status import ENDED
+
+
+class PodState(NamedTuple):
+    """All that a decision asks of a healthy pod which the status has recorded."""
+
+    task: str
+    phase: str
+    ready: bool
+    has_problem: bool
+    unschedulable: bool
+
+    @classmethod
+    def of(cls, pod: Pod) -> Self:
+        return cls(pod.task, pod.phase, pod.ready, bool(pod.problem), pod.unschedulable)
+
+
+@dataclass(frozen=True)
+class UnreadPods:
+    """One pod in each state is always read. So these matter to counts, but not to whether any pod
+    is in some state."""
+
+    by_state: Mapping[PodState, Set[int]] = field(default_factory=dict)
+
+    def live(self) -> Iterator[tuple[PodState, Set[int]]]:
+        return ((state, each) for state, each in self.by_state.items() if state.phase not in ENDED)
+
+    def live_in(self, task: str) -> set[int]:
+        return set().union(*(indexes for state, indexes in self.live() if state.task == task))
+
+    def are_kept_by(self, status: JobStatus) -> bool:
+        """If not, some are to be deleted, and the decision must be made again on all pods."""
+        records = status.batchyard.tasks
+        return all(
+            indexes <= parse_indexes(records[state.task].seen)
+            for state, indexes in self.by_state.items()
+        )
