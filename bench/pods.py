@@ -22,6 +22,8 @@ from tests.support.waiting import eventually
 TEMPLATE = task()["template"]
 REFERENCE = "Kubernetes' Job controller"
 _RIVALS = ("batchyard", REFERENCE)
+_MORE_ROUNDS = 3
+"""A round is so short that one garbage collection in the API server changes it by a third."""
 
 
 @dataclass
@@ -70,12 +72,13 @@ def contenders(rig):
 def creation_rate(rig):
     runs = {name: partial(create_pods, rig, each) for name, each in contenders(rig).items()}
     title = "Pods created per second, 100 jobs of 10"
-    compare(title, rig.rounds, runs, REFERENCE, at_least=0.9)
+    compare(title, _MORE_ROUNDS * rig.rounds, runs, REFERENCE, at_least=0.9)
 
 
 def one_large_job(rig):
     runs = {name: partial(create_pods, rig, contenders(rig)[name], 1, 1000) for name in _RIVALS}
-    compare("Pods created per second, one job of 1,000", rig.rounds, runs, REFERENCE, at_least=1)
+    title = "Pods created per second, one job of 1,000"
+    compare(title, _MORE_ROUNDS * rig.rounds, runs, REFERENCE, at_least=1)
 
 
 def remote_rate(rig):

@@ -5,6 +5,7 @@ from functools import partial
 from itertools import count, cycle
 from statistics import median
 
+from bench.admission import new_team
 from bench.pods import pod_births, scratch_namespace
 from bench.report import compare, show
 from shared.api.ray.job import RAY_JOB
@@ -13,7 +14,7 @@ from shared.api.volcano.job import JOB
 from shared.counters import API_REQUESTS, take_counts
 from shared.store.metrics import read_totals
 from shared.store.scripts import Scripts
-from tests.support.jobs import job, task
+from tests.support.jobs import cpus, job, task
 from tests.support.kubelet import exited, running
 from tests.support.namespace import Namespace
 from tests.support.ray import ray_job
@@ -21,6 +22,7 @@ from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
 
 _MB = 1e6
+_LONE_EVENT_SECONDS = 1.5
 
 
 def event_cost(rig, sizes=(500, 5000), events=500):
@@ -40,6 +42,25 @@ def event_cost(rig, sizes=(500, 5000), events=500):
         runs[f"in a job of {size:,}"] = partial(burst, ns, pods, cycle(statuses))
     title = "Cost of a pod event, 5,000 pods to 500"
     compare(title, rig.rounds, runs, next(iter(runs)), at_most=2)
+
+
+def lone_event_cost(rig, sizes=(500, 5000), events=10):
+    """Each event has the job to itself, so none shares its turns or its status write."""
+
+    def one_by_one(ns, pods):
+        cost = rig.meter()
+        for _ in range(events):
+            ns.set_pod_status(next(pods), running())
+            time.sleep(_LONE_EVENT_SECONDS)
+        return cost(events, "event")
+
+    runs = {}
+    for size in sizes:
+        team, _ = new_team(rig, cpu=size)
+        _start(rig, team.ns, [job(task(replicas=size, pod=cpus(1)), queue="main")])
+        pods = iter(team.ns.pods().values())
+        runs[f"in a queued job of {size:,}"] = partial(one_by_one, team.ns, pods)
+    compare("Cost of a lone pod event, 5,000 pods to 500", rig.rounds, runs, next(iter(runs)))
 
 
 def neighbours(rig, heads=50, size=5000):
