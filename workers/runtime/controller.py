@@ -56,7 +56,7 @@ class Result:
     summary: str = ""
     """For Flower: what the turn did, besides writing a status. Empty if it did nothing."""
     memo: Json = field(default_factory=dict)
-    """Kept in Redis for the next turn, only to save requests. It may be lost at any moment."""
+    """Kept in Redis for the next turn, only to save work. It may be lost at any moment."""
     timer: float | None = None
     """A time at which a watch process wakes the key."""
     tick: float | None = None
