@@ -1,7 +1,7 @@
 """A small Kubernetes client. Objects are plain dictionaries, so no field is ever dropped."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Self
 
@@ -10,12 +10,12 @@ import orjson
 from shared.api.nesting import parse_json
 from shared.api.objects import pick
 from shared.api.resources import Json, Resource
-from shared.errors import Problem, Unreachable
+from shared.errors import Unreachable
 from shared.kube.connections import MAX_IDLE
 from shared.kube.credentials import load_credentials
 from shared.kube.errors import ApiError, Conflict, NotFound, error_from_status
 from shared.kube.kubeconfig import load_context
-from shared.kube.transport import OnWarning, Query, Throttle, Transport
+from shared.kube.transport import OnWarning, Query, Started, Throttle, Transport
 
 _PAGE_SIZE = 500
 _FIELD_MANAGER = "batchyard"
@@ -94,7 +94,7 @@ class Kube:
         An outage ends the sending, and is raised once no request is under way any more.
         """
         results: dict[int, Json | ApiError] = {}
-        in_flight: deque[tuple[int, Callable[[], Json]]] = deque()
+        in_flight: deque[tuple[int, Started]] = deque()
         unsent, outage = deque(enumerate(objects)), None
         while in_flight or unsent:
             try:
@@ -103,13 +103,14 @@ class Kube:
                     path = resource.path(obj["metadata"].get("namespace"))
                     in_flight.append((place, self.transport.start("POST", path, obj, on_warning)))
                 else:
-                    place, wait = in_flight.popleft()
-                    results[place] = wait()
+                    place, request = in_flight.popleft()
+                    results[place] = request.result()
             except ApiError as error:
                 results[place] = error
-            except Problem as problem:
-                outage = outage or problem
+            except Exception as error:
+                outage = outage or error
                 unsent.clear()
+                in_flight = deque(each for each in in_flight if not each[1].cancel())
         if outage:
             raise outage
         return [results[place] for place in range(len(objects))]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 from urllib.parse import urlencode
 
 import orjson
@@ -39,8 +39,16 @@ _PATH = re.compile(r"[!-~]+")
 _HEADER_VALUE = re.compile(r"[^\x00-\x1f\x7f]*")
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
-# Opening a connection takes round trips, which must overlap too. Its threads start on first use.
+# For started requests that find no open connection, so that their handshakes overlap. The threads
+# start on first use, which is after Celery has forked.
 _connecting = ThreadPoolExecutor(16, thread_name_prefix="connect")
+
+
+class Started(NamedTuple):
+    result: Callable[[], Json]
+    """Waits for the reply. It must be called, unless the request has been cancelled."""
+    cancel: Callable[[], bool] = lambda: False
+    """Succeeds only if the request has not been sent yet."""
 
 
 class _Sent(NamedTuple):
@@ -55,10 +63,13 @@ class _Sent(NamedTuple):
     def seconds_ago(self) -> int:
         return int(time.monotonic() - self.at)
 
+    def sooner_by(self, seconds: int) -> Self:
+        timeout = self.read_timeout and max(self.read_timeout - seconds, 0.01)
+        return self._replace(read_timeout=timeout)
+
     def reply(self) -> _Reply:
-        seconds = self.read_timeout and max(self.read_timeout - self.seconds_ago(), 0.01)
         try:
-            response = self.receive(seconds)
+            response = self.receive(self.sooner_by(self.seconds_ago()).read_timeout)
         except Exception:
             API_REQUESTS.add(self.verb, "none")
             raise
@@ -94,16 +105,13 @@ class Transport:
     ) -> Json:
         return self._start(method, path, body, query, content_type, on_warning)()
 
-    def start(
-        self, method: str, path: str, body: Any, on_warning: OnWarning = None
-    ) -> Callable[[], Json]:
-        """Sends a request, and returns a function that waits for its reply, which must be called.
-
-        So one thread can keep many requests in flight, for a third of the CPU that threads take.
-        """
+    def start(self, method: str, path: str, body: Any, on_warning: OnWarning = None) -> Started:
+        """Returns without waiting for the reply. So one thread can keep many requests in flight,
+        for a third of the CPU that a thread for each takes."""
         if self._connections.can_send_without_waiting:
-            return self._start(method, path, body, None, _JSON, on_warning)
-        return _connecting.submit(self.request, method, path, body, on_warning=on_warning).result
+            return Started(self._start(method, path, body, None, _JSON, on_warning))
+        queued = _connecting.submit(self.request, method, path, body, on_warning=on_warning)
+        return Started(queued.result, queued.cancel)
 
     def stream(self, path: str, query: Query, read_timeout: float | None = None) -> Iterator[bytes]:
         """Yields a reply as it arrives. It gives up after `read_timeout` idle seconds."""
@@ -184,7 +192,8 @@ class Transport:
         return partial(self._wait_for_success, send(), send)
 
     def _wait_for_success(self, sent: _Sent, send_again: Callable[[], _Sent]) -> _Reply:
-        time_left, is_renewed = _MAX_RETRY_SECONDS - sent.seconds_ago(), False
+        late = sent.seconds_ago()
+        time_left, is_renewed = _MAX_RETRY_SECONDS - late, False
         while True:
             used, waited = sent.credentials, sent.seconds_ago()
             response = sent.reply()
@@ -194,12 +203,12 @@ class Transport:
             if response.status == 401 and not is_renewed:  # The server has not acted on it.
                 self._renew(used, used.context.reread())
                 if is_renewed := self.credentials.server == used.server:
-                    sent = send_again()
+                    sent = send_again().sooner_by(late)
                     continue
             if (delay := _retry_after(response)) is None or (time_left := time_left - delay) < 0:
                 break
             time.sleep(max(0, delay - waited))
-            sent = send_again()
+            sent = send_again().sooner_by(late)
         if response.status == 401:
             raise ApiError(401, f"{used.server} refused our credentials: {error}")
         raise error

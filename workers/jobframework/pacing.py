@@ -1,4 +1,4 @@
-"""Spaces out the turns that its pods cause a large job, since a turn's cost grows with the job's size.
+"""Spaces out the turns that its pods cause a large job, since a turn's cost grows with its size.
 
 The first change after a pause is handled at once, and so is any to the job or its Workloads.
 """

@@ -16,7 +16,7 @@ from workers.jobframework.pod_status import ENDED, CachedPod, unfinished_ids
 from workers.jobframework.reconciler import JobContext
 from workers.jobframework.request import AdmittedPods, PodId
 from workers.runtime.controller import ReconcileContext, Watch
-from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, Owner
+from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, NameTaken, Owner
 
 Pod = TypeVar("Pod", bound=CachedPod)
 
@@ -104,13 +104,27 @@ class PodControl(Generic[Pod]):
         standing = self._standing(job.ctx) if manifests and job.workloads.choose_nodes else {}
         pods = job.workloads.place_pods(manifests, admitted or AdmittedPods(), standing)
         warnings: set[str] = set()
-        results = job.create_all(POD, list(pods.values()), self._labels(job.ctx), warnings.add)
-        for pod in (each["metadata"] for each in results if not isinstance(each, CreateError)):
-            expected.created[pod["name"]] = pod["uid"], job.ctx.now
+        errors: dict[PodId, CreateError] = {}
+
+        def create(ids: Sequence[PodId]) -> None:
+            batch, labels = [pods[each] for each in ids], self._labels(job.ctx)
+            for pod_id, pod in zip(
+                ids, job.create_all(POD, batch, labels, warnings.add), strict=True
+            ):
+                if isinstance(pod, CreateError):
+                    errors[pod_id] = pod
+                else:
+                    expected.created[pod["metadata"]["name"]] = pod["metadata"]["uid"], job.ctx.now
+
+        # If a group's first pod is refused again, its others would be too, for the same reason.
+        firsts = sorted({i[0]: i for i in reversed(pods)}.values()) if job.is_retrying else []
+        create(firsts)
+        refused = {i[0] for i, error in errors.items() if not isinstance(error, NameTaken)}
+        create([i for i in pods if i not in firsts and i[0] not in refused])
         for text in sorted(warnings):
             job.warn("PodTemplateWarning", text)
-        for error in (each for each in results if isinstance(each, CreateError)):
-            raise error
+        if errors:
+            raise next(errors[i] for i in pods if i in errors)
 
     def delete(self, job: Owner, expected: PodExpectations, pods: Sequence[Pod]) -> None:
         try:

@@ -42,6 +42,8 @@ class Owner:
     def __init__(self, ctx: ReconcileContext, resource: Resource, obj: Json) -> None:
         self.ctx, self.resource, self.obj = ctx, resource, obj
         self.backoff = CreateBackoff.model_validate(ctx.memo)
+        self.is_retrying = self.backoff.failures > 0
+        """The last attempt to create something failed."""
         self._confirmed = False
 
     def confirm(self) -> None:
@@ -117,14 +119,16 @@ class Owner:
         watch_labels: Json,
         on_warning: Callable[[str], None],
     ) -> list[Json | CreateError]:
-        """As `create`, but it returns its errors, after the objects."""
+        """As `create`, but a manifest's CreateError takes the place of its object."""
         replies = self.ctx.kube.create_all(resource, manifests, on_warning=on_warning)
-        refusals = zip(manifests, replies, strict=True)
-        settled = self.ctx.in_parallel(
-            lambda each: self._after_refusal(resource, *each, watch_labels),
-            [(manifest, error) for manifest, error in refusals if isinstance(error, ApiError)],
+        pairs = zip(manifests, replies, strict=True)
+        refusals = [(manifest, error) for manifest, error in pairs if isinstance(error, ApiError)]
+        settled = iter(
+            self.ctx.in_parallel(
+                lambda each: self._after_refusal(resource, *each, watch_labels), refusals
+            )
         )
-        return [*(reply for reply in replies if not isinstance(reply, ApiError)), *settled]
+        return [next(settled) if isinstance(reply, ApiError) else reply for reply in replies]
 
     def _after_refusal(
         self, resource: Resource, manifest: Json, error: ApiError, watch_labels: Json | None

@@ -30,6 +30,7 @@ def in_batches(
                 arrivals.peek(seconds=None)
             next_batch_at = time.monotonic() + seconds
             yield (batch := _take_batch(arrivals))
+            # After a list's page or a full batch, more is waiting already.
             if isinstance(batch, Changes) and len(batch.events) < _MAX_EVENTS:
                 time.sleep(max(0.0, next_batch_at - time.monotonic()))
 

@@ -99,7 +99,7 @@ local function notice_new_server()
 end
 
 -- One stream as a key sees it, in two JSON arrays: the objects that it has, and the last states of
--- those that it lost. `names` limits the first.
+-- those that it lost. With `names`, the first array has only those.
 local function read_members(key, stream, last_states, names)
   local present, departed = {}, {}
   names = names or redis.call('SMEMBERS', members(key, stream))

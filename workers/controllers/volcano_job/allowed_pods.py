@@ -53,10 +53,10 @@ def retire_disallowed(progress: Progress) -> None:
 
 
 def explain_disallowed(progress: Progress) -> None:
-    """The pods that are recorded have ended, or else are allowed: any others were retired."""
     if progress.allowed is None:
         return
     not_due = beyond_cap(progress.job, {name: t.record() for name, t in progress.tasks.items()})
+    # A recorded pod has ended or is allowed, since any other has been retired.
     if any(
         not (progress.allows(name, index) or (name, index) in not_due)
         for name, task in progress.tasks.items()

@@ -45,7 +45,7 @@ def read_pods(ctx: ReconcileContext, job: Job, summary: PodSummary | None) -> Ca
         mail = (change for change in ctx.mail if change.stream == PODS.watch.stream)
         changed = (change.name.rpartition("/")[2] for change in mail)
         present, left = PODS.read_changed(ctx, summary.names_to_read(job, changed))
-        if unread := summary.unread(job, present, left):
+        if unread := summary.unread(job, present, left, ctx.member_counts[PODS.watch.stream]):
             return CachedPods(present, left, unread)
     return CachedPods(*PODS.read(ctx), UnreadPods())
 
@@ -126,7 +126,8 @@ def _is_out_of_time(owner: JobContext, job: Job) -> bool:
 def _has_default_queue(ctx: ReconcileContext, job: Job) -> bool:
     """Read live, since a queue and its first job are often applied together.
 
-    In a burst, one "no" serves all the new jobs that were already waiting when it was asked for.
+    A job whose key was woken before an earlier turn's GETs existed before them too. So in a burst,
+    one "no" serves all the new jobs that were waiting by then.
     """
     namespace, absent_at = ctx.key.namespace, ctx.memory.setdefault("no default queue", {})
     is_new = not job.status.state.phase

@@ -50,16 +50,20 @@ class PodSummary(BaseModel):
         return self.records_digest == _digest(job)
 
     def names_to_read(self, job: Job, changed: Iterable[str]) -> list[str]:
-        """Besides the changed pods. Of each state's, the lowest is the one that messages name."""
+        """Besides the changed pods. A state's lowest index is read, since the status names it."""
         name, unchanged = job.metadata.name, self._without(job, changed)
         return self.others + [pod_name(name, s.task, min(each)) for s, each in unchanged.items()]
 
-    def unread(self, job: Job, present: Sequence[Pod], gone: Sequence[Pod]) -> UnreadPods | None:
-        """None if the pod that was to stand for a state has changed meanwhile."""
+    def unread(
+        self, job: Job, present: Sequence[Pod], gone: Sequence[Pod], in_cache: int
+    ) -> UnreadPods | None:
+        """None if the pod that was to stand for a state has changed meanwhile, or if the cache has
+        lost a pod without mail, as it can when Redis is rolled back during a turn."""
         by_state = self._without(job, (pod.name for pod in (*present, *gone)))
         progress = Progress(job, now=0)
         shown = {PodState.of(pod) for pod in present if _can_stay_unread(progress, pod)}
-        return UnreadPods(by_state) if by_state.keys() <= shown else None
+        is_complete = len(present) + sum(map(len, by_state.values())) == in_cache
+        return UnreadPods(by_state) if is_complete and by_state.keys() <= shown else None
 
     @cached_property
     def _by_state(self) -> dict[PodState, set[int]]:
@@ -86,7 +90,7 @@ def _can_stay_unread(progress: Progress, pod: Pod) -> bool:
         pod.replica in task.seen
         and (pod.phase != "Succeeded" or pod.replica in task.succeeded)
         and pod.name == pod_name(progress.job.metadata.name, pod.task, pod.replica)
-        # Once the record gets this time, the pod may turn out to be a second copy.
+        # Until the record has this, a late second copy of a pod looks like the first.
         and task.last_creation_time is not None
     )
 

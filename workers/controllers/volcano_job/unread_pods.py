@@ -26,8 +26,8 @@ class PodState(NamedTuple):
 
 @dataclass(frozen=True)
 class UnreadPods:
-    """One pod in each state is always read. So these matter to counts, but not to whether any pod
-    is in some state."""
+    """Their indexes are needed only for counting. Whether any pod is in a state shows in the pods
+    that were read, which include one in each."""
 
     by_state: Mapping[PodState, Set[int]] = field(default_factory=dict)
 
@@ -38,7 +38,7 @@ class UnreadPods:
         return set().union(*(indexes for state, indexes in self.live() if state.task == task))
 
     def are_kept_by(self, status: JobStatus) -> bool:
-        """If not, some are to be deleted, and the decision must be made again on all pods."""
+        """Whether the status still records them all. Deleting any needs its uid, and so a read."""
         records = status.batchyard.tasks
         return all(
             indexes <= parse_indexes(records[state.task].seen)

@@ -228,3 +228,24 @@ def test_a_summarized_job_follows_its_pods_and_restarts_them_all(ns, stepper, mo
     old = {pod["metadata"]["uid"] for pod in pods.values()}
     eventually(lambda: status().get("retryCount") == 1 and status().get("pending") == 5)
     assert old.isdisjoint(pod["metadata"]["uid"] for pod in ns.pods().values())
+
+
+def test_a_task_whose_pods_were_refused_is_retried_with_one(ns, stepper):
+    batches, create_all = [], stepper.kube.create_all
+
+    def noted(resource, pods, **options):
+        batches.extend([len(pods)] if pods else [])
+        return create_all(resource, pods, **options)
+
+    stepper.kube.create_all = noted
+    ns.create(JOB, job(task("bad", 20, pod={"restartPolicy": "Sometimes"}), task("good", 2)))
+
+    def has_retried():
+        stepper.skip(1)
+        stepper.wake_ups += ring_timers(stepper)
+        stepper.catch_up()
+        return len(batches) > 1
+
+    eventually(has_retried)
+    assert batches[:2] == [22, 1]
+    assert sorted(ns.pods()) == ["train-good-0", "train-good-1"]

@@ -1,6 +1,7 @@
 """Many creates in flight at once, against a server that answers as each object's name says."""
 
 import threading
+from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -81,11 +82,16 @@ def test_each_result_is_in_its_objects_place_and_a_refusal_stops_no_other(server
     assert results == [403 if name.startswith("403") else name for name in names] + [413]
 
 
-def test_an_outage_ends_the_sending(server):
+def test_an_outage_ends_the_sending_and_cancels_what_waits_for_a_connection(server, monkeypatch):
+    queued = []
+    busy = SimpleNamespace(submit=lambda *_, **__: queued.append(Future()) or queued[-1])
+    monkeypatch.setattr(transport, "_connecting", busy)
+
     with pytest.raises(Unreachable, match="closed the connection"):
         create(server, "drop", *(f"201-{n}" for n in range(2 * MAX_IDLE)))
 
-    assert len(server.asked) == MAX_IDLE
+    assert len(server.asked) == 4
+    assert [each.cancelled() for each in queued] == [True] * (MAX_IDLE - 4)
 
 
 def test_requests_that_were_turned_away_together_wait_together(server, monkeypatch):
@@ -100,8 +106,8 @@ def test_requests_that_were_turned_away_together_wait_together(server, monkeypat
 def test_the_time_spent_on_other_replies_counts_towards_a_timeout(server, monkeypatch):
     clock = SimpleNamespace(monotonic=lambda: 0)
     monkeypatch.setattr(transport, "time", clock)
-    wait = server.kube.transport.start("POST", "/", {"metadata": {"name": "hang"}})
+    request = server.kube.transport.start("POST", "/", {"metadata": {"name": "hang"}})
     clock.monotonic = lambda: 1000
 
     with pytest.raises(Unreachable, match="timed out"):
-        wait()
+        request.result()

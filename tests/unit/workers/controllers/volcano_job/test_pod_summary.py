@@ -34,6 +34,7 @@ class Turn:
 
     def __init__(self, pods, gone, changed, late):
         self._pods, self._gone, self._changed = pods, gone, changed
+        self.member_counts = {POD_WATCH.stream: len(pods)}
         self.mail = [Change(0, POD_WATCH.stream, name) for name in changed - late]
 
     def members(self, _):
@@ -144,6 +145,13 @@ def test_a_turn_reads_the_changed_pods_and_one_in_each_state():
     assert world.most_read_for(world.delete, "main-9") == 4
     assert world.counts() == {"pending": 148, "running": 1, "succeeded": 1}
     assert world.most_read_for(world.exit, 1, "main-7") == 150
+
+
+def test_a_pod_that_the_cache_lost_without_mail_is_missed():
+    world = SummarizedWorld(job(task(replicas=150)))
+    del world.cache["default/train-main-70"]
+
+    assert world.lose("main-70").recreated() == ["main-70"]
 
 
 def test_a_summary_is_not_used_under_records_that_another_worker_wrote():
