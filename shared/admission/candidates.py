@@ -26,11 +26,12 @@ class Candidate:
     used: float = 0
     """Its LocalQueue's score, where its queue admits by usage."""
     owner: str = ""
+    part: int = 0
 
     @property
-    def cost(self) -> tuple[float, bool, int, float, int, str]:
+    def cost(self) -> tuple[float, bool, int, float, int, int, str]:
         """Of evicting it. Candidates are tried from the cheapest up."""
-        age = -self.since, -self.queued_at
+        age = -self.since, -self.queued_at, -self.part
         return self.protected_until, self.running, self.priority, *age, self.uid
 
 

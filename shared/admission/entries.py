@@ -84,6 +84,8 @@ class Entry(Record):
     """Its job, as `Kind namespace/name`."""
     job: str = ""
     """Equal for the Workloads of one job, which share the domains that it requires."""
+    part: int = 0
+    """Its place among them. It tells which is newer, as timestamps have only whole seconds."""
     locality: Locality = ANYWHERE
     version: str = ""
     local_queue: str = ""

@@ -263,6 +263,7 @@ class Nominator:
             protected_until=ends if running and queue.min_runtime and ends > self._now else 0,
             used=consumptions.score(entry.local_queue) if consumptions else 0,
             owner=entry.owner,
+            part=entry.part,
         )
 
 

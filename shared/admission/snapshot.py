@@ -277,10 +277,10 @@ def _queue_held(entry: Entry) -> str | None:
     return entry.reservation.queue if entry.reservation else None
 
 
-def _cost_of_eviction(entry: Entry) -> tuple[int, float, int, str]:
+def _cost_of_eviction(entry: Entry) -> tuple[int, float, int, int, str]:
     """It orders as `Candidate.cost` does, where no min-runtime protects."""
     assert entry.reservation
-    return entry.priority, -entry.reservation.since, -entry.queued_at, entry.uid
+    return entry.priority, -entry.reservation.since, -entry.queued_at, -entry.part, entry.uid
 
 
 def _queue_released(entry: Entry) -> str | None:

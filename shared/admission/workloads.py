@@ -17,6 +17,7 @@ from shared.api.events import MESSAGE_LIMIT
 from shared.api.indexes import number_in
 from shared.api.kueue.annotations import (
     ADOPTED_AT_ANNOTATION,
+    PART_ANNOTATION,
     PODS_ANNOTATION,
     QUEUED_KINDS,
     RUNNING_ANNOTATION,
@@ -96,6 +97,7 @@ def _from_annotations(obj: Json) -> Json:
         "hasPods": PODS_ANNOTATION in annotations and has_finalizer(obj),
         "awaitsAdoption": from_kueue,
         "job": _job_of(obj["metadata"]),
+        "part": number_in(annotations.get(PART_ANNOTATION, "")),
         "locality": trim_locality(annotations),
         "adoptedAt": annotations.get(ADOPTED_AT_ANNOTATION),
         "activeDeadline": number_in(annotations.get(DEADLINE_ANNOTATION, "")),
@@ -226,6 +228,7 @@ def entry_of(workload: WorkloadInfo) -> tuple[Entry, EquivalenceClass | None]:
         name=full_name(workload.obj),
         owner=f"{owner['kind']} {metadata['namespace']}/{owner['name']}" if owner else "",
         job=f"{metadata['namespace']}/{workload.obj['job']}" if "job" in workload.obj else "",
+        part=workload.obj.get("part", 0),
         locality=workload.locality,
         version=workload.version,
         local_queue=local_queue,

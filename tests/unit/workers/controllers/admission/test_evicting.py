@@ -2,6 +2,7 @@
 
 import pytest
 
+from shared.api.kueue.annotations import PART_ANNOTATION
 from shared.api.times import format_time
 from tests.support.queues import (
     admission_check,
@@ -10,6 +11,7 @@ from tests.support.queues import (
     group,
     priority_class,
     with_conditions,
+    workload,
 )
 from tests.support.quota_world import world_of
 
@@ -27,6 +29,17 @@ def test_the_lowest_and_newest_go_and_only_as_many_as_needed():
         world.submit(name, "q", cpu=cpu, priority=priority)
     world.submit("high", "q", cpu=2, priority=2)
     assert (world.having("Admitted"), world.having("Evicted")) == (["high", "old", "tiny"], ["new"])
+
+
+@pytest.mark.parametrize("parts", [(0, 1), (1, 0)])
+def test_a_jobs_later_workload_goes_first_even_if_both_began_in_one_second(parts):
+    world = world_of(cluster_queue("q", cpu=2, preemption=LOWER))
+    for part in parts:
+        each = workload(f"part-{part}", "q")
+        each["metadata"]["annotations"] = {PART_ANNOTATION: str(part)}
+        world.add(each)
+    world.settle().submit("high", "q", priority=1)
+    assert world.having("Evicted") == ["part-1"]
 
 
 def test_nobody_is_evicted_if_that_would_not_be_enough():
