@@ -78,6 +78,7 @@ class _World:
     """What the simulation's parts expect of a world, with no faults and no judge."""
 
     batch_size = MOST_DECISIONS
+    fewest_pods = 1
 
     def __init__(self, redis):
         self.random, self.redis, self.clock = Random(0), redis, Clock()
