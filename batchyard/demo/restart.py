@@ -1,5 +1,6 @@
 """The scenario in which a pod fails and a policy restarts its job."""
 
+import re
 from collections import defaultdict
 
 from batchyard.cli.logs.container import Line
@@ -9,7 +10,6 @@ from batchyard.client.job_kinds import Outcome, Summary
 from batchyard.client.kinds import Job
 from batchyard.client.text import show
 from batchyard.demo.scenario import DemoContext, heading, load, verify
-from shared.api.volcano.job import ATTEMPT_ANNOTATION
 from shared.merged import Merged
 
 _PODS = {"sum-leader-0", "sum-worker-0", "sum-worker-1"}
@@ -28,13 +28,16 @@ def run(ctx: DemoContext) -> None:
 
     history: list[Summary] = []
     logs: dict[str, dict[str, str]] = defaultdict(dict)  # Each attempt's last line from each pod.
+    attempts: dict[str, str] = {}
     streams = [summaries(ctx.connection, [job]), follow_logs(ctx.connection, job)]
     for each in Merged[tuple[Job, Summary] | Line | LogEnded](streams):
         if isinstance(each, Line):
             show_line(each)
-            attempt = each.run.pod["metadata"]["annotations"][ATTEMPT_ANNOTATION]
-            logs[attempt][each.run.source] = each.text
-            if logs["0"].keys() == _PODS:
+            # Logs are read by name, so a line may come from the successor of `each.run`'s pod.
+            if first_line := re.match(r"attempt (\d+):", each.text):
+                attempts[each.run.source] = first_line[1]
+            logs[attempts.get(each.run.source, "")][each.run.source] = each.text
+            if logs["1"].keys() == _PODS:
                 (ctx.folder / "watched").touch()
         elif isinstance(each, tuple):
             history.append(each[1])
@@ -50,10 +53,10 @@ def run(ctx: DemoContext) -> None:
     )
     verify(
         "The policy restarted all three pods, once.",
-        history[-1].retries == 1 and logs["0"].keys() == logs["1"].keys() == _PODS,
+        history[-1].retries == 1 and logs["1"].keys() == logs["2"].keys() == _PODS,
     )
     verify(
         "The second attempt completed, with the right total.",
         history[-1].outcome is Outcome.SUCCEEDED
-        and logs["1"]["sum-leader-0"] == f"the total is {sum(range(101))}",
+        and logs["2"]["sum-leader-0"] == f"the total is {sum(range(101))}",
     )
