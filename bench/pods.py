@@ -13,6 +13,7 @@ from kubernetes import config
 from bench.changes import changes
 from bench.report import compare
 from shared.api.batch import BATCH_JOB
+from shared.api.kueue.local_queue import LOCAL_QUEUE
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from tests.support.jobs import job, task
@@ -131,8 +132,21 @@ def idle_latency(rig, jobs=25):
             rig.settle()
             return {"ms": median(delays) * 1000} | cost(jobs)
 
+    def in_batchyards_place():
+        with rig.paused():
+            return run(Contender(lambda *given: [partial(_start_job, *given)], time.process_time))
+
     runs = {name: partial(run, contenders(rig)[name]) for name in (*_RIVALS, "Bare client")}
+    runs["Bare client, batchyard's requests"] = in_batchyards_place
     compare("Submit to pod on an idle cluster, median", rig.rounds, runs, REFERENCE, at_most=2.5)
+
+
+def _start_job(ns, name, _size):
+    """One GET stands for the two that batchyard sends together."""
+    created = ns.create(JOB, job(name=name))
+    ns.get(LOCAL_QUEUE, "default")
+    ns.kube.replace_status(JOB, created, {"state": {"phase": "Pending"}, "minAvailable": 1})
+    ns.create(POD, {"metadata": {"name": name}} | TEMPLATE)
 
 
 @contextmanager

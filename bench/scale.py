@@ -56,7 +56,7 @@ def lone_event_cost(rig, sizes=(500, 5000), events=10):
 
     runs = {}
     for size in sizes:
-        team, _ = new_team(rig, cpu=size)
+        team, _ = new_team(rig, cpu=size + 1)  # Its first Workload holds one.
         _start(rig, team.ns, [job(task(replicas=size, pod=cpus(1)), queue="main")])
         pods = iter(team.ns.pods().values())
         runs[f"in a queued job of {size:,}"] = partial(one_by_one, team.ns, pods)
