@@ -96,16 +96,10 @@ class Owner:
                 reason=error.reason, message=str(error), failures=failures, retry_at=retry_at
             )
 
-    def create(
-        self,
-        resource: Resource,
-        manifest: Json,
-        watch_labels: Json | None = None,
-        on_warning: Callable[[str], None] | None = None,
-    ) -> Json:
+    def create(self, resource: Resource, manifest: Json, watch_labels: Json | None = None) -> Json:
         """Returns the object, which an earlier turn may have created. Raises CreateError."""
         try:
-            return self.ctx.kube.create(resource, manifest, on_warning=on_warning)
+            return self.ctx.kube.create(resource, manifest)
         except ApiError as error:
             result = self._after_refusal(resource, manifest, error, watch_labels)
         if isinstance(result, CreateError):
