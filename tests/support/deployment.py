@@ -39,6 +39,13 @@ class Process:
     def log(self):
         return self.log_path.read_text()
 
+    @property
+    def missing_rights(self):
+        """The log's refusals, but for one that no role prevents: for up to 30 s after a CRD
+        arrives, the API server cannot check an owner reference to its kind."""
+        refusals = (line for line in self.log.splitlines() if "forbidden" in line)
+        return [line for line in refusals if "cannot find RESTMapping" not in line]
+
     def records(self, event):
         """The structured log lines of one kind."""
         with self.log_path.open("rb") as log:

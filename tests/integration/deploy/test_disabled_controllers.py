@@ -96,4 +96,4 @@ def test_they_need_no_more(plane, ns, team, empty_redis, tmp_path, request, enab
             deployment.start(role, *flags)
         works(ns, team)
     for process in deployment.processes:
-        assert "forbidden" not in process.log
+        assert process.missing_rights == []

@@ -60,7 +60,7 @@ def running(plane, redis_client, tmp_path_factory):
     install_policies(plane.kube, Scope())
     for process in deployment.processes:
         assert "Traceback" not in process.log, process.log_path
-        assert "forbidden" not in process.log, process.log_path
+        assert process.missing_rights == [], process.log_path
 
 
 @pytest.fixture

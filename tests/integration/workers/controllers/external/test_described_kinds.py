@@ -77,7 +77,7 @@ def running(plane, redis_client, descriptions, tmp_path_factory):
     install_policies(kube, Scope())
     for process in deployment.processes:
         assert "Traceback" not in process.log, process.log_path
-        assert "forbidden" not in process.log, process.log_path
+        assert process.missing_rights == [], process.log_path
 
 
 @pytest.fixture
