@@ -9,8 +9,9 @@ from shared.api.kueue.workload_status import EVICTED, FINISHED, MAX_POD_SETS, PO
 from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework import elastic
 from workers.jobframework.job_workload import JobWorkload, pods_of
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest, shape_of
-from workers.jobframework.request import AdmittedPods, Ask, PodId, QuotaRequest
+from workers.jobframework.request import AdmittedPods, Ask, QuotaRequest
 
 Workloads = Sequence[JobWorkload]
 
@@ -53,7 +54,7 @@ class Change:
 
 def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
     valid = [w for w in _admitting(workloads, request) if not _is_undecided(w, request)]
-    refs = {pod: ref for each in valid for pod, ref in each.admitted_pods().items()}
+    admitted = {ref: pods for each in valid for ref, pods in each.admitted_pods().items()}
     awaited = (w for w in workloads if not (request.wanted and w.pods.isdisjoint(request.wanted)))
     reasons = (each.why_not_admitted() for each in awaited if not each.is_admitted)
     waiting = next(filter(None, reasons), f"waiting to be admitted to queue {request.queue}")
@@ -62,7 +63,7 @@ def admitted_pods(workloads: Workloads, request: QuotaRequest) -> AdmittedPods:
             f"its pods have more than {MAX_POD_SETS} different sets of requests and node"
             " constraints, which is more than a Workload holds: make some alike"
         )
-    return AdmittedPods(refs, waiting)
+    return AdmittedPods(admitted, waiting)
 
 
 def has_admission_decided(workloads: Workloads, request: QuotaRequest) -> bool:
@@ -227,7 +228,7 @@ def _matches(workload: JobWorkload, request: QuotaRequest) -> bool:
     return spec.queue_name == request.queue and all(
         group in request.templates and is_alike(group, each.name)
         for each in spec.pod_sets
-        for group in {group for group, _ in workload.pods_by_set.get(each.name, ())}
+        for group in workload.pods_by_set.get(each.name, PodIds()).by_group
     )
 
 

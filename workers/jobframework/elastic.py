@@ -10,8 +10,9 @@ from collections.abc import Iterable, Set
 from itertools import takewhile
 
 from workers.jobframework.job_workload import JobWorkload
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_sets import group_into_pod_sets
-from workers.jobframework.request import Ask, Gang, PodId, QuotaRequest
+from workers.jobframework.request import Ask, Gang, QuotaRequest
 
 Partition = frozenset[PodId]
 """Pods that are admitted together or not at all. Mostly it is a single pod."""
@@ -20,7 +21,7 @@ Partition = frozenset[PodId]
 def missing_from_gang(request: QuotaRequest, admitted: Set[PodId]) -> set[PodId]:
     """The pods that the gang still needs. As in Volcano, one that has ended counts as present."""
     gang, present = _gang(request), request.ended | admitted & request.wanted
-    counts = Counter(group for group, _ in present)
+    counts = Counter({group: len(each) for group, each in PodIds(present).by_group.items()})
     needed: set[PodId] = set()
     optional = []
     for group, partitions in _partitions(gang, request.wanted - present).items():

@@ -4,7 +4,6 @@ A job has one, and another for each time that it grew while admitted, as an elas
 """
 
 import hashlib
-from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,8 +24,9 @@ from shared.api.kueue.workload import Workload
 from shared.api.kueue.workload_status import ADMITTED, EVICTED, FINISHED, QUOTA_RESERVED
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json, Resource
+from workers.jobframework.pod_ids import PodId, PodIds, pod_ids
 from workers.jobframework.pod_sets import shape_of
-from workers.jobframework.request import PodId, PodSetRef, pod_ids
+from workers.jobframework.request import PodSetRef
 
 _MANY_WORKLOADS = 8
 _MOST_KEPT = 2000
@@ -37,7 +37,7 @@ class JobWorkload:
     obj: Json
     model: Workload
     part: int
-    pods_by_set: dict[str, set[PodId]]
+    pods_by_set: dict[str, PodIds]
     """The pods that each pod set covers."""
 
     @classmethod
@@ -54,8 +54,8 @@ class JobWorkload:
         return self.model.metadata.name
 
     @cached_property
-    def pods(self) -> set[PodId]:
-        return set().union(*self.pods_by_set.values())
+    def pods(self) -> PodIds:
+        return PodIds.union_of(self.pods_by_set.values())
 
     @property
     def awaits_adoption(self) -> bool:
@@ -106,15 +106,15 @@ class JobWorkload:
     def covers_more_than_admitted(self) -> bool:
         return any(len(self.pods_by_set.get(s, ())) > n for s, n in self.admitted_counts.items())
 
-    def admitted_pods(self) -> dict[PodId, PodSetRef]:
+    def admitted_pods(self) -> dict[PodSetRef, PodIds]:
         """Under partial admission, only the lowest indexes are admitted."""
         admission = self.model.status.admission
-        refs: dict[PodId, PodSetRef] = {}
+        pod_sets = {}
         for assignment in admission.pod_set_assignments if admission else ():
-            pods, count = self.pods_by_set.get(assignment.name, set()), assignment.count
+            pods, count = self.pods_by_set.get(assignment.name, PodIds()), assignment.count
             admitted = pods if count is None or len(pods) <= count else sorted(pods)[:count]
-            refs |= dict.fromkeys(admitted, PodSetRef(self.name, assignment.name))
-        return refs
+            pod_sets[PodSetRef(self.name, assignment.name)] = PodIds(admitted)
+        return pod_sets
 
     @property
     def has_topology_assignment(self) -> bool:
@@ -152,23 +152,20 @@ def read_workloads(objects: Sequence[Json], kept: dict[str, JobWorkload]) -> lis
     return sorted(map(read, objects), key=lambda workload: workload.part)
 
 
-def pods_of(workloads: Iterable[JobWorkload]) -> set[PodId]:
-    return set().union(*(workload.pods for workload in workloads))
+def pods_of(workloads: Iterable[JobWorkload]) -> PodIds:
+    return PodIds.union_of(workload.pods for workload in workloads)
 
 
-def parse_pods(text: str) -> dict[str, set[PodId]]:
+def parse_pods(text: str) -> dict[str, PodIds]:
     return {
-        name: {(group, i) for group, indexes in groups.items() for i in parse_indexes(indexes)}
+        name: PodIds.of({group: parse_indexes(indexes) for group, indexes in groups.items()})
         for name, groups in orjson.loads(text).items()
     }
 
 
 def format_pods(pods_by_set: Mapping[str, Set[PodId]]) -> str:
     def ranges(members: Set[PodId]) -> dict[str, str]:
-        by_group = defaultdict(list)
-        for group, index in members:
-            by_group[group].append(index)
-        return {group: format_indexes(indexes) for group, indexes in by_group.items()}
+        return {group: format_indexes(each) for group, each in PodIds(members).by_group.items()}
 
     described = {name: ranges(members) for name, members in pods_by_set.items()}
     return orjson.dumps(described, option=orjson.OPT_SORT_KEYS).decode()

@@ -20,9 +20,10 @@ from shared.api.volcano.queue import VOLCANO_QUEUE_LABEL
 from workers.jobframework.decide import Action, Change, reclaimable
 from workers.jobframework.job_labels import CannotQueue
 from workers.jobframework.job_workload import JobWorkload, format_pods
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_sets import group_into_pod_sets, pod_sets, shape_digest
 from workers.jobframework.ranks import ranked_by_set
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.request import QuotaRequest
 from workers.jobframework.topology_requests import in_whole_slices, template_problem
 
 
@@ -90,7 +91,7 @@ def _adopted(workload: JobWorkload, request: QuotaRequest, now: float) -> dict[s
     pods_by_set = dict(workload.pods_by_set)
     if not request.grows:  # An older Kueue leaves out a RayJob's submitter, yet it may run.
         for group in request.templates.keys() - pods_by_set.keys():
-            pods_by_set[group] = {pod_id for pod_id in request.wanted if pod_id[0] == group}
+            pods_by_set[group] = PodIds(request.wanted).only(group)
     shapes = {group: shape_digest(template) for group, template in request.templates.items()}
     return {
         PODS_ANNOTATION: format_pods(pods_by_set),

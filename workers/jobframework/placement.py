@@ -14,8 +14,8 @@ from shared.api.resources import Json
 from shared.errors import Problem
 from workers.jobframework.job_workload import JobWorkload
 from workers.jobframework.leaves import Leaves, Selector
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.ranks import ranked_by_set
-from workers.jobframework.request import PodId
 from workers.jobframework.topology_requests import asked_by
 
 _LONGEST_LABEL = 63

@@ -9,7 +9,8 @@ import orjson
 from shared.api.kueue.workload_status import MAX_POD_SETS
 from shared.api.objects import objects_in, pick
 from shared.api.resources import Json
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.pod_ids import PodId, PodIds
+from workers.jobframework.request import QuotaRequest
 from workers.jobframework.topology_requests import asked_by, in_whole_slices, topology_request
 
 _SCHEDULING = (
@@ -33,30 +34,27 @@ def shape_digest(template: Json) -> str:
     return hashlib.sha256(shape_of(template)).hexdigest()[:16]
 
 
-def group_into_pod_sets(request: QuotaRequest, wanted: Set[PodId]) -> dict[str, set[PodId]]:
+def group_into_pod_sets(request: QuotaRequest, wanted: Set[PodId]) -> dict[str, PodIds]:
     """The pods of each pod set, which takes the name of its first group.
 
     A group that has ranks, or asks for a domain, has a pod set to itself. If that makes too many,
     those that only prefer a domain share one.
     """
-    apart = _group(request, wanted, shareable={"unconstrained"})
+    apart = _group(request, PodIds(wanted), shareable={"unconstrained"})
     if len(apart) <= MAX_POD_SETS:
         return apart
-    return _group(request, wanted, shareable={"unconstrained", "preferred"})
+    return _group(request, PodIds(wanted), shareable={"unconstrained", "preferred"})
 
 
-def _group(request: QuotaRequest, wanted: Set[PodId], shareable: Set[str]) -> dict[str, set[PodId]]:
-    by_group = defaultdict(set)
-    for pod_id in wanted:
-        by_group[pod_id[0]].add(pod_id)
+def _group(request: QuotaRequest, wanted: PodIds, shareable: Set[str]) -> dict[str, PodIds]:
     names: dict[tuple[bytes, str], str] = {}
-    pods_by_set: dict[str, set[PodId]] = defaultdict(set)
+    groups_by_set = defaultdict(list)
     for group, template in request.templates.items():
-        if group in by_group:
+        if group in wanted.by_group:
             topology = topology_request(request, group)
             alike = shape_of(template), str(topology) if topology.keys() <= shareable else group
-            pods_by_set[names.setdefault(alike, group)] |= by_group[group]
-    return dict(pods_by_set)
+            groups_by_set[names.setdefault(alike, group)].append(group)
+    return {name: wanted.only(*groups) for name, groups in groups_by_set.items()}
 
 
 def pod_sets(

@@ -8,7 +8,7 @@ from typing import Self
 from shared.api.events import shorten
 from shared.api.objects import is_being_deleted, owner_of, pick
 from shared.api.resources import Json, Resource
-from workers.jobframework.request import PodId
+from workers.jobframework.pod_ids import PodId, PodIds
 
 ENDED = ("Succeeded", "Failed")
 STUCK_PODS = "still terminating long after the grace period: "
@@ -54,8 +54,9 @@ def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:
     }
 
 
-def unfinished_ids(pods: Iterable[CachedPod]) -> set[PodId]:
-    return {pod.pod_id for pod in pods if pod.phase not in ENDED}
+def unfinished_ids(pods: Iterable[CachedPod]) -> PodIds:
+    """A pod without an index has -1, and no Workload covers it."""
+    return PodIds(pod.pod_id for pod in pods if pod.phase not in ENDED and pod.pod_id[1] >= 0)
 
 
 def with_stuck_pods(message: str, stuck: str) -> str:

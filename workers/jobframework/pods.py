@@ -12,9 +12,10 @@ from shared.api.resources import POD, Json, Resource
 from shared.kube.errors import ApiError
 from shared.store.leases import Members
 from workers.jobframework.leaves import Selector
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.pod_status import ENDED, CachedPod, unfinished_ids
 from workers.jobframework.reconciler import JobContext
-from workers.jobframework.request import AdmittedPods, PodId
+from workers.jobframework.request import AdmittedPods
 from workers.runtime.controller import ReconcileContext, Watch
 from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError, NameTaken, Owner
 

@@ -4,7 +4,6 @@ That Workload takes the place of the job's first. Its spec is never rewritten, s
 only for as long as it asks for what the job's pods need.
 """
 
-from collections import defaultdict
 from collections.abc import Set
 
 import orjson
@@ -27,8 +26,9 @@ from workers.jobframework.decide import Action, Change
 from workers.jobframework.job_labels import CannotQueue
 from workers.jobframework.job_workload import JobWorkload, format_pods
 from workers.jobframework.patches import out_of_sync
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_sets import shape_digest
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.request import QuotaRequest
 
 
 class OutOfSync(Exception):
@@ -122,13 +122,11 @@ def _covering(workload: JobWorkload, request: QuotaRequest, *, exactly: bool) ->
     """
     if workload.model.spec.queue_name != request.queue:
         raise OutOfSync(f"the job has moved to the queue {request.queue}")
-    by_group: dict[str, set[PodId]] = defaultdict(set)
-    for pod in request.wanted:
-        by_group[pod[0]].add(pod)
+    wanted = PodIds(request.wanted)
     unused = {each.name: each for each in workload.model.spec.pod_sets if each.count}
     pods_by_set: dict[str, Set[PodId]] = {}
-    for group in filter(by_group.__contains__, request.templates):
-        pods, charge = by_group[group], _charge_of(request.templates[group])
+    for group in filter(wanted.in_group, request.templates):
+        pods, charge = wanted.only(group), _charge_of(request.templates[group])
         fitting = [
             name
             for name, each in unused.items()

@@ -7,10 +7,10 @@ from shared.api.kueue.topology_annotations import RANKS
 from shared.api.kueue.workload import Workload
 from workers.jobframework.job_workload import JobWorkload, parse_pods
 from workers.jobframework.leaves import Leaves
-from workers.jobframework.request import PodId
+from workers.jobframework.pod_ids import PodId, PodIds
 
 
-def ranked_by_set(workload: JobWorkload) -> dict[str, set[PodId]]:
+def ranked_by_set(workload: JobWorkload) -> dict[str, PodIds]:
     """A pod's rank is its position among these, which include the pods that have left.
 
     The ungater takes finished slices out of an assignment. The record of ranks follows only when
@@ -22,14 +22,15 @@ def ranked_by_set(workload: JobWorkload) -> dict[str, set[PodId]]:
         leaves = Leaves.of(workload.model.status.admission, name)
         if leaves and leaves.sizes.total() < len(pods) and slice_size(workload.model, name):
             in_order = sorted(pods)
-            ranked[name] = {in_order[r] for r in ranks_of_live_slices(workload, name, in_order)}
+            ranks = ranks_of_live_slices(workload, name, in_order)
+            ranked[name] = PodIds(in_order[rank] for rank in ranks)
     return ranked
 
 
 def ranks_of_live_slices(workload: JobWorkload, pod_set: str, ranked: Sequence[PodId]) -> list[int]:
     """A slice is live while the Workload covers any of its pods."""
     size = slice_size(workload.model, pod_set)
-    covered = workload.pods_by_set.get(pod_set, set())
+    covered = workload.pods_by_set.get(pod_set, PodIds())
     live = {rank // size for rank, pod in enumerate(ranked) if pod in covered}
     return [rank for rank in range(len(ranked)) if rank // size in live]
 

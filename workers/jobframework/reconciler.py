@@ -21,7 +21,8 @@ from shared.api.resources import Json, Resource
 from workers.jobframework import namespaces, pacing
 from workers.jobframework.events import queue_events
 from workers.jobframework.live_pods import LivePods
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.pod_ids import PodId
+from workers.jobframework.request import QuotaRequest
 from workers.jobframework.unserved import report_unserved_metadata
 from workers.jobframework.watch import workload_watch
 from workers.jobframework.workloads import WorkloadManager, quota_is_served

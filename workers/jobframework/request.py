@@ -2,20 +2,15 @@
 
 from collections.abc import Mapping, Set
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 from shared.api.resources import Json
 from shared.api.volcano.queue import LONGEST_QUEUE_NAME
+from workers.jobframework.pod_ids import PodId, PodIds
 
 MAX_PODS_PER_TURN = 100
 """After so many creates or deletes, a job lets other keys run, and reads its own mail again."""
-
-PodId = tuple[str, int]
-"""A pod's group and its index there. A replacement pod has the id of the pod that it replaces."""
-
-
-def pod_ids(counts: Mapping[str, int]) -> set[PodId]:
-    return {(group, index) for group, count in counts.items() for index in range(count)}
 
 
 class Completion(NamedTuple):
@@ -111,7 +106,20 @@ class PodSetRef(NamedTuple):
 
 @dataclass(frozen=True)
 class AdmittedPods:
-    pod_sets: Mapping[PodId, PodSetRef] = field(default_factory=dict)
-    """The pods that may exist, each with the pod set that admits it. Any other must be stopped."""
+    pod_sets: Mapping[PodSetRef, PodIds] = field(default_factory=dict)
+    """The pods that each pod set admits."""
     waiting: str = ""
     """Why the other pods are not admitted."""
+
+    @cached_property
+    def pods(self) -> PodIds:
+        """Those that may exist. Any other must be stopped."""
+        return PodIds.union_of(self.pod_sets.values())
+
+    @property
+    def by_group(self) -> dict[str, PodSetRef]:
+        """For a job whose pods of one group are admitted together."""
+        return {group: ref for ref, pods in self.pod_sets.items() for group in pods.by_group}
+
+    def pod_set_of(self, pod: PodId) -> PodSetRef | None:
+        return next((ref for ref, pods in self.pod_sets.items() if pod in pods), None)

@@ -19,7 +19,8 @@ from shared.api.kueue.topology_annotations import (
 )
 from shared.api.model import INT32_MAX
 from shared.api.resources import Json
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.pod_ids import PodId
+from workers.jobframework.request import QuotaRequest
 
 _LONGEST_NAME = 63
 _NAMES = {

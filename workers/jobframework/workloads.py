@@ -18,8 +18,9 @@ from shared.settings import settings
 from workers.jobframework import decide, job_labels, patches, placement, prebuilt
 from workers.jobframework.job_workload import JobWorkload, pods_of, read_workloads, workload_name
 from workers.jobframework.leaves import Selector
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.pod_sets import shape_digest, shape_of
-from workers.jobframework.request import AdmittedPods, Ask, PodId, PodSetRef, QuotaRequest
+from workers.jobframework.request import AdmittedPods, Ask, PodSetRef, QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Watch
 
 _RECHECK_SECONDS = 2
@@ -69,9 +70,7 @@ class WorkloadManager:
         admitted = decide.admitted_pods(self.all, request)
         return replace(admitted, waiting=self.error or admitted.waiting)
 
-    def admitted_with_parent(
-        self, uid: str, templates: Mapping[str, Json]
-    ) -> dict[PodId, PodSetRef]:
+    def admitted_with_parent(self, uid: str, templates: Mapping[str, Json]) -> AdmittedPods:
         """For a job that another has made: the pods that the parent's Workloads admit right now.
 
         A group counts only if its template still asks for what the parent was charged.
@@ -80,13 +79,13 @@ class WorkloadManager:
             WORKLOAD, self._ctx.key.namespace, labels=f"{JOB_UID_LABEL}={uid}"
         )
         self._of_parent = [each for each in map(JobWorkload.read, listed) if each.is_admitted]
-        pod_sets: dict[PodId, PodSetRef] = {}
+        pod_sets = {}
         for workload in self._of_parent:
-            admitted = workload.admitted_pods()
-            refs = {group: ref for (group, _), ref in admitted.items() if group in templates}
-            alike = {g for g, ref in refs.items() if self._is_alike(workload, ref, g, templates[g])}
-            pod_sets |= {pod: ref for pod, ref in admitted.items() if pod[0] in alike}
-        return pod_sets
+            for ref, pods in workload.admitted_pods().items():
+                groups = (group for group in pods.by_group if group in templates)
+                alike = (g for g in groups if self._is_alike(workload, ref, g, templates[g]))
+                pod_sets[ref] = pods.only(*alike)
+        return AdmittedPods(pod_sets)
 
     def place(self, template: Json, pod_set: PodSetRef | None, *, gated: bool = True) -> Json:
         """Adds the pod set's node selectors and tolerations to a template.
@@ -113,11 +112,11 @@ class WorkloadManager:
 
         `standing` has the node selector of each pod that has started and not ended.
         """
-        refs = admitted.pod_sets
-        placed = {i: self.place(pod, refs.get(i), gated=False) for i, pod in pods.items()}
-        for ref in {refs[i] for i in pods if i in refs}:
-            own = {i: placed[i] for i in pods if refs.get(i) == ref}
-            others = (s for i, s in standing.items() if refs.get(i) == ref and i not in pods)
+        refs = {i: admitted.pod_set_of(i) for i in pods}
+        placed = {i: self.place(pod, refs[i], gated=False) for i, pod in pods.items()}
+        for ref in filter(None, set(refs.values())):
+            own, members = {i: placed[i] for i in pods if refs[i] == ref}, admitted.pod_sets[ref]
+            others = (s for i, s in standing.items() if i in members and i not in pods)
             placed |= placement.on_leaves(own, self._workload_of(ref), ref.pod_set, others)
         return placed
 

@@ -19,7 +19,8 @@ from shared.api.pods.serving import DEPLOYMENT, LEADER_WORKER_SET, STATEFUL_SET
 from shared.api.resources import POD, Json, Resource
 from shared.errors import Problem
 from workers.controllers.pod.members import role_of
-from workers.jobframework.request import QuotaRequest, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import QuotaRequest
 
 
 def requests_of_pods(obj: Json, everything: Sequence[Json]) -> list[JobRequest] | None:

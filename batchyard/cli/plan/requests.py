@@ -28,7 +28,8 @@ from workers.controllers.ray_job import quota as ray_job_quota
 from workers.controllers.ray_job.observation import Observation
 from workers.controllers.ray_job.progress import Progress
 from workers.controllers.volcano_job import quota as volcano_quota
-from workers.jobframework.request import QuotaRequest, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import QuotaRequest
 
 
 def requests_of(

@@ -2,8 +2,9 @@
 
 from typing import Self
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
+from shared.api.indexes import INDEX_LIMIT
 from shared.api.kueue.common import GROUP
 from shared.api.model import Model
 from shared.api.resources import Json
@@ -42,7 +43,7 @@ class Charge(Model):
     group_uid: str = ""
     workload_uid: str = ""
     role: str = ""
-    index: int = 0
+    index: int = Field(0, ge=0, lt=INDEX_LIMIT)
 
     @classmethod
     def of(cls, pod: Json) -> Self | None:

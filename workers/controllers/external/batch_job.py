@@ -23,7 +23,8 @@ from shared.api.resources import Json
 from workers.controllers.external import templates
 from workers.controllers.external.decide import FORGET_PATCH, DescribedJob, noting
 from workers.controllers.external.templates import Additions
-from workers.jobframework.request import AdmittedPods, QuotaRequest, RankLabels, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import AdmittedPods, QuotaRequest, RankLabels
 
 _GROUP_NAME = "main"
 _MIN_PARALLELISM = f"{GROUP}/job-min-parallelism"
@@ -75,7 +76,7 @@ class BatchJob(DescribedJob):
         )
 
     def is_covered(self, request: QuotaRequest, admitted: AdmittedPods) -> bool:
-        return len(admitted.pod_sets) >= _pods_left(self.obj["spec"], self._status)
+        return len(admitted.pods) >= _pods_left(self.obj["spec"], self._status)
 
     def annotation_problem(self) -> str:
         text = self.annotations.get(_MIN_PARALLELISM)

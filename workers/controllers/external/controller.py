@@ -23,8 +23,9 @@ from workers.controllers.external import lookups, templates
 from workers.controllers.external.decide import FORGET_PATCH, DescribedJob
 from workers.jobframework.decide import has_admission_decided
 from workers.jobframework.job_workload import pods_of
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.reconciler import JobContext, JobKind, controller_of_kinds
-from workers.jobframework.request import PodId, QuotaRequest
+from workers.jobframework.request import QuotaRequest
 from workers.runtime.controller import Controller, ReconcileContext, Result, Watch
 from workers.runtime.objects import trim_object
 
@@ -191,14 +192,13 @@ def _restore_or_start(
     if described.has_annotation:
         _restore(job, described)
         return ""
-    if not (request.wanted and (admitted := job.workloads.admitted(request).pod_sets)):
+    if not (request.wanted and (admitted := job.workloads.admitted(request)).pods):
         return None
-    refs = {group: ref for (group, _), ref in admitted.items()}
     placed = {
         group: _marked(job, described, job.workloads.place(request.templates[group], ref))
-        for group, ref in refs.items()
+        for group, ref in admitted.by_group.items()
     }
-    for patch in described.start_patches(placed, len(admitted)):
+    for patch in described.start_patches(placed, len(admitted.pods)):
         job.patch(patch)
     if described.kind.resource == BATCH_JOB:  # The others' Event `Admitted` is enough.
         _send_event(job, "Started", f"admitted to queue {request.queue}")

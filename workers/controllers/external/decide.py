@@ -22,13 +22,8 @@ from shared.api.model import Model
 from shared.api.resources import Json
 from workers.controllers.external import templates
 from workers.controllers.external.templates import Additions
-from workers.jobframework.request import (
-    AdmittedPods,
-    Completion,
-    QuotaRequest,
-    RankLabels,
-    pod_ids,
-)
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import AdmittedPods, Completion, QuotaRequest, RankLabels
 
 FORGET_PATCH: Json = {"metadata": {"annotations": {BEFORE_START_ANNOTATION: None}}}
 
@@ -128,7 +123,7 @@ class DescribedJob:
 
     def is_covered(self, request: QuotaRequest, admitted: AdmittedPods) -> bool:
         """Whether quota covers all the pods that its operator would run for it as it stands."""
-        return request.wanted <= admitted.pod_sets.keys()
+        return request.wanted <= admitted.pods
 
     def annotation_problem(self) -> str:
         return ""

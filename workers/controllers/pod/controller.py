@@ -30,7 +30,8 @@ from workers.controllers.pod.workloads import GroupWorkloads
 from workers.jobframework import namespaces
 from workers.jobframework.decide import Action, changes
 from workers.jobframework.live_pods import LivePods
-from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId, QuotaRequest
+from workers.jobframework.pod_ids import PodId
+from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, QuotaRequest
 from workers.runtime.controller import Controller, ReconcileContext, Result
 
 
@@ -104,12 +105,17 @@ def _start(
     group = workloads.group
     uids = {each.name: each.obj["metadata"]["uid"] for each in workloads.all}
 
+    def workload_of(slot: PodId) -> str:
+        pod_set = admitted.pod_set_of(slot)
+        assert pod_set
+        return pod_set.workload
+
     def charge(slot: PodId, pod: Member) -> Charge:
         return Charge(
             pod=pod.uid,
             group=group.id.name,
             group_uid=group.id.uid,
-            workload_uid=uids[admitted.pod_sets[slot].workload],
+            workload_uid=uids[workload_of(slot)],
             role=slot[0],
             index=slot[1],
         )
@@ -124,7 +130,7 @@ def _start(
     # An earlier turn may have given a slot to one of these, which the cache does not show yet.
     ctx.in_parallel(lambda pod: writes.fence(ctx, pod), slots.surplus)
     if any(pod.charge for pod in group.members):  # A slot may be that of a pod that succeeded.
-        names = {admitted.pod_sets[slot].workload for slot in pods}
+        names = set(map(workload_of, pods))
         for each in workloads.all:
             if each.name in names:
                 writes.fence_workload(ctx, each.obj, pods)

@@ -12,7 +12,8 @@ from workers.controllers.pod.group import Group
 from workers.controllers.pod.members import Member
 from workers.controllers.pod.slots import Slots, live
 from workers.jobframework.job_workload import JobWorkload, pods_of
-from workers.jobframework.request import AdmittedPods, Completion, PodId, QuotaRequest, RankLabels
+from workers.jobframework.pod_ids import PodId, PodIds
+from workers.jobframework.request import AdmittedPods, Completion, QuotaRequest, RankLabels
 
 Workloads = Sequence[JobWorkload]
 
@@ -32,18 +33,18 @@ class Plan:
 def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequest:
     reserved = pods_of(each for each in live(workloads) if each.reserved)
     uncharged = bool(slots.uncharged.keys() - reserved)
-    wanted = slots.all
+    wanted = PodIds(slots.all)
     if uncharged:  # This Workload skips the queue, so the pods that wait need one of their own.
         wanted &= reserved | slots.running.keys()
     elif missing_pods(group, slots, workloads):
-        wanted = set()
+        wanted = PodIds()
     pods = slots.running | slots.waiting
     specs = [each["spec"] for each in (*(m.obj for m in group.members), *group.owners_templates)]
     return QuotaRequest(
         queue=group.queue or next((each.model.spec.queue_name for each in workloads), ""),
         templates=_templates(group, slots, workloads),
         wanted=wanted,
-        held=slots.running.keys(),
+        held=PodIds(slots.running),
         ready=all(slot in pods and pods[slot].obj["ready"] for slot in wanted & reserved),
         completion=_completion(group, slots, workloads),
         active_deadline_seconds=_deadline(group),
@@ -66,10 +67,10 @@ def missing_pods(group: Group, slots: Slots, workloads: Workloads) -> int:
 def plan(slots: Slots, workloads: Workloads, request: QuotaRequest, admitted: AdmittedPods) -> Plan:
     if request.completion:
         return Plan()
-    allowed = admitted.pod_sets.keys() & request.wanted
-    refused = pods_of(each for each in workloads if _has_refused(each))
+    allowed = admitted.pods & request.wanted
+    refused = pods_of(each for each in workloads if _has_refused(each)) - allowed
     stop = [pod for slot, pod in slots.charged.items() if slot not in allowed]
-    stop += [pod for slot, pod in slots.uncharged.items() if slot in refused - allowed]
+    stop += [pod for slot, pod in slots.uncharged.items() if slot in refused]
     # A pod that is on its way out will leave its slot to one that is too many now.
     leaving = sum(pod.deleting for pod in slots.running.values()) + len(stop)
     return Plan(
@@ -121,7 +122,7 @@ def _templates(group: Group, slots: Slots, workloads: Workloads) -> dict[str, Js
         return templates
     for workload in reversed(live(workloads)):
         for pod_set in workload.model.spec.pod_sets:
-            for role in {role for role, _ in workload.pods_by_set.get(pod_set.name, ())}:
+            for role in workload.pods_by_set.get(pod_set.name, PodIds()).by_group:
                 templates[role] = templates.get(role, {}) | {"spec": pod_set.template["spec"]}
     for member in group.members:
         templates.setdefault(member.role, member.obj)

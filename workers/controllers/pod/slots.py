@@ -14,7 +14,7 @@ from shared.api.kueue.workload_status import FINISHED
 from shared.api.pods.metadata import ROLE_HASH_ANNOTATION
 from workers.controllers.pod.members import Member
 from workers.jobframework.job_workload import JobWorkload, pods_of
-from workers.jobframework.request import PodId
+from workers.jobframework.pod_ids import PodId, PodIds
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ def live(workloads: Iterable[JobWorkload]) -> list[JobWorkload]:
 
 def assign(members: Sequence[Member], workloads: Sequence[JobWorkload], size: GroupSize) -> Slots:
     slots, uncharged = _recorded(members, workloads, size)
-    slots.vacant = pods_of(live(workloads)) - slots.charged.keys() - slots.succeeded
+    slots.vacant = set(pods_of(live(workloads)) - slots.charged - slots.succeeded)
     waiting = sorted((each for each in members if each.waits), key=lambda each: each.age_order)
     uncharged = _take_vacant(slots, slots.uncharged, _with_kueues_roles(uncharged, workloads))
     waiting = _take_vacant(slots, slots.waiting, waiting)
@@ -103,7 +103,7 @@ def _has_done_its_work(pod: Member, workload: JobWorkload) -> bool:
 def _with_kueues_roles(running: list[Member], workloads: Sequence[JobWorkload]) -> list[Member]:
     """After a take-over, the pods that Kueue started keep the quota that it gave them."""
     adopted = (each for each in workloads if each.awaits_adoption or each.adopted_shapes)
-    roles = {role for role, _ in pods_of(adopted)}
+    roles = pods_of(adopted).by_group
     named = ((pod, pod.annotations.get(ROLE_HASH_ANNOTATION, "")) for pod in running)
     return [replace(pod, role=role) if role in roles else pod for pod, role in named]
 
@@ -130,7 +130,7 @@ def _by_index(slot: PodId) -> tuple[int, str]:
 
 
 class _NewSlots:
-    def __init__(self, taken: set[PodId]) -> None:
+    def __init__(self, taken: PodIds) -> None:
         self._taken = taken
         self._next: dict[str, count[int]] = defaultdict(count)
 

@@ -21,8 +21,8 @@ from shared.api.resources import POD, Json, Resource
 from shared.api.times import format_time
 from shared.kube.errors import Conflict, NotFound
 from workers.controllers.pod.members import Member
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.pod_status import ENDED
-from workers.jobframework.request import PodId
 from workers.runtime.controller import Outdated, ReconcileContext
 
 _FENCE_ANNOTATION = "batchyard.io/fenced-at"

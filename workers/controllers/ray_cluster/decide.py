@@ -41,8 +41,9 @@ from workers.controllers.ray_cluster.quota import (
 from workers.controllers.ray_cluster.scaling import missing_positions, replicas_to_keep
 from workers.controllers.ray_cluster.services import has_submitter, service_patch
 from workers.controllers.ray_cluster.status import Decision, summarise
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_status import unfinished_ids
-from workers.jobframework.request import MAX_PODS_PER_TURN, PodId
+from workers.jobframework.request import MAX_PODS_PER_TURN
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,7 @@ def _within_quota(
     seen: Observation, quota: QuotaDecision, kept: list[Pod], missing: list[PodPosition]
 ) -> tuple[list[Pod], list[PodPosition]]:
     """A terminating pod is not replaced yet if it holds quota, or is the head of the Service."""
-    occupied = {pod.pod_id for pod in seen.pods if pod.group == HEAD_GROUP}
+    occupied = PodIds(pod.pod_id for pod in seen.pods if pod.group == HEAD_GROUP)
     if quota.permitted is not None:
         occupied |= unfinished_ids(seen.pods)
     free = (p for p in missing if quota.permits(p.pod_id) and p.pod_id not in occupied)

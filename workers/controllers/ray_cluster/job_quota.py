@@ -11,8 +11,8 @@ from shared.settings import settings
 from workers.controllers.ray_cluster.observation import JobQuota
 from workers.controllers.ray_cluster.queues import queue_of
 from workers.controllers.ray_cluster.quota import pod_counts, templates_of
+from workers.jobframework.pod_ids import pod_ids
 from workers.jobframework.reconciler import JobContext
-from workers.jobframework.request import pod_ids
 
 
 def read_job_quota(owner: JobContext, cluster: RayCluster) -> JobQuota:
@@ -32,5 +32,5 @@ def read_job_quota(owner: JobContext, cluster: RayCluster) -> JobQuota:
     awaits_adoption = not records.spec and job.status.job_deployment_status not in FINAL_STATES
     if awaits_adoption or records.uncharged:  # It has no admitted Workload yet, and still runs.
         return JobQuota(counts, pod_ids(counts))
-    pod_sets = owner.workloads.admitted_with_parent(parent["uid"], templates_of(cluster))
-    return JobQuota(counts, pod_sets.keys(), pod_sets)
+    admitted = owner.workloads.admitted_with_parent(parent["uid"], templates_of(cluster))
+    return JobQuota(counts, admitted.pods, admitted.pod_sets)

@@ -20,7 +20,7 @@ from workers.controllers.ray_cluster.pod_states import (
     SERIES_ANNOTATION,
 )
 from workers.controllers.ray_cluster.services import head_service, workers_service
-from workers.jobframework.request import PodId
+from workers.jobframework.pod_ids import PodId
 
 
 class PodPosition(NamedTuple):

@@ -9,7 +9,8 @@ from workers.controllers.ray_cluster.pod_specs import PodSettings
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
 from workers.jobframework.job_workload import JobWorkload
-from workers.jobframework.request import PodId, PodSetRef
+from workers.jobframework.pod_ids import PodId, PodIds
+from workers.jobframework.request import PodSetRef
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,7 @@ class JobQuota:
     """The pods that the job starts with, by group."""
     may_create: Set[PodId] = frozenset()
     """Those that are admitted right now, and whose template has not been changed."""
-    pod_sets: Mapping[PodId, PodSetRef] = field(default_factory=dict)
+    pod_sets: Mapping[PodSetRef, PodIds] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from shared.api.indexes import number_in
+from shared.api.indexes import index_in, number_in
 from shared.api.ray.cluster import GROUP_LABEL, RAY_CLUSTER, SUBMITTER_CONTAINER
 from shared.api.ray.groups import pod_set_name
 from shared.api.resources import Json
 from workers.controllers.ray_cluster.containers import ray_container_name
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.pod_status import (
     ENDED,
     CachedPod,
@@ -15,7 +16,6 @@ from workers.jobframework.pod_status import (
     problem_of,
     trimmed_pod,
 )
-from workers.jobframework.request import PodId
 
 REPLICA_LABEL = "ray.io/worker-group-replica-index"
 REPLICA_NAME_LABEL = "ray.io/worker-group-replica-name"
@@ -61,9 +61,9 @@ def trim_pod(pod: Json) -> Json:
     )
     fields = {
         "group": labels.get(GROUP_LABEL),
-        "replica": number_in(labels.get(REPLICA_LABEL, "")),
-        "host": number_in(labels.get(HOST_LABEL, "")),
-        "position": number_in(annotations.get(INDEX_ANNOTATION, "")),
+        "replica": index_in(labels.get(REPLICA_LABEL, "")),
+        "host": index_in(labels.get(HOST_LABEL, "")),
+        "position": index_in(annotations.get(INDEX_ANNOTATION, "")),
         "series": number_in(annotations.get(SERIES_ANNOTATION, "")),
         "unnumbered": INDEX_ANNOTATION not in annotations,
         "ready": phase == "Running" and ready,

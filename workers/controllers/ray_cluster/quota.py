@@ -17,8 +17,9 @@ from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.pod_specs import PodSettings, pod_spec
 from workers.jobframework.decide import admitted_pods, has_admission_decided
 from workers.jobframework.job_workload import pods_of
+from workers.jobframework.pod_ids import PodId, PodIds, pod_ids
 from workers.jobframework.pod_status import unfinished_ids
-from workers.jobframework.request import AdmittedPods, PodId, QuotaRequest, pod_ids
+from workers.jobframework.request import AdmittedPods, QuotaRequest
 
 HEAD_ID = (pod_set_name(HEAD_GROUP), 0)
 
@@ -83,9 +84,10 @@ def decide_quota(
     if records.uncharged and held and not has_admission_decided(seen.workloads, request):
         return decision._replace(request=replace(request, uncharged=True), uncharged=True)
     admitted = admitted_pods(seen.workloads, request)
-    permitted = of_job | admitted.pod_sets.keys()
+    permitted = of_job | admitted.pods
     if seen.job_quota:
-        admitted = replace(admitted, pod_sets={**seen.job_quota.pod_sets, **admitted.pod_sets})
+        inherited = {ref: pods - admitted.pods for ref, pods in seen.job_quota.pod_sets.items()}
+        admitted = replace(admitted, pod_sets={**admitted.pod_sets, **inherited})
     return decision._replace(admitted=admitted, permitted=permitted)
 
 
@@ -100,16 +102,16 @@ def pods_of_job(seen: Observation, records: ClusterRecords) -> dict[str, int]:
 
 def _on_job_quota(
     seen: Observation, records: ClusterRecords, wanted: Set[PodId]
-) -> tuple[set[PodId], bool]:
+) -> tuple[PodIds, bool]:
     """The pods that the cluster need not ask for, and whether there might be more of them.
 
     A pod that runs goes on doing so, whatever is edited. Only the job's Workload admits a new one.
     """
     if not seen.belongs_to_job:
-        return set(), False
+        return PodIds(), False
     recorded = pod_ids(records.pods_of_job) - pods_of(w for w in seen.workloads if w.reserved)
     leaving = {pod.uid for pod in seen.pods if pod.deleting or pod.ended}.union(seen.being_deleted)
-    allowed = {pod.pod_id for pod in seen.pods if pod.uid not in leaving}
+    allowed = PodIds(pod.pod_id for pod in seen.pods if pod.uid not in leaving)
     if seen.job_quota:
-        return recorded & (allowed | set(seen.job_quota.may_create)), False
+        return recorded & (allowed | seen.job_quota.may_create), False
     return recorded & allowed, not records.pods_of_job or not recorded & wanted <= allowed

@@ -32,7 +32,7 @@ from workers.controllers.ray_job.decide import Plan, decide
 from workers.controllers.ray_job.observation import Query
 from workers.controllers.ray_job.observe import NAME, WATCHES, observe
 from workers.jobframework.reconciler import JobContext, JobKind
-from workers.jobframework.request import QuotaRequest
+from workers.jobframework.request import AdmittedPods, QuotaRequest
 from workers.runtime.controller import Outdated, ReconcileContext, Result
 from workers.runtime.owner import CACHE_LAG_SECONDS, CreateError
 from workers.runtime.run_metrics import count_runs
@@ -124,11 +124,11 @@ def _suspend_workers(ctx: ReconcileContext, cluster: Cluster) -> None:
 
 def _create(owner: JobContext, plan: Plan) -> None:
     ctx, request = owner.ctx, plan.request
-    pod_sets = owner.workloads.admitted(request).pod_sets if request and request.queue else {}
+    admitted = owner.workloads.admitted(request) if request and request.queue else AdmittedPods()
 
     def place(template: Json, group: str) -> Json:
         # A group that starts empty has no pod set.
-        pod_set = pod_sets.get((group, 0))
+        pod_set = admitted.pod_set_of((group, 0))
         template = owner.workloads.place(template, pod_set, gated=group == SUBMITTER_POD_SET)
         if pod_set:
             template["metadata"]["labels"][QUOTA_LABEL] = ctx.key.uid

@@ -12,12 +12,13 @@ from workers.controllers.ray_job import manifests
 from workers.controllers.ray_job.progress import Progress
 from workers.jobframework.decide import admitted_pods
 from workers.jobframework.job_workload import pods_of
-from workers.jobframework.request import Completion, QuotaRequest, pod_ids
+from workers.jobframework.pod_ids import PodIds, pod_ids
+from workers.jobframework.request import Completion, QuotaRequest
 
 
 def quota_request(progress: Progress) -> QuotaRequest:
     workloads, queue = progress.seen.workloads, progress.queue
-    held = pods_of(workloads) if _may_have_pods(progress) else set()
+    held = pods_of(workloads) if _may_have_pods(progress) else PodIds()
     if not queue:
         return QuotaRequest(held=held)
 
@@ -49,7 +50,7 @@ def why_not_admitted(progress: Progress) -> str:
     if not progress.queue or (request := quota_request(progress)).uncharged:
         return ""
     admitted = admitted_pods(progress.seen.workloads, request)
-    return "" if admitted.pod_sets else admitted.waiting
+    return "" if admitted.pods else admitted.waiting
 
 
 def _longest_stay(spec: RayJobSpec) -> int | None:

@@ -48,7 +48,7 @@ def act(progress: Progress, action: Action, trigger: Trigger) -> bool:
 def stop(progress: Progress, phase: Phase, reason: str, message: str) -> None:
     """Pods that have ended stay, for their logs."""
     for task in progress.tasks.values():
-        task.retire(index for index in task.indexes if not task.has_ended(index))
+        task.retire(task.unfinished())
     progress.version += 1
     progress.delays, progress.restart_at = {}, None
     progress.enter(phase, reason, message)

@@ -12,6 +12,7 @@ from workers.controllers.volcano_job.actions import UNDER_WAY, finish
 from workers.controllers.volcano_job.max_running import beyond_cap
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.controllers.volcano_job.progress import Progress
+from workers.jobframework.pod_ids import PodIds
 
 
 class GangTimeout(NamedTuple):
@@ -21,11 +22,9 @@ class GangTimeout(NamedTuple):
 
 def retire_surplus(progress: Progress, pods: Sequence[Pod]) -> None:
     """Retires the pods that scaling down removes, so that their deletion is not an eviction."""
-    known = {name: set(task.seen) for name, task in progress.tasks.items()}
-    for pod in filter(progress.is_current, pods):
-        known[pod.task].add(pod.replica)
+    current = PodIds(pod.pod_id for pod in pods if progress.is_current(pod))
     for name, task in progress.tasks.items():
-        task.retire(known[name].difference(task.indexes))
+        task.retire((task.seen | current.in_group(name)) - task.indexes)
     progress.delays = {
         (name, index): delay
         for (name, index), delay in progress.delays.items()
@@ -39,7 +38,7 @@ def retire_disallowed(progress: Progress) -> None:
         return
     stopped = 0
     for name, task in progress.tasks.items():
-        disallowed = [index for index in task.live() if not progress.allows(name, index)]
+        disallowed = task.live() - progress.allowed.pods.in_group(name)
         task.retire(disallowed)
         stopped += len(disallowed)
     progress.delays = {
@@ -57,11 +56,8 @@ def explain_disallowed(progress: Progress) -> None:
         return
     not_due = beyond_cap(progress.job, {name: t.record() for name, t in progress.tasks.items()})
     # A recorded pod has ended or is allowed, since any other has been retired.
-    if any(
-        not (progress.allows(name, index) or (name, index) in not_due)
-        for name, task in progress.tasks.items()
-        for index in task.unseen()
-    ):
+    unseen = PodIds.of({name: task.unseen() for name, task in progress.tasks.items()})
+    if unseen - progress.allowed.pods - not_due:
         reason = "Suspended" if progress.job.spec.suspend else "WaitingForQuota"
         progress.enter(progress.phase, reason, progress.allowed.waiting)
 

@@ -30,8 +30,9 @@ from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.status import status_of
 from workers.controllers.volcano_job.triggers import record_pods
 from workers.controllers.volcano_job.unread_pods import UnreadPods
+from workers.jobframework.pod_ids import PodId
 from workers.jobframework.pod_status import ENDED, with_stuck_pods
-from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods, PodId
+from workers.jobframework.request import MAX_PODS_PER_TURN, AdmittedPods
 
 _CREATING = (Phase.PENDING, Phase.RUNNING)
 
@@ -160,7 +161,7 @@ def _handle_changes(progress: Progress, seen: Observation) -> None:
 def _stop_what_is_left(progress: Progress, pods: Sequence[Pod]) -> None:
     """Some clients, such as TorchX, cancel a job by writing its phase themselves."""
     for pod in filter(progress.is_current, pods):
-        progress.tasks[pod.task].seen.add(pod.replica)
+        progress.tasks[pod.task].seen |= {pod.replica}
     for task in progress.tasks.values():
         task.retire(task.live())
     progress.delays = {}
@@ -186,8 +187,8 @@ def _missing(
 
     def missing_from(name: str) -> Iterator[tuple[Task, int]]:
         task = progress.tasks[name]
-        for index in task.unseen():
-            if progress.allows(name, index) and pod_name(job, name, index) not in taken:
+        for index in progress.allowed_among(name, task.unseen()):
+            if pod_name(job, name, index) not in taken:
                 yield task.spec, index
 
     rounds = zip_longest(*(missing_from(name) for name in progress.tasks if name not in blocked))

@@ -54,7 +54,7 @@ def blocked_tasks(progress: Progress, pods: Sequence[Pod]) -> dict[str, DependsO
 
     def has_completed(name: str) -> bool:
         task = progress.tasks[name]
-        return all(map(task.has_ended, task.indexes)) and not _cannot_succeed(task)
+        return not (task.unfinished() or _cannot_succeed(task))
 
     def is_met(depends_on: DependsOn) -> bool:
         met = map(has_completed if depends_on.wait_for == "Completed" else is_up, depends_on.name)

@@ -1,12 +1,14 @@
 """The cap on a job's unfinished pods. Those beyond it are not created, and ask for no quota."""
 
 from collections.abc import Mapping
+from heapq import merge
+from itertools import islice, repeat
 
-from shared.api.indexes import number_in, parse_indexes
+from shared.api.indexes import Indexes, number_in, parse_indexes
 from shared.api.volcano.array import MAX_RUNNING_ANNOTATION
 from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import TaskRecord
-from workers.jobframework.request import PodId
+from workers.jobframework.pod_ids import PodIds
 
 
 def max_running(job: Job) -> int | None:
@@ -34,15 +36,16 @@ def why_cap_is_ignored(job: Job) -> str:
     return f"the annotation {MAX_RUNNING_ANNOTATION} has no effect, as {why}"
 
 
-def beyond_cap(job: Job, records: Mapping[str, TaskRecord]) -> set[PodId]:
+def beyond_cap(job: Job, records: Mapping[str, TaskRecord]) -> PodIds:
     """The pods whose turn has not come. Lowering the cap stops none that has been created."""
     if (cap := max_running(job)) is None:
-        return set()
-    waiting = []
-    for position, task in enumerate(job.spec.tasks):
+        return PodIds()
+    waiting = {}
+    for task in job.spec.tasks:
         record = records.get(task.name) or TaskRecord()
         seen = parse_indexes(record.seen)
         cap -= len(seen - parse_indexes(record.succeeded) - parse_indexes(record.failed))
-        waiting += [(i, position, task.name) for i in range(task.replicas) if i not in seen]
+        waiting[task.name] = Indexes(range(task.replicas)) - seen
     # The tasks take turns, in the order in which their pods are created.
-    return {(name, index) for index, _, name in sorted(waiting)[max(cap, 0) :]}
+    turns = merge(*(zip(repeat(name), each) for name, each in waiting.items()), key=lambda p: p[1])
+    return PodIds.of(waiting) - islice(turns, max(cap, 0))

@@ -1,14 +1,15 @@
 """What the job controller reads from a pod."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from shared.api.indexes import number_in
+from shared.api.indexes import index_in, number_in
 from shared.api.objects import is_being_deleted
 from shared.api.resources import Json
-from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL
+from shared.api.volcano.job import ATTEMPT_ANNOTATION, INDEX_LABEL, JOB, TASK_LABEL, Job, pod_name
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_status import ENDED, CachedPod, container_statuses, trimmed_pod
-from workers.jobframework.request import PodId
 
 _RETIRED = "volcano.sh/controller-out-of-sync"
 """Volcano puts it on a pod that it is about to delete."""
@@ -49,6 +50,16 @@ class Pod(CachedPod):
         return self.task, self.replica
 
 
+def ids_in_names(job: Job, names: Iterable[str]) -> PodIds:
+    """A name that the job would not give a pod has none."""
+    ids = []
+    for name in names:
+        task, _, number = name.removeprefix(f"{job.metadata.name}-").rpartition("-")
+        if name == pod_name(job.metadata.name, task, index := index_in(number)):
+            ids.append((task, index))
+    return PodIds(ids)
+
+
 def trim_pod(pod: Json) -> Json:
     metadata, status = pod["metadata"], pod.get("status", {})
     marks = metadata.get("labels", {}) | metadata.get("annotations", {})
@@ -64,7 +75,7 @@ def trim_pod(pod: Json) -> Json:
     failures = (c for c in containers if c.get(state, {}).get("terminated", {}).get("exitCode"))
     fields = {
         "task": marks.get(TASK_LABEL),
-        "replica": number_in(index, _NOT_OURS),
+        "replica": index_in(index, _NOT_OURS),
         "attempt": number_in(attempt, _NOT_OURS),
         "disrupted": conditions.get("DisruptionTarget", "?")[0] == "True",
         "ready": phase == "Running"

@@ -13,10 +13,10 @@ from typing import Self
 import orjson
 from pydantic import BaseModel
 
-from shared.api.indexes import format_indexes, number_in, parse_indexes
+from shared.api.indexes import Indexes, format_indexes, parse_indexes
 from shared.api.volcano.job import Job, pod_name
 from shared.api.volcano.policy import PolicyEvent
-from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.pod_states import Pod, ids_in_names
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.unread_pods import PodState, UnreadPods
 
@@ -36,11 +36,11 @@ class PodSummary(BaseModel):
         """`job` has the status that is stored once this turn is over."""
         if len(cached) + sum(map(len, unread.by_state.values())) < FEWEST_PODS:
             return None
-        by_state = defaultdict(set, {state: set(each) for state, each in unread.by_state.items()})
+        by_state = defaultdict(Indexes, unread.by_state)
         progress, others, is_timed = Progress(job, now=0), [], _times_pending_pods(job)
         for pod in cached:
             if _can_stay_unread(progress, pod) and not (is_timed and pod.phase == "Pending"):
-                by_state[PodState.of(pod)].add(pod.replica)
+                by_state[PodState.of(pod)] |= {pod.replica}
             else:
                 others.append(pod.name)
         indexes = [(state, format_indexes(each)) for state, each in by_state.items()]
@@ -52,7 +52,8 @@ class PodSummary(BaseModel):
     def names_to_read(self, job: Job, changed: Iterable[str]) -> list[str]:
         """Besides the changed pods. A state's lowest index is read, since the status names it."""
         name, unchanged = job.metadata.name, self._without(job, changed)
-        return self.others + [pod_name(name, s.task, min(each)) for s, each in unchanged.items()]
+        lowest = (pod_name(name, s.task, next(iter(each))) for s, each in unchanged.items())
+        return [*self.others, *lowest]
 
     def unread(
         self, job: Job, present: Sequence[Pod], gone: Sequence[Pod], in_cache: int
@@ -66,16 +67,12 @@ class PodSummary(BaseModel):
         return UnreadPods(by_state) if is_complete and by_state.keys() <= shown else None
 
     @cached_property
-    def _by_state(self) -> dict[PodState, set[int]]:
+    def _by_state(self) -> dict[PodState, Indexes]:
         return {state: parse_indexes(text) for state, text in self.indexes}
 
-    def _without(self, job: Job, names: Iterable[str]) -> dict[PodState, set[int]]:
-        named = defaultdict(set)
-        for name in names:
-            task, _, number = name.removeprefix(f"{job.metadata.name}-").rpartition("-")
-            if name == pod_name(job.metadata.name, task, index := number_in(number)):
-                named[task].add(index)
-        rest = {state: each - named[state.task] for state, each in self._by_state.items()}
+    def _without(self, job: Job, names: Iterable[str]) -> dict[PodState, Indexes]:
+        named = ids_in_names(job, names)
+        rest = {state: each - named.in_group(state.task) for state, each in self._by_state.items()}
         return {state: each for state, each in rest.items() if each}
 
 

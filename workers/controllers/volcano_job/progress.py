@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from shared.api.events import Event
-from shared.api.indexes import format_indexes, parse_indexes
+from shared.api.indexes import Indexes, format_indexes, parse_indexes
 from shared.api.times import parse_time
 from shared.api.volcano.job import Job
 from shared.api.volcano.job_status import Phase, TaskRecord
@@ -70,7 +70,7 @@ class TaskProgress:
 
     def see(self, pods: Sequence[Pod]) -> None:
         """Takes all of the task's current pods that were read."""
-        if new := {pod.replica for pod in pods} - self.seen:
+        if new := Indexes(pod.replica for pod in pods) - self.seen:
             self.seen |= new
             newest = max(pod.created_at for pod in pods)
             self.last_creation_time = max(newest, self.last_creation_time or "")
@@ -80,22 +80,26 @@ class TaskProgress:
         last = self.last_creation_time
         return last is not None and pod.created_at > last and pod.replica in self.seen
 
-    def live(self) -> set[int]:
+    def live(self) -> Indexes:
         return self.seen - self.succeeded - self.failed
 
-    def unseen(self) -> list[int]:
-        return sorted(set(self.indexes) - self.seen)
+    def unfinished(self) -> Indexes:
+        return Indexes(self.indexes) - self.succeeded - self.failed
+
+    def unseen(self) -> Indexes:
+        return Indexes(self.indexes) - self.seen
 
     def retire(self, indexes: Iterable[int]) -> None:
         """Forgets these pods and raises their attempt, so that nothing they do counts any more."""
-        retired = set(indexes)
+        retired = Indexes(indexes)
         if not retired:
             return
-        for known in (self.seen, self.succeeded, self.failed):
-            known -= retired
-        if any(index in self.indexes for index in retired):
+        self.seen -= retired
+        self.succeeded -= retired
+        self.failed -= retired
+        if retired & self.indexes:
             self.completion_handled = False
-        if retired.issuperset(self.indexes):
+        if Indexes(self.indexes) <= retired:
             self.attempt = max(self.later_attempts.values(), default=self.attempt) + 1
             self.later_attempts = {}
         else:
@@ -142,14 +146,17 @@ class Progress:
         Ended pods count towards the gang. So a sweep that waits for its next pod's quota stays
         Running, keeps its Services and its deadline, and does not begin again with each pod.
         """
-        if self.allowed is None or self.allowed.pod_sets:
+        if self.allowed is None or self.allowed.pods:
             return True
         ended = sum(len(task.succeeded) + len(task.failed) for task in self.tasks.values())
         was_active = self.active_since is not None and not self.job.spec.suspend
         return was_active and ended >= max(1, self.min_available)
 
     def allows(self, task: str, index: int) -> bool:
-        return self.allowed is None or (task, index) in self.allowed.pod_sets
+        return self.allowed is None or (task, index) in self.allowed.pods
+
+    def allowed_among(self, task: str, indexes: Indexes) -> Indexes:
+        return indexes if self.allowed is None else indexes & self.allowed.pods.in_group(task)
 
     def is_current(self, pod: Pod) -> bool:
         """Any other pod is removed, and is neither counted nor acted on."""

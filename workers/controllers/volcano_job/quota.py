@@ -12,11 +12,12 @@ from workers.controllers.volcano_job.delays import read_delays
 from workers.controllers.volcano_job.dependencies import stages_of
 from workers.controllers.volcano_job.max_running import beyond_cap
 from workers.controllers.volcano_job.network_topology import template_of, workload_annotations
-from workers.controllers.volcano_job.pod_states import Pod
+from workers.controllers.volcano_job.pod_states import Pod, ids_in_names
 from workers.controllers.volcano_job.progress import task_minimum
 from workers.controllers.volcano_job.unread_pods import UnreadPods
+from workers.jobframework.pod_ids import PodId, PodIds, pod_ids
 from workers.jobframework.pod_status import unfinished_ids
-from workers.jobframework.request import Completion, Gang, GangGroup, PodId, QuotaRequest, pod_ids
+from workers.jobframework.request import Completion, Gang, GangGroup, QuotaRequest
 
 _SUCCESS = {
     Phase.COMPLETING: True,
@@ -31,7 +32,7 @@ _RERUN_SUCCESSES = {Action.RESTART_JOB, Action.RESTART_TASK, Action.RESTART_PART
 def quota_request(job: Job, status: JobStatus, held: Set[PodId] = frozenset()) -> QuotaRequest:
     phase, tasks = status.state.phase or Phase.PENDING, job.spec.tasks
     gang, ended = _gang(job, status), _recorded(status, "succeeded", "failed")
-    wanted: set[PodId] = set()
+    wanted = PodIds()
     if phase in UNDER_WAY and not (status.batchyard.without_quota or job.spec.suspend):
         wanted = pod_ids({task.name: task.replicas for task in tasks})
         if gang:  # Its other pods may be waiting for the quota of those that have ended.
@@ -88,18 +89,16 @@ def _gang(job: Job, status: JobStatus) -> Gang | None:
     return Gang(size, groups)
 
 
-def _recorded(status: JobStatus, *outcomes: str) -> set[PodId]:
-    return {
-        (task, index)
-        for task, record in status.batchyard.tasks.items()
+def _recorded(status: JobStatus, *outcomes: str) -> PodIds:
+    records = status.batchyard.tasks.items()
+    return PodIds.union_of(
+        PodIds.of({task: parse_indexes(getattr(record, outcome)) for task, record in records})
         for outcome in outcomes
-        for index in parse_indexes(getattr(record, outcome))
-    }
+    )
 
 
 def held_pods(
     job: Job, pods: Iterable[Pod], unread: UnreadPods, being_created: Iterable[str]
-) -> set[PodId]:
-    names = (name.removeprefix(f"{job.metadata.name}-").rpartition("-") for name in being_created)
-    held = {(state.task, index) for state, indexes in unread.live() for index in indexes}
-    return held | unfinished_ids(pods) | {(task, int(index)) for task, _, index in names}
+) -> PodIds:
+    held = PodIds.union_of(PodIds.of({state.task: indexes}) for state, indexes in unread.live())
+    return held | unfinished_ids(pods) | ids_in_names(job, being_created)

@@ -7,6 +7,7 @@ loses one, and it is handled once.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from shared.api.indexes import Indexes
 from shared.api.volcano.job import pod_name
 from shared.api.volcano.job_status import Phase
 from shared.api.volcano.policy import PolicyEvent
@@ -48,9 +49,9 @@ def record_pods(progress: Progress, present: Sequence[Pod], gone: Sequence[Pod])
         if _was_interrupted(pod) or task.has_ended(pod.replica):
             continue
         if pod.phase == "Succeeded":
-            task.succeeded.add(pod.replica)
+            task.succeeded |= {pod.replica}
         elif pod.phase == "Failed":
-            task.failed.add(pod.replica)
+            task.failed |= {pod.replica}
             failures.append(Trigger.by(pod, PolicyEvent.POD_FAILED, describe_failure(pod)))
 
     by_task, to_record = _by_task(progress, present), _by_task(progress, current)
@@ -81,9 +82,9 @@ def _evictions(
 ) -> Iterator[Trigger]:
     name = task.spec.name
     standing = {pod.replica for pod in pods if not (_was_interrupted(pod) and pod.phase in ENDED)}
-    standing |= progress.unread.live_in(name)
+    absent = task.seen - task.succeeded - standing - progress.unread.live_in(name)
     just_failed = {failure.index for failure in failures if failure.task == name}
-    for index in sorted(task.seen - task.succeeded - standing - just_failed):
+    for index in absent - just_failed:
         cause = f"pod {pod_name(progress.job.metadata.name, name, index)} was evicted or deleted"
         yield Trigger(PolicyEvent.POD_EVICTED, name, index, task.attempt_of(index), cause)
 
@@ -98,7 +99,7 @@ def _task_failure(task: TaskProgress, pods: Sequence[Pod]) -> Iterator[Trigger]:
 
 
 def _task_completion(task: TaskProgress, pods: Sequence[Pod]) -> Iterator[Trigger]:
-    complete = bool(task.indexes) and task.succeeded.issuperset(task.indexes)
+    complete = bool(task.indexes) and Indexes(task.indexes) <= task.succeeded
     if complete and not task.completion_handled:
         last = max(pods, key=lambda pod: pod.finished_at).replica if pods else task.indexes[-1]
         cause = f"every pod of task {task.spec.name} succeeded"

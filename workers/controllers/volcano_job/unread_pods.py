@@ -1,10 +1,10 @@
 """The pods that a turn knows only by index, from the last turn's summary."""
 
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Self
 
-from shared.api.indexes import parse_indexes
+from shared.api.indexes import Indexes, parse_indexes
 from shared.api.volcano.job_status import JobStatus
 from workers.controllers.volcano_job.pod_states import Pod
 from workers.jobframework.pod_status import ENDED
@@ -29,13 +29,13 @@ class UnreadPods:
     """Their indexes are needed only for counting. Whether any pod is in a state shows in the pods
     that were read, which include one in each."""
 
-    by_state: Mapping[PodState, Set[int]] = field(default_factory=dict)
+    by_state: Mapping[PodState, Indexes] = field(default_factory=dict)
 
-    def live(self) -> Iterator[tuple[PodState, Set[int]]]:
+    def live(self) -> Iterator[tuple[PodState, Indexes]]:
         return ((state, each) for state, each in self.by_state.items() if state.phase not in ENDED)
 
-    def live_in(self, task: str) -> set[int]:
-        return set().union(*(indexes for state, indexes in self.live() if state.task == task))
+    def live_in(self, task: str) -> Indexes:
+        return Indexes.union_of(indexes for state, indexes in self.live() if state.task == task)
 
     def are_kept_by(self, status: JobStatus) -> bool:
         """Whether the status still records them all. Deleting any needs its uid, and so a read."""

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shared.api.indexes import format_indexes, parse_indexes
+from shared.api.indexes import Indexes, format_indexes, index_in, parse_indexes
 from shared.api.resources import POD
 from shared.api.times import format_duration
 from shared.backoff import backoff_seconds
@@ -17,6 +17,16 @@ def test_indexes_are_written_as_ranges():
 @given(st.sets(st.integers(0, 60)))
 def test_indexes_read_back(indexes):
     assert parse_indexes(format_indexes(indexes)) == indexes
+    assert format_indexes(Indexes(indexes)) == format_indexes(indexes)
+
+
+def test_a_sweeps_indexes_are_written_however_high():
+    assert format_indexes({1, 999_999_998, 999_999_999}) == "1,999999998-999999999"
+
+
+@pytest.mark.parametrize(("text", "index"), [("99999", 99_999), ("100000", -1), ("x", -1)])
+def test_an_index_that_a_pod_claims_is_bounded(text, index):
+    assert index_in(text, -1) == index
 
 
 @pytest.mark.parametrize("text", ["3-1", "1,1", "2,1", "1,", "-1", "0-999999", "٣", "1 "])

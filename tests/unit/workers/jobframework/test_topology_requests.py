@@ -101,7 +101,7 @@ def test_a_workload_that_was_admitted_without_these_fields_stays_admitted():
     asked = request(templates={"w": bad}, ranks={"w": RankLabels("index")})
 
     assert actions([stored], asked) == []
-    assert len(admitted_pods([stored], asked).pod_sets) == 2
+    assert len(admitted_pods([stored], asked).pods) == 2
 
 
 def followed(of_job, of_workload, *, status=None, pod_set=None, has_grown=False, **fields):

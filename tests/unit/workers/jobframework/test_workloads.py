@@ -17,7 +17,8 @@ from workers.jobframework.decide import (
 from workers.jobframework.job_workload import JobWorkload, workload_name
 from workers.jobframework.patches import workload_fields
 from workers.jobframework.placement import place
-from workers.jobframework.request import Completion, QuotaRequest, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import Completion, QuotaRequest
 
 REQUIRED = "kueue.x-k8s.io/podset-required-topology"
 
@@ -114,7 +115,7 @@ def test_more_shapes_than_a_workload_holds_is_said_and_not_asked_for():
     ],
 )
 def test_only_a_live_admission_for_these_very_pods_admits_them(first, count):
-    assert admitted_pods([first], request(grows=False)).pod_sets.keys() == ids(count)
+    assert admitted_pods([first], request(grows=False)).pods == ids(count)
 
 
 @pytest.mark.parametrize(
@@ -145,7 +146,7 @@ def test_added_pods_ask_on_their_own_and_wait_without_stopping_the_rest():
     first, added = workload(2, "Admitted"), workload({("w", 2)}, part=1)
 
     assert next_workload([first], request(3)).pods == {("w", 2)}
-    assert admitted_pods([first, added], request(3)).pod_sets.keys() == ids(2)
+    assert admitted_pods([first, added], request(3)).pods == ids(2)
     assert actions([first, added], request(4)) == [(1, Action.UPDATE_SPEC)]
     assert actions([first, added], request(2)) == [(1, Action.DELETE)]
 
@@ -153,13 +154,13 @@ def test_added_pods_ask_on_their_own_and_wait_without_stopping_the_rest():
 def test_an_evicted_gang_queues_again_as_one():
     evicted, added = workload(2, "Admitted", "Evicted"), workload({("w", 2)}, "Admitted", part=1)
 
-    assert admitted_pods([evicted, added], request(3)).pod_sets == {}
+    assert admitted_pods([evicted, added], request(3)).pods == set()
     assert actions([evicted, added], request(3)) == [(1, Action.DELETE)]
     assert actions([evicted], request(3)) == [(0, Action.CLEAR_ADMISSION)]
 
 
 def test_pods_that_are_no_longer_covered_are_reported_as_reclaimable():
-    shrunk = replace(workload(3, "Admitted", admitted=2), pods_by_set={"w": {("w", 0)}})
+    shrunk = replace(workload(3, "Admitted", admitted=2), pods_by_set={"w": ids(1)})
 
     assert reclaimable(shrunk) == {"w": 2}
     assert actions([shrunk], request(1)) == [(0, Action.UPDATE_STATUS)]

@@ -20,7 +20,8 @@ from tests.support.described import (
 from workers.controllers.external.batch_job import BatchJob
 from workers.controllers.external.decide import DescribedJob
 from workers.controllers.external.train_job import TrainJob
-from workers.jobframework.request import RankLabels, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import RankLabels
 
 RENDER = Description.model_validate(described.RENDER_DESCRIPTION)
 OWN = {"nodeSelector": {"zone": "a"}, "tolerations": [{"key": "own"}]}

@@ -6,11 +6,12 @@ from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import exited
 from workers.controllers.volcano_job.quota import quota_request
-from workers.jobframework.request import AdmittedPods, PodSetRef, pod_ids
+from workers.jobframework.pod_ids import pod_ids
+from workers.jobframework.request import AdmittedPods, PodSetRef
 
 
 def first(count):
-    pod_sets = dict.fromkeys(pod_ids({"main": count}), PodSetRef("w", "main"))
+    pod_sets = {PodSetRef("w", "main"): pod_ids({"main": count})}
     return AdmittedPods(pod_sets, "the queue is full")
 
 

@@ -44,7 +44,7 @@ class Queued:
     @property
     def running(self):
         request = self.request
-        return admitted_pods(self.workloads, request).pod_sets.keys() & request.wanted
+        return admitted_pods(self.workloads, request).pods & request.wanted
 
     @property
     def waiting(self):
