@@ -134,7 +134,7 @@ class Processes:
             "shared.kube.client.Kube.create_all": lambda _, resource, objects, **__: (
                 self._in_any_order(partial(self._create, resource), objects)
             ),
-            "workers.controllers.volcano_job.pod_summary.FEWEST_PODS": self._world.fewest_pods,
+            "workers.jobframework.pod_status.FEWEST_PODS_TO_SUMMARIZE": self._world.fewest_pods,
             "workers.controllers.admission.batches.schedule": partial(
                 schedule, limit=self._world.batch_size
             ),

@@ -21,7 +21,7 @@ from tests.simulation.stories import STORIES, story_of
 from tests.support.judge import Judge
 from tests.support.placement import hosts_of
 from tests.support.redis_scan import mentions
-from workers.controllers.volcano_job.pod_summary import FEWEST_PODS
+from workers.jobframework.pod_status import FEWEST_PODS_TO_SUMMARIZE
 from workers.registry import CONTROLLERS
 
 _STORM_SECONDS = 25
@@ -58,7 +58,7 @@ class World:
         # No story has enough jobs for a turn to need a second batch of the real size.
         self.batch_size = 1 if seed % 4 == 3 else MOST_DECISIONS
         # Nor has any job enough pods for its turns to summarize them.
-        self.fewest_pods = 1 if seed % 3 else FEWEST_PODS
+        self.fewest_pods = 1 if seed % 3 else FEWEST_PODS_TO_SUMMARIZE
         self.history = [] if keep_history else None
         self.api = ApiServer(self.clock, self._notice)
         self.kube = Kube(self.api)

@@ -12,6 +12,8 @@ from workers.jobframework.pod_ids import PodId, PodIds
 
 ENDED = ("Succeeded", "Failed")
 STUCK_PODS = "still terminating long after the grace period: "
+FEWEST_PODS_TO_SUMMARIZE = 100
+"""Fewer cost no more to read than to summarize."""
 _ROUTINE_WAITS = ("ContainerCreating", "PodInitializing")
 
 
@@ -57,6 +59,12 @@ def trimmed_pod(pod: Json, owner: Resource, fields: Json) -> Json:
 def unfinished_ids(pods: Iterable[CachedPod]) -> PodIds:
     """A pod without an index has -1, and no Workload covers it."""
     return PodIds(pod.pod_id for pod in pods if pod.phase not in ENDED and pod.pod_id[1] >= 0)
+
+
+def is_worth_summarizing(pods: int) -> bool:
+    """A summary in the memo is committed together with the mail that it accounts for, and every
+    change to a pod sends mail. So a pod without mail is still as the summary has it."""
+    return pods >= FEWEST_PODS_TO_SUMMARIZE
 
 
 def with_stuck_pods(message: str, stuck: str) -> str:

@@ -71,6 +71,11 @@ class PodControl(Generic[Pod]):
         names = [f"{ctx.key.namespace}/{name}" for name in also]
         return self._parse(ctx.changed_members(self.watch, names))
 
+    def with_mail(self, ctx: ReconcileContext) -> set[str]:
+        """The names of the pods in this turn's mail."""
+        mail = (change for change in ctx.mail if change.stream == self.watch.stream)
+        return {change.name.rpartition("/")[2] for change in mail}
+
     def observe(
         self,
         job: Owner,

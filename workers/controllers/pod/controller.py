@@ -4,6 +4,7 @@ No object stands for a group, so this does for it what `jobframework/reconciler.
 """
 
 from collections.abc import Sequence, Set
+from dataclasses import replace
 from functools import cache
 
 from shared.api.events import Event
@@ -14,7 +15,6 @@ from shared.api.pods.serving import queues_its_pods
 from shared.api.resources import POD
 from workers.controllers.pod import decide, events, writes
 from workers.controllers.pod.children import Parents
-from workers.controllers.pod.group import members_of
 from workers.controllers.pod.members import Member
 from workers.controllers.pod.observe import (
     NAME,
@@ -22,12 +22,14 @@ from workers.controllers.pod.observe import (
     WORKLOAD_WATCH,
     list_pods,
     observe_group,
+    read_members,
     runs_uncached_pod,
 )
+from workers.controllers.pod.pod_summary import PodSummary
 from workers.controllers.pod.slots import Slots, assign
 from workers.controllers.pod.templates import mark_templates
 from workers.controllers.pod.workloads import GroupWorkloads
-from workers.jobframework import namespaces
+from workers.jobframework import namespaces, pacing
 from workers.jobframework.decide import Action, changes
 from workers.jobframework.live_pods import LivePods
 from workers.jobframework.pod_ids import PodId
@@ -36,9 +38,19 @@ from workers.runtime.controller import Controller, ReconcileContext, Result
 
 
 def reconcile(ctx: ReconcileContext) -> Result:
-    id = GroupId(ctx.key.name, ctx.key.uid)
-    members = members_of(id, ctx.members(POD_WATCH).present)
-    workloads, parents = GroupWorkloads(ctx, WORKLOAD_WATCH, POD), Parents(ctx)
+    pacing.postpone_if_paced(ctx, [POD_WATCH])
+    workloads, saved = GroupWorkloads(ctx, WORKLOAD_WATCH, POD), ctx.memo.get("pods")
+    result = _reconcile(ctx, workloads, PodSummary.model_validate(saved) if saved else None)
+    if result.summary:  # It has written to pods, whose changes must bring the next turn at once.
+        return result
+    return replace(result, memo=result.memo | pacing.pace(ctx, [POD_WATCH], result))
+
+
+def _reconcile(
+    ctx: ReconcileContext, workloads: GroupWorkloads, known: PodSummary | None
+) -> Result:
+    id, parents = GroupId(ctx.key.name, ctx.key.uid), Parents(ctx)
+    members = read_members(ctx, id, known if workloads.all else None)
     is_charged = workloads.all or any(pod.waits for pod in members)
     if members and not (is_charged or namespaces.is_managed(ctx, POD)):
         for pod in members if "unmanaged" not in ctx.memo else ():
@@ -55,6 +67,9 @@ def reconcile(ctx: ReconcileContext) -> Result:
     request = decide.quota_request(group, slots, workloads.all)
     admitted = workloads.admitted(request)
     plan = decide.plan(slots, workloads.all, request, admitted)
+    # Pods are placed on the nodes that the others have left free.
+    if slots.unread and (plan.needs_all_pods or (plan.start and workloads.choose_nodes)):
+        return _reconcile(ctx, workloads, None)
     summary = _stop(ctx, workloads, plan.stop) or _start(ctx, workloads, slots, plan, admitted)
     if not summary:  # Otherwise the pods' changes bring another turn.
         _delete_excess(ctx, plan.excess)
@@ -65,6 +80,8 @@ def reconcile(ctx: ReconcileContext) -> Result:
     live_pods.check_stuck(any(pod.deleting for pod in slots.running.values()))
     timer = min(filter(None, (workloads.recheck_at, live_pods.check_at)), default=None)
     memo = workloads.saved | live_pods.saved | reported
+    if pods := PodSummary.of(members):
+        memo["pods"] = pods.model_dump()
     return Result(summary, memo | ({"parents": parents.saved} if parents.saved else {}), timer)
 
 

@@ -28,14 +28,16 @@ class Plan:
     """Pods that already run, and are now charged."""
     stop: Sequence[Member] = ()
     excess: Sequence[Member] = ()
+    needs_all_pods: bool = False
+    """It must be made again with no pod unread, since one of those may have to stop."""
 
 
 def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequest:
     reserved = pods_of(each for each in live(workloads) if each.reserved)
     uncharged = bool(slots.uncharged.keys() - reserved)
-    wanted = PodIds(slots.all)
+    wanted = slots.all
     if uncharged:  # This Workload skips the queue, so the pods that wait need one of their own.
-        wanted &= reserved | slots.running.keys()
+        wanted &= reserved | slots.held
     elif missing_pods(group, slots, workloads):
         wanted = PodIds()
     pods = slots.running | slots.waiting
@@ -44,8 +46,8 @@ def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequ
         queue=group.queue or next((each.model.spec.queue_name for each in workloads), ""),
         templates=_templates(group, slots, workloads),
         wanted=wanted,
-        held=PodIds(slots.running),
-        ready=all(slot in pods and pods[slot].obj["ready"] for slot in wanted & reserved),
+        held=slots.held,
+        ready=wanted & reserved <= _ready(pods),
         completion=_completion(group, slots, workloads),
         active_deadline_seconds=_deadline(group),
         priority_class=next(filter(None, (spec.get("priorityClassName") for spec in specs)), ""),
@@ -78,6 +80,8 @@ def plan(slots: Slots, workloads: Workloads, request: QuotaRequest, admitted: Ad
         record=_among(slots.uncharged, allowed),
         stop=[pod for pod in stop if not pod.deleting],
         excess=slots.surplus[leaving:],
+        needs_all_pods=not slots.unread <= allowed
+        or any(pod.peers.indexes for pod in slots.uncharged.values()),
     )
 
 
@@ -92,6 +96,15 @@ def why_stopped(workloads: Workloads) -> tuple[str, str]:
         if each.deleting:
             return "WorkloadDeleted", each.why_not_admitted()
     return "NotAdmitted", "its admission no longer holds for its queue"
+
+
+def _ready(pods: Mapping[PodId, Member]) -> PodIds:
+    peers = (
+        PodIds.of({role: pod.peers.indexes - pod.peers.unready})
+        for (role, _), pod in pods.items()
+        if pod.peers.indexes
+    )
+    return PodIds.union_of(peers) | (slot for slot, pod in pods.items() if pod.ready)
 
 
 def _deadline(group: Group) -> int | None:

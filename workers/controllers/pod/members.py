@@ -1,14 +1,15 @@
 """How a queued pod is cached, and what is read from it. It does no I/O."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import orjson
 
 from shared.admission.pods import Pod
 from shared.admission.requests import pod_requests
-from shared.api.indexes import number_in
+from shared.api.indexes import Indexes, number_in
 from shared.api.kueue.common import QUEUE_LABEL
 from shared.api.objects import has_condition, is_being_deleted, pick
 from shared.api.pods.groups import GroupId, group_of
@@ -23,6 +24,7 @@ from shared.api.pods.metadata import (
 from shared.api.pods.serving import LWS_WORKER_INDEX_LABEL, POD_INDEX_LABEL
 from shared.api.resources import Json
 from shared.api.unserved_metadata import KUEUE_PREFIXES
+from workers.jobframework.pod_ids import PodIds
 from workers.jobframework.pod_sets import reduce_template
 from workers.jobframework.pod_status import ENDED
 from workers.jobframework.topology_requests import asked_by
@@ -68,12 +70,20 @@ def role_of(template: Json) -> str:
     return hashlib.sha256(orjson.dumps(essence, option=orjson.OPT_SORT_KEYS)).hexdigest()[:16]
 
 
+class Peers(NamedTuple):
+    """The pods that a turn has not read, since they are like one that it has."""
+
+    indexes: Indexes = Indexes()
+    unready: Indexes = Indexes()
+
+
 @dataclass(frozen=True)
 class Member:
     """One pod of a group."""
 
     obj: Json
     role: str
+    peers: Peers = field(default_factory=Peers)
 
     @property
     def name(self) -> str:
@@ -98,6 +108,19 @@ class Member:
     @cached_property
     def charge(self) -> Charge | None:
         return Charge.of(self.obj)
+
+    @property
+    def peers_slots(self) -> PodIds:
+        return PodIds.of({self.charge.role: self.peers.indexes} if self.charge else {})
+
+    @property
+    def slots(self) -> PodIds:
+        """The one that it names, and its peers'."""
+        return self.peers_slots | ([(self.charge.role, self.charge.index)] if self.charge else [])
+
+    @property
+    def ready(self) -> bool:
+        return bool(self.obj["ready"])
 
     @property
     def deleting(self) -> bool:

@@ -16,6 +16,8 @@ from workers.controllers.pod.group import (
     stateful_set_group,
 )
 from workers.controllers.pod.members import Member, trim_pod
+from workers.controllers.pod.pod_summary import PodSummary
+from workers.jobframework.pod_ids import PodIds
 from workers.jobframework.watch import workload_watch
 from workers.runtime.controller import ReconcileContext, Watch
 
@@ -28,6 +30,17 @@ def _keys(pod: Json) -> list[Key]:
 
 POD_WATCH = Watch(f"{NAME}/pods", POD, trim_pod, _keys, QUEUE_LABEL)
 WORKLOAD_WATCH = workload_watch(NAME, POD)
+
+
+def read_members(ctx: ReconcileContext, id: GroupId, summary: PodSummary | None) -> list[Member]:
+    """With a summary, only the pods that have changed, and those that it says to read."""
+    if summary:
+        names = [f"{ctx.key.namespace}/{name}" for name in summary.names_to_read]
+        changed, departed = ctx.changed_members(POD_WATCH, names)
+        present, gone = members_of(id, changed), members_of(id, list(filter(_keys, departed)))
+        if members := summary.with_peers(present, gone, ctx.member_counts[POD_WATCH.stream]):
+            return members
+    return members_of(id, ctx.members(POD_WATCH).present)
 
 
 def observe_group(ctx: ReconcileContext, id: GroupId, members: Sequence[Member]) -> Group | None:
@@ -59,4 +72,6 @@ def runs_uncached_pod(ctx: ReconcileContext, id: GroupId, members: Sequence[Memb
     fields = f"metadata.name={id.name}" if id.kind is GroupKind.SINGLE else None
     listed = ctx.kube.list(POD, ctx.key.namespace, labels=QUEUE_LABEL, fields=fields)
     own = (pod for pod in listed if pod["metadata"]["uid"] not in cached and group_of(pod) == id)
-    return any(each.runs for each in members_of(id, list(map(trim_pod, own))))
+    unread = PodIds.union_of(each.peers_slots for each in members if each.runs)
+    others = members_of(id, list(map(trim_pod, own)))
+    return any(each.runs and unread.isdisjoint(each.slots) for each in others)

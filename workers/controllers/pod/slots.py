@@ -36,7 +36,9 @@ class Slots:
     """The pods that began without our gate, or have outlived their Workload."""
     waiting: dict[PodId, Member] = field(default_factory=dict)
     vacant: set[PodId] = field(default_factory=set)
-    succeeded: set[PodId] = field(default_factory=set)
+    unread: PodIds = field(default_factory=PodIds)
+    """Those of the charged pods' peers."""
+    succeeded: PodIds = field(default_factory=PodIds)
     surplus: list[Member] = field(default_factory=list)
     """The gated pods for which there is no slot."""
 
@@ -45,8 +47,12 @@ class Slots:
         return self.charged | self.uncharged
 
     @property
-    def all(self) -> set[PodId]:
-        return {*self.charged, *self.uncharged, *self.waiting, *self.vacant}
+    def held(self) -> PodIds:
+        return self.unread | self.running
+
+    @property
+    def all(self) -> PodIds:
+        return self.held | self.waiting | self.vacant
 
 
 def live(workloads: Iterable[JobWorkload]) -> list[JobWorkload]:
@@ -55,7 +61,7 @@ def live(workloads: Iterable[JobWorkload]) -> list[JobWorkload]:
 
 def assign(members: Sequence[Member], workloads: Sequence[JobWorkload], size: GroupSize) -> Slots:
     slots, uncharged = _recorded(members, workloads, size)
-    slots.vacant = set(pods_of(live(workloads)) - slots.charged - slots.succeeded)
+    slots.vacant = set(pods_of(live(workloads)) - slots.held - slots.succeeded)
     waiting = sorted((each for each in members if each.waits), key=lambda each: each.age_order)
     uncharged = _take_vacant(slots, slots.uncharged, _with_kueues_roles(uncharged, workloads))
     waiting = _take_vacant(slots, slots.waiting, waiting)
@@ -80,7 +86,7 @@ def _recorded(
     members: Sequence[Member], workloads: Sequence[JobWorkload], size: GroupSize
 ) -> tuple[Slots, list[Member]]:
     """Returns the slots that pods name, and the running pods that name none."""
-    slots, uncharged = Slots(), []
+    slots, uncharged, succeeded = Slots(), [], []
     by_uid = {each.obj["metadata"]["uid"]: each for each in workloads}
     for member in members:
         charge = member.charge
@@ -91,7 +97,9 @@ def _recorded(
             if slots.charged.setdefault((charge.role, charge.index), member) is not member:
                 uncharged.append(member)
         elif not size.serving and _has_done_its_work(member, workload):
-            slots.succeeded.add((charge.role, charge.index))
+            succeeded.append(member.slots)
+    slots.unread = PodIds.union_of(m.peers_slots for m in members if m.runs and m.peers.indexes)
+    slots.succeeded = PodIds.union_of(succeeded)
     return slots, sorted(uncharged, key=lambda each: each.age_order)
 
 

@@ -11,6 +11,7 @@ from shared.api.ray.job import QUOTA_LABEL, RAY_JOB
 from shared.api.resources import POD, Json
 from shared.kube.errors import Conflict, NotFound
 from shared.settings import settings
+from workers.controllers.ray_cluster.cached_pods import CachedPods, read_pods, repeats_a_name
 from workers.controllers.ray_cluster.decide import Plan, decide
 from workers.controllers.ray_cluster.dns import own_domain
 from workers.controllers.ray_cluster.job_quota import read_job_quota
@@ -18,6 +19,7 @@ from workers.controllers.ray_cluster.numbering import number_pods
 from workers.controllers.ray_cluster.observation import Observation
 from workers.controllers.ray_cluster.owned_resources import create_owned, update_service
 from workers.controllers.ray_cluster.pod_specs import PodSettings
+from workers.controllers.ray_cluster.pod_summary import PodSummary
 from workers.controllers.ray_cluster.queues import NO_QUEUE, queue_of
 from workers.controllers.ray_cluster.watches import NAME, PODS, SERVICE_WATCH, WATCHES
 from workers.jobframework.pods import PodExpectations
@@ -34,17 +36,15 @@ _COUNTERS = {"available_worker_replicas", "ready_worker_replicas", "last_update_
 class _Saved(PodExpectations):
     status_written_at: float = 0
     taken_names: dict[str, str] = {}
+    pods: PodSummary | None = None
 
 
 def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
     cluster, saved = RayCluster.read(owner.obj), _Saved.model_validate(owner.ctx.memo)
     if cluster.spec.managed_by == MULTI_KUEUE:
         return Result(), None
-    seen = _observe(owner, cluster, saved)
-    if any(pod.unnumbered for pod in seen.pods):
-        _number_pods(owner, cluster)
-        raise Outdated
-    plan, saved.taken_names = _decide(owner, seen), {}
+    cached, seen, plan = _observe_and_decide(owner, cluster, saved)
+    saved.taken_names = {}
 
     creates = owner.should_create(bool(plan.owned_resources or plan.create or plan.update_services))
     if not (write_at := _record(owner, cluster, plan, saved, acts=creates or bool(plan.delete))):
@@ -54,19 +54,37 @@ def reconcile(owner: JobContext) -> tuple[Result, QuotaRequest | None]:
             _create(owner, seen, plan, saved)
     if plan.unsuspend and plan.status == cluster.status:
         owner.patch({"spec": {"suspend": False}})
+    saved.pods = PodSummary.of(cluster, cached.present, cached.unread, saved.deleted)
     result = Result(
         saved.summary(owner.ctx.now),
-        memo=saved.model_dump(exclude_defaults=True),
+        memo=saved.model_dump(mode="json", exclude_defaults=True),
         timer=min(filter(None, (write_at, saved.expire_at, plan.create_at)), default=None),
         again=len(plan.delete) == MAX_PODS_PER_TURN or bool(saved.taken_names),
     )
     return result, None if write_at else plan.quota.request
 
 
-def _observe(owner: JobContext, cluster: RayCluster, saved: _Saved) -> Observation:
+def _observe_and_decide(
+    owner: JobContext, cluster: RayCluster, saved: _Saved
+) -> tuple[CachedPods, Observation, Plan]:
+    cached = read_pods(owner.ctx, cluster, saved.pods)
+    seen = _observe(owner, cluster, cached, saved)
+    if any(pod.unnumbered for pod in seen.pods):
+        _number_pods(owner, cluster)
+        raise Outdated
+    plan = _decide(owner, seen)
+    if plan.needs_all_pods or (cached.unread.ids and repeats_a_name(owner.ctx, plan.create)):
+        saved.pods = None
+        return _observe_and_decide(owner, cluster, saved)
+    return cached, seen, plan
+
+
+def _observe(
+    owner: JobContext, cluster: RayCluster, cached: CachedPods, saved: _Saved
+) -> Observation:
     # The loss of a head fails its jobs, so the cache alone must not prove it.
     recorded = {cluster.status.head.pod_name} - {""}
-    pods, gone = PODS.observe(owner, *PODS.read(owner.ctx), saved, recorded)
+    pods, gone = PODS.observe(owner, cached.present, cached.left, saved, recorded)
     services = owner.ctx.members(SERVICE_WATCH).present
     return Observation(
         cluster,
@@ -85,6 +103,7 @@ def _observe(owner: JobContext, cluster: RayCluster, saved: _Saved) -> Observati
         queue=queue_of(cluster.metadata.labels, settings().scope) if owner.is_managed else NO_QUEUE,
         quota_is_served=owner.is_managed,
         belongs_to_job=controller_of(owner.obj, RAY_JOB) is not None,
+        unread=cached.unread,
     )
 
 

@@ -1,5 +1,6 @@
 """Decides, from one look at a cluster and its pods, what to record and do. It does no I/O."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
@@ -8,7 +9,7 @@ from shared.api.conditions import is_true
 from shared.api.events import Event, shorten
 from shared.api.ray.access import Auth, auth_of, owned_name
 from shared.api.ray.checks import cluster_problem
-from shared.api.ray.cluster import KEEP_HEAD_ANNOTATION, RayCluster
+from shared.api.ray.cluster import KEEP_HEAD_ANNOTATION, RayCluster, RayClusterSpec
 from shared.api.ray.cluster_status import (
     PROVISIONED,
     SUSPENDING,
@@ -17,7 +18,7 @@ from shared.api.ray.cluster_status import (
     PodFailure,
     RayClusterStatus,
 )
-from shared.api.ray.groups import HEAD_GROUP, MAX_WORKERS
+from shared.api.ray.groups import HEAD_GROUP, MAX_WORKERS, WorkerGroup
 from shared.api.ray.ignored import ignored_events, ignored_fields
 from shared.api.resources import SERVICE, Json, Resource
 from shared.api.times import format_time, parse_time
@@ -59,6 +60,8 @@ class Plan:
     quota: QuotaDecision = field(default_factory=QuotaDecision)
     unsuspend: bool = False
     update_services: list[Json] = field(default_factory=list)
+    needs_all_pods: bool = False
+    """It must be made again with no worker unread, since one of those may have to go."""
 
 
 def decide(seen: Observation, now: float) -> Plan:
@@ -68,11 +71,11 @@ def decide(seen: Observation, now: float) -> Plan:
     is_wanted = not cluster.spec.suspend or records.suspended_for_quota
     kept, missing = (living, []) if problem else _kept_and_missing(seen, records, living)
 
-    wanted = {pod.pod_id for pod in kept} | {position.pod_id for position in missing}
+    wanted = seen.unread.ids | (each.pod_id for each in chain[Pod | PodPosition](kept, missing))
     quota = decide_quota(seen, records, wanted if is_wanted else set(), is_valid=not problem)
     records = records.model_copy(update={"uncharged": quota.uncharged})
     is_admitted = quota.permits(HEAD_ID)
-    lacks_quota = is_wanted and not all(map(quota.permits, wanted))
+    lacks_quota = is_wanted and not quota.permits_all(wanted)
     # A suspension that has begun is finished, so that no pod outlives the head it had joined.
     halted = cluster.spec.suspend or is_true(cluster.status.conditions, SUSPENDING)
     if halted := bool(halted or not is_admitted):
@@ -113,6 +116,7 @@ def decide(seen: Observation, now: float) -> Plan:
         quota,
         unsuspend=records.suspended_for_quota and is_admitted,
         update_services=outdated,
+        needs_all_pods=_may_lose_unread(seen, living, quota, halted=halted),
     )
 
 
@@ -209,13 +213,30 @@ def _kept_and_missing(
         wanted.append(iter([PodPosition(spec.head_group_spec)]))
     for group in spec.worker_group_specs:
         pods = [pod for pod in living if pod.group == group.group_name]
-        # Only the autoscaler knows which workers are idle.
-        most = MAX_WORKERS if spec.enable_in_tree_autoscaling else group.desired_replicas
-        replicas = replicas_to_keep(group, pods, most, records.pod_series)
+        replicas = replicas_to_keep(group, pods, _most_replicas(spec, group), records.pod_series)
         kept += chain.from_iterable(replicas.values())
-        wanted.append(missing_positions(group, replicas, group.desired_replicas))
+        wanted.append(missing_positions(group, replicas, seen.unread.in_group(group.group_name)))
     rounds = chain.from_iterable(zip_longest(*wanted))
     return kept, list(filter(None, rounds))
+
+
+def _most_replicas(spec: RayClusterSpec, group: WorkerGroup) -> int:
+    """Only the autoscaler knows which workers are idle."""
+    return MAX_WORKERS if spec.enable_in_tree_autoscaling else group.desired_replicas
+
+
+def _may_lose_unread(
+    seen: Observation, living: Sequence[Pod], quota: QuotaDecision, *, halted: bool
+) -> bool:
+    if not seen.unread.ids:
+        return False
+    spec, read = seen.cluster.spec, Counter(pod.group for pod in living)
+    has_surplus = any(
+        len(unread) + read[group.group_name] > _most_replicas(spec, group)
+        for group in spec.worker_group_specs
+        if (unread := seen.unread.in_group(group.group_name))
+    )
+    return halted or has_surplus or not quota.permits_all(seen.unread.ids)
 
 
 def _record_failures(

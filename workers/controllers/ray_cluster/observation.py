@@ -8,6 +8,7 @@ from shared.api.resources import Json
 from workers.controllers.ray_cluster.pod_specs import PodSettings
 from workers.controllers.ray_cluster.pod_states import Pod
 from workers.controllers.ray_cluster.queues import NO_QUEUE, Queue
+from workers.controllers.ray_cluster.unread_workers import UnreadWorkers
 from workers.jobframework.job_workload import JobWorkload
 from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.request import PodSetRef
@@ -51,3 +52,5 @@ class Observation:
     stuck_pods: str = ""
     queue: Queue = NO_QUEUE
     quota_is_served: bool = True
+    unread: UnreadWorkers = field(default_factory=UnreadWorkers)
+    """The pods that exist besides `pods`."""

@@ -37,6 +37,9 @@ class QuotaDecision(NamedTuple):
     def permits(self, pod_id: PodId) -> bool:
         return self.permitted is None or pod_id in self.permitted
 
+    def permits_all(self, pods: PodIds) -> bool:
+        return self.permitted is None or pods <= self.permitted
+
 
 def templates_of(cluster: RayCluster) -> dict[str, Json]:
     """With all that is added to the pods, since an autoscaler or a submitter has requests too.
@@ -62,7 +65,7 @@ def pod_counts(spec: RayClusterSpec) -> dict[str, int]:
 def decide_quota(
     seen: Observation, records: ClusterRecords, wanted: Set[PodId], *, is_valid: bool
 ) -> QuotaDecision:
-    cluster, held = seen.cluster, unfinished_ids(seen.pods)
+    cluster, held = seen.cluster, unfinished_ids(seen.pods) | seen.unread.ids
     if seen.being_created:
         held = held | pods_of(seen.workloads)
     if not seen.queue.name:
@@ -111,7 +114,7 @@ def _on_job_quota(
         return PodIds(), False
     recorded = pod_ids(records.pods_of_job) - pods_of(w for w in seen.workloads if w.reserved)
     leaving = {pod.uid for pod in seen.pods if pod.deleting or pod.ended}.union(seen.being_deleted)
-    allowed = PodIds(pod.pod_id for pod in seen.pods if pod.uid not in leaving)
+    allowed = seen.unread.ids | (pod.pod_id for pod in seen.pods if pod.uid not in leaving)
     if seen.job_quota:
         return recorded & (allowed | seen.job_quota.may_create), False
     return recorded & allowed, not records.pods_of_job or not recorded & wanted <= allowed

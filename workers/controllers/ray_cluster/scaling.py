@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import count, islice
+from itertools import islice
 
+from shared.api.indexes import INDEX_LIMIT, Indexes
 from shared.api.ray.groups import WorkerGroup
 from workers.controllers.ray_cluster.manifests import PodPosition
 from workers.controllers.ray_cluster.pod_states import Pod
@@ -23,16 +24,17 @@ def replicas_to_keep(group: WorkerGroup, pods: Sequence[Pod], most: int, series:
     for (replica, its_series), members in sorted(made_together.items()):
         missing = group.num_of_hosts - len(members)
         is_whole = missing == 0 or (missing > 0 and its_series == series)
-        if is_whole and not any(pod.ended or pod.name in unwanted for pod in members):
+        has_ids = (replica + 1) * group.num_of_hosts <= INDEX_LIMIT  # Anybody can edit a label.
+        if is_whole and has_ids and not any(pod.ended or pod.name in unwanted for pod in members):
             healthy.setdefault(replica, members)
     # Those that are not ready have the least work to lose.
     ranked = sorted(healthy, key=lambda replica: not all(pod.ready for pod in healthy[replica]))
     return {replica: healthy[replica] for replica in ranked[:most]}
 
 
-def missing_positions(group: WorkerGroup, kept: Replicas, wanted: int) -> Iterator[PodPosition]:
-    free = (replica for replica in count() if replica not in kept)
-    for replica in [*kept, *islice(free, max(wanted - len(kept), 0))]:
+def missing_positions(group: WorkerGroup, kept: Replicas, unread: Indexes) -> Iterator[PodPosition]:
+    wanted, taken = range(group.desired_replicas), unread | kept
+    for replica in [*kept, *islice(Indexes(wanted) - taken, max(len(wanted) - len(taken), 0))]:
         present = {pod.host for pod in kept.get(replica, [])}
         for host in range(group.num_of_hosts):
             if host not in present:

@@ -47,6 +47,10 @@ def summarise(seen: Observation, decision: Decision, now: float) -> RayClusterSt
     workers = [pod for pod in decision.kept if pod is not head]
     desired = sum(group.desired_pods for group in groups)
     ready = Counter(pod.group for pod in decision.kept if pod.ready)
+    running = sum(pod.phase == "Running" for pod in workers)
+    for unread, replicas in seen.unread.by_state.items():
+        ready[unread.group] += len(replicas) * unread.ready
+        running += len(replicas) * (unread.phase == "Running")
 
     state = ""
     if decision.halted and not (seen.pods or seen.being_created):
@@ -69,8 +73,8 @@ def summarise(seen: Observation, decision: Decision, now: float) -> RayClusterSt
         desired_worker_replicas=min(desired, INT32_MAX),
         min_worker_replicas=min(sum(g.min_replicas * g.num_of_hosts for g in groups), INT32_MAX),
         max_worker_replicas=min(sum(g.max_replicas * g.num_of_hosts for g in groups), INT32_MAX),
-        available_worker_replicas=sum(pod.phase == "Running" for pod in workers),
-        ready_worker_replicas=sum(pod.ready for pod in workers),
+        available_worker_replicas=running,
+        ready_worker_replicas=ready.total() - bool(head and head.ready),
         **({} if decision.problem else _desired_resources(cluster.spec)),
         state_transition_times=old.state_transition_times | entered,
         last_update_time=old.last_update_time,
@@ -89,7 +93,7 @@ def _reason(decision: Decision, head: Pod | None) -> str:
         why = f"{head.name} ended: {head.problem or 'Ray exited'}" if head else "was deleted"
         return f"the head pod {why}"
     failing = (pod for pod in decision.kept if pod.problem and not pod.ready)
-    if pod := min(failing, key=lambda pod: (pod is not head, pod.name), default=None):
+    if pod := min(failing, key=lambda pod: (pod is not head, pod.pod_id, pod.name), default=None):
         return f"pod {pod.name}: {pod.problem}"
     return decision.waiting
 

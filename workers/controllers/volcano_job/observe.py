@@ -42,9 +42,7 @@ class CachedPods(NamedTuple):
 def read_pods(ctx: ReconcileContext, job: Job, summary: PodSummary | None) -> CachedPods:
     """With a summary, only the pods that have changed, and those that it says to read."""
     if summary and summary.holds_for(job):
-        mail = (change for change in ctx.mail if change.stream == PODS.watch.stream)
-        changed = (change.name.rpartition("/")[2] for change in mail)
-        present, left = PODS.read_changed(ctx, summary.names_to_read(job, changed))
+        present, left = PODS.read_changed(ctx, summary.names_to_read(job, PODS.with_mail(ctx)))
         if unread := summary.unread(job, present, left, ctx.member_counts[PODS.watch.stream]):
             return CachedPods(present, left, unread)
     return CachedPods(*PODS.read(ctx), UnreadPods())

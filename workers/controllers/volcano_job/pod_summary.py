@@ -1,8 +1,4 @@
-"""What a large job's turn leaves for the next, so that it need not read unchanged pods again.
-
-The summary is committed together with the mail that it accounts for, and every change to a pod
-sends mail. So a pod without mail is still as the summary has it.
-"""
+"""What a large job's turn leaves for the next, so that it need not read unchanged pods again."""
 
 import hashlib
 from collections import defaultdict
@@ -19,9 +15,7 @@ from shared.api.volcano.policy import PolicyEvent
 from workers.controllers.volcano_job.pod_states import Pod, ids_in_names
 from workers.controllers.volcano_job.progress import Progress
 from workers.controllers.volcano_job.unread_pods import PodState, UnreadPods
-
-FEWEST_PODS = 100
-"""A smaller job's pods cost no more to read than to summarize."""
+from workers.jobframework.pod_status import is_worth_summarizing
 
 
 class PodSummary(BaseModel):
@@ -34,7 +28,7 @@ class PodSummary(BaseModel):
     @classmethod
     def of(cls, job: Job, cached: Sequence[Pod], unread: UnreadPods) -> Self | None:
         """`job` has the status that is stored once this turn is over."""
-        if len(cached) + sum(map(len, unread.by_state.values())) < FEWEST_PODS:
+        if not is_worth_summarizing(len(cached) + sum(map(len, unread.by_state.values()))):
             return None
         by_state = defaultdict(Indexes, unread.by_state)
         progress, others, is_timed = Progress(job, now=0), [], _times_pending_pods(job)

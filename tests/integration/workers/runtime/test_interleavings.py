@@ -16,10 +16,9 @@ from tests.support.kubelet import exited, running
 from tests.support.redis_scan import mentions
 from tests.support.stepping import Stepper
 from tests.support.waiting import eventually
-from workers.controllers.volcano_job import pod_summary
 from workers.controllers.volcano_job.controller import JOBS
 from workers.controllers.volcano_job.watches import JOB_WATCH, POD_WATCH
-from workers.jobframework import pacing
+from workers.jobframework import pacing, pod_status
 from workers.jobframework.pods import PodControl
 
 
@@ -209,7 +208,7 @@ def test_a_job_that_follows_the_default_queue_is_not_served_an_older_answer(ns, 
 
 
 def test_a_summarized_job_follows_its_pods_and_restarts_them_all(ns, stepper, monkeypatch):
-    monkeypatch.setattr(pod_summary, "FEWEST_PODS", 1)
+    monkeypatch.setattr(pod_status, "FEWEST_PODS_TO_SUMMARIZE", 1)
     _, pods = start(ns, stepper, job(task(replicas=5), policies=[on("PodEvicted", "RestartJob")]))
     read_all, read = [], PodControl.read
     monkeypatch.setattr(PodControl, "read", lambda *given: read_all.append(1) or read(*given))

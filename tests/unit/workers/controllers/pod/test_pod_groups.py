@@ -180,7 +180,7 @@ def test_a_pod_too_many_is_excess_also_after_another_has_succeeded():
 def context(group, pods, workload):
     workload.obj["metadata"] |= {"labels": {JOB_KIND_LABEL: "pods"}, "resourceVersion": "2"}
     cached = {POD_WATCH.stream: pods, WORKLOAD_WATCH.stream: [workload.obj]}
-    ctx = Mock(key=Key("pods", "default", *group), memo={}, memory={}, now=0)
+    ctx = Mock(key=Key("pods", "default", *group), memo={}, memory={}, member_counts={}, now=0)
     ctx.members = lambda watch: Members(cached[watch.stream], [])
     ctx.in_parallel = lambda call, items: list(map(call, items))
     return ctx

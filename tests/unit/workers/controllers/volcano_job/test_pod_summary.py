@@ -2,17 +2,15 @@
 
 from dataclasses import replace
 from random import Random
-from types import SimpleNamespace
 
 import pytest
 
 from shared.api.volcano.array import MAX_RUNNING_ANNOTATION
 from shared.api.volcano.job import Job
-from shared.store.leases import Change, Members
 from tests.support.job_world import World
 from tests.support.jobs import job, on, task
 from tests.support.kubelet import running
-from workers.controllers.volcano_job import pod_summary
+from tests.support.pod_cache import Turn
 from workers.controllers.volcano_job.allowed_pods import GangTimeout
 from workers.controllers.volcano_job.decide import Observation, decide
 from workers.controllers.volcano_job.observe import read_pods
@@ -21,42 +19,23 @@ from workers.controllers.volcano_job.pod_summary import PodSummary
 from workers.controllers.volcano_job.quota import held_pods
 from workers.controllers.volcano_job.unread_pods import UnreadPods
 from workers.controllers.volcano_job.watches import POD_WATCH, PODS
+from workers.jobframework import pod_status
 
 UNSCHEDULABLE = {"type": "PodScheduled", "status": "False", "reason": "Unschedulable"}
 DRAINED = {"type": "DisruptionTarget", "status": "True"}
 NOT_READY = {"phase": "Running", "containerStatuses": [{"name": "app", "ready": False}]}
 
 
-class Turn:
-    """What `read_pods` asks of a turn's context. The mail of the pods in `late` is not yet read."""
-
-    key = SimpleNamespace(namespace="default")
-
-    def __init__(self, pods, gone, changed, late):
-        self._pods, self._gone, self._changed = pods, gone, changed
-        self.member_counts = {POD_WATCH.stream: len(pods)}
-        self.mail = [Change(0, POD_WATCH.stream, name) for name in changed - late]
-
-    def members(self, _):
-        return Members(list(self._pods.values()), self._gone)
-
-    def changed_members(self, _, also):
-        wanted = {*self._changed, *also}
-        return Members([pod for name, pod in self._pods.items() if name in wanted], self._gone)
-
-
 class SummarizedWorld(World):
     """Makes each decision twice."""
 
     def __init__(self, manifest, **options):
-        self.summary, self.cache, self.late, self.pods_read = None, {}, set(), []
+        self.summary, self.cache, self.late, self.pods_read = None, [], set(), []
         super().__init__(manifest, **options)
 
     def plan(self):
-        model, pods = Job.read(self.manifest), _by_name(self.pods.values())
-        gone = _by_name(self._gone)
-        changed = {n for n in (*pods, *self.cache) if pods.get(n) != self.cache.get(n)} | {*gone}
-        turn = Turn(pods, list(gone.values()), changed, self.late)
+        model, pods = Job.read(self.manifest), list(map(trim_pod, self.pods.values()))
+        turn = Turn(POD_WATCH, self.cache, pods, map(trim_pod, self._gone), self.late)
 
         def seen(present, left, unread):
             present = sorted(present, key=lambda pod: pod.pod_id)
@@ -85,10 +64,6 @@ class SummarizedWorld(World):
         return max(self.pods_read)
 
 
-def _by_name(pods):
-    return {f"default/{pod['metadata']['name']}": trim_pod(pod) for pod in pods}
-
-
 def random_job(random):
     events = ["PodFailed", "PodEvicted", "PodPending", "TaskFailed", "Unknown"]
     policies = [
@@ -107,7 +82,7 @@ def random_job(random):
 def random_step(random, world):
     live = [n for n, pod in world.pods.items() if not trim_pod(pod)["state"].get("finished_at")]
     names = random.sample(live, min(len(live), random.choice([1, 1, 6])))
-    world.late = {f"default/train-{name}" for name in names if random.random() < 0.2}
+    world.late = {f"train-{name}" for name in names if random.random() < 0.2}
     statuses = [running()] * 6 + [
         running(restarts=1),
         running() | {"conditions": [DRAINED]},
@@ -130,7 +105,7 @@ def random_step(random, world):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_no_decision_differs(seed, monkeypatch):
-    monkeypatch.setattr(pod_summary, "FEWEST_PODS", 1)
+    monkeypatch.setattr(pod_status, "FEWEST_PODS_TO_SUMMARIZE", 1)
     random = Random(seed)
     world = SummarizedWorld(random_job(random), graceful=True, gang_timeout=GangTimeout(40, 1))
     for _ in range(40):
@@ -149,7 +124,7 @@ def test_a_turn_reads_the_changed_pods_and_one_in_each_state():
 
 def test_a_pod_that_the_cache_lost_without_mail_is_missed():
     world = SummarizedWorld(job(task(replicas=150)))
-    del world.cache["default/train-main-70"]
+    world.cache.remove(trim_pod(world.pods["main-70"]))
 
     assert world.lose("main-70").recreated() == ["main-70"]
 
