@@ -67,14 +67,12 @@ class PodSummary(BaseModel):
                 read[pod.group, pod.series].add(pod.replica)
         rest = {s: each - read[s.group, s.series] for s, each in self._by_state.items()}
         unread = UnreadWorkers({state: each for state, each in rest.items() if each})
-        shown = {WorkerState.of(pod) for pod in present if _is_healthy(pod)}
         is_complete = len(present) + unread.count == in_cache
         has_rivals = len(unread.ids) < unread.count or any(
             pod.replica in unread.in_group(pod.group) for pod in present if not pod.deleting
         )
-        return (
-            unread if is_complete and unread.by_state.keys() <= shown and not has_rivals else None
-        )
+        is_shown = _has_lowest_of_each_state(present, unread)
+        return unread if is_complete and is_shown and not has_rivals else None
 
     @cached_property
     def _by_state(self) -> dict[WorkerState, Indexes]:
@@ -85,6 +83,12 @@ def _single_host_groups(cluster: RayCluster) -> dict[str, WorkerGroup]:
     """In any other group, a change to one pod concerns the rest of its replica."""
     groups = cluster.spec.worker_group_specs
     return {group.group_name: group for group in groups if group.num_of_hosts == 1}
+
+
+def _has_lowest_of_each_state(present: Sequence[Pod], unread: UnreadWorkers) -> bool:
+    lowest = {state: next(iter(replicas)) for state, replicas in unread.by_state.items()}
+    states = ((WorkerState.of(pod), pod.replica) for pod in present if _is_healthy(pod))
+    return lowest.keys() <= {state for state, replica in states if replica < lowest.get(state, 0)}
 
 
 def _is_healthy(pod: Pod) -> bool:

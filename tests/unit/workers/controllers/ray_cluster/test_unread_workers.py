@@ -160,6 +160,19 @@ def test_a_turn_reads_the_head_the_changed_workers_and_one_in_each_state():
     assert world.settle() == 152
 
 
+def test_the_status_names_the_lowest_failing_worker_even_if_mail_comes_during_the_turn():
+    world = World(group(replicas=150))
+    world.set({"conditions": [UNSCHEDULABLE]}, *map(world.worker, range(5)))
+    world.turn()
+    world.late = [world.worker(0)]
+    world.set(None, *world.late)
+    world.set({"conditions": [UNSCHEDULABLE]}, world.worker(9))
+
+    world.turn()
+
+    assert world.status["reason"] == f"pod {world.worker(1)}: Unschedulable"
+
+
 def test_a_worker_that_the_cache_lost_without_mail_is_replaced():
     world = World(group(replicas=150))
     world.cache.remove(trim_pod(world.pods.pop(world.worker(70))))
