@@ -8,16 +8,21 @@ from statistics import median
 from bench.admission import new_team
 from bench.pods import pod_births, scratch_namespace
 from bench.report import compare, show
+from shared.api.kueue.common import QUEUE_LABEL
+from shared.api.pods.metadata import is_gated
+from shared.api.ray.cluster import RAY_CLUSTER
 from shared.api.ray.job import RAY_JOB
 from shared.api.resources import POD
 from shared.api.volcano.job import JOB
 from shared.counters import API_REQUESTS, take_counts
 from shared.store.metrics import read_totals
 from shared.store.scripts import Scripts
+from tests.support.authors import ONE_CPU
 from tests.support.jobs import cpus, job, task
-from tests.support.kubelet import exited, running
+from tests.support.kubelet import exited, ready, running
 from tests.support.namespace import Namespace
-from tests.support.ray import ray_job
+from tests.support.queued_pods import member
+from tests.support.ray import group, ray_cluster, ray_job
 from tests.support.ray_stand_in import RayStandIn
 from tests.support.waiting import eventually
 
@@ -44,23 +49,46 @@ def event_cost(rig, sizes=(500, 5000), events=500):
     compare(title, rig.rounds, runs, next(iter(runs)), at_most=2)
 
 
-def lone_event_cost(rig, sizes=(500, 5000), events=10):
+def _start_job(rig, ns, size):
+    _start(rig, ns, [job(task(replicas=size, pod=cpus(1)), queue="main")])
+
+
+def _start_ray_cluster(rig, ns, size):
+    workers = group(replicas=size - 1, container=ONE_CPU)
+    ns.create(RAY_CLUSTER, ray_cluster(workers, labels={QUEUE_LABEL: "main"}))
+    eventually(lambda: len(ns.pods()) == size, 600, every=5)
+
+
+def _start_pod_group(rig, ns, size):
+    rig.in_parallel(lambda number: ns.create(POD, member(f"pod-{number}", size)), range(size))
+    eventually(lambda: not any(map(is_gated, ns.pods().values())), 600, every=5)
+
+
+def lone_event_cost(rig):
+    _lone_event_cost(rig, "Volcano Job", _start_job)
+    _lone_event_cost(rig, "RayCluster", _start_ray_cluster)
+    _lone_event_cost(rig, "pod group", _start_pod_group)
+
+
+def _lone_event_cost(rig, kind, start, sizes=(500, 5000), events=10):
     """Each event has the job to itself, so none shares its turns or its status write."""
 
     def one_by_one(ns, pods):
         cost = rig.meter()
         for _ in range(events):
-            ns.set_pod_status(next(pods), running())
+            ns.set_pod_status(pod := next(pods), ready(pod, "10.0.0.1"))
             time.sleep(_LONE_EVENT_SECONDS)
         return cost(events, "event")
 
     runs = {}
     for size in sizes:
         team, _ = new_team(rig, cpu=size + 1)  # Its first Workload holds one.
-        _start(rig, team.ns, [job(task(replicas=size, pod=cpus(1)), queue="main")])
+        start(rig, team.ns, size)
+        rig.settle()
         pods = iter(team.ns.pods().values())
-        runs[f"in a queued job of {size:,}"] = partial(one_by_one, team.ns, pods)
-    compare("Cost of a lone pod event, 5,000 pods to 500", rig.rounds, runs, next(iter(runs)))
+        runs[f"among {size:,} pods"] = partial(one_by_one, team.ns, pods)
+    title = f"Cost of a lone pod event in a queued {kind}, 5,000 pods to 500"
+    compare(title, rig.rounds, runs, next(iter(runs)))
 
 
 def neighbours(rig, heads=50, size=5000):

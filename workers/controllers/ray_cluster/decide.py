@@ -61,7 +61,7 @@ class Plan:
     unsuspend: bool = False
     update_services: list[Json] = field(default_factory=list)
     needs_all_pods: bool = False
-    """It must be made again with no worker unread, since one of those may have to go."""
+    """It must be made again with no worker unread."""
 
 
 def decide(seen: Observation, now: float) -> Plan:
@@ -116,7 +116,7 @@ def decide(seen: Observation, now: float) -> Plan:
         quota,
         unsuspend=records.suspended_for_quota and is_admitted,
         update_services=outdated,
-        needs_all_pods=_may_lose_unread(seen, living, quota, halted=halted),
+        needs_all_pods=_needs_all_pods(seen, living, kept, quota),
     )
 
 
@@ -225,9 +225,10 @@ def _most_replicas(spec: RayClusterSpec, group: WorkerGroup) -> int:
     return MAX_WORKERS if spec.enable_in_tree_autoscaling else group.desired_replicas
 
 
-def _may_lose_unread(
-    seen: Observation, living: Sequence[Pod], quota: QuotaDecision, *, halted: bool
+def _needs_all_pods(
+    seen: Observation, living: Sequence[Pod], kept: Sequence[Pod], quota: QuotaDecision
 ) -> bool:
+    """Whether an unread worker may have to go, or to be named in the status."""
     if not seen.unread.ids:
         return False
     spec, read = seen.cluster.spec, Counter(pod.group for pod in living)
@@ -236,7 +237,8 @@ def _may_lose_unread(
         for group in spec.worker_group_specs
         if (unread := seen.unread.in_group(group.group_name))
     )
-    return halted or has_surplus or not quota.permits_all(seen.unread.ids)
+    all_stay = not has_surplus and quota.permits_all(seen.unread.ids)
+    return not (all_stay and seen.unread.are_represented_in(kept))
 
 
 def _record_failures(

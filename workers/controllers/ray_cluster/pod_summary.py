@@ -59,8 +59,7 @@ class PodSummary(BaseModel):
     def unread(
         self, cluster: RayCluster, present: Sequence[Pod], gone: Sequence[Pod], in_cache: int
     ) -> UnreadWorkers | None:
-        """None if the pod that was to stand for a state has changed meanwhile, if the cache has
-        lost a pod without mail, or if two pods compete for a replica."""
+        """None if the cache has lost a pod without mail, or if two pods compete for a replica."""
         groups, read = _single_host_groups(cluster), defaultdict(set)
         for pod in (*present, *gone):
             if _is_ours(cluster, groups, pod):
@@ -71,8 +70,7 @@ class PodSummary(BaseModel):
         has_rivals = len(unread.ids) < unread.count or any(
             pod.replica in unread.in_group(pod.group) for pod in present if not pod.deleting
         )
-        is_shown = _has_lowest_of_each_state(present, unread)
-        return unread if is_complete and is_shown and not has_rivals else None
+        return unread if is_complete and not has_rivals else None
 
     @cached_property
     def _by_state(self) -> dict[WorkerState, Indexes]:
@@ -83,12 +81,6 @@ def _single_host_groups(cluster: RayCluster) -> dict[str, WorkerGroup]:
     """In any other group, a change to one pod concerns the rest of its replica."""
     groups = cluster.spec.worker_group_specs
     return {group.group_name: group for group in groups if group.num_of_hosts == 1}
-
-
-def _has_lowest_of_each_state(present: Sequence[Pod], unread: UnreadWorkers) -> bool:
-    lowest = {state: next(iter(replicas)) for state, replicas in unread.by_state.items()}
-    states = ((WorkerState.of(pod), pod.replica) for pod in present if _is_healthy(pod))
-    return lowest.keys() <= {state for state, replica in states if replica < lowest.get(state, 0)}
 
 
 def _is_healthy(pod: Pod) -> bool:

@@ -1,6 +1,6 @@
 """The workers that a turn knows only by replica, from the last turn's summary."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -27,7 +27,7 @@ class WorkerState(NamedTuple):
 
 @dataclass(frozen=True)
 class UnreadWorkers:
-    """The pods that were read include one in each state, so only counts need these."""
+    """The lowest replica in each state is read, so only counts need these."""
 
     by_state: Mapping[WorkerState, Indexes] = field(default_factory=dict)
 
@@ -40,6 +40,11 @@ class UnreadWorkers:
     @property
     def count(self) -> int:
         return sum(map(len, self.by_state.values()))
+
+    def are_represented_in(self, pods: Iterable[Pod]) -> bool:
+        lowest = {state: next(iter(replicas)) for state, replicas in self.by_state.items()}
+        states = ((WorkerState.of(pod), pod.replica) for pod in pods)
+        return lowest.keys() <= {state for state, i in states if i < lowest.get(state, 0)}
 
     def in_group(self, group: str) -> Indexes:
         return self.ids.in_group(pod_set_name(group))
