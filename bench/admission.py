@@ -101,10 +101,10 @@ def cost_under_backlog(rig, sizes=(1000, 10_000), count=25):
         compare(title, rig.rounds, runs, next(iter(runs)), at_most=1.5)
 
 
-def new_team(rig, cpu):
+def new_team(rig, cpu, memory=None):
     """Also returns a status that batchyard wrote there, for the bare client to repeat."""
     team = Team(Namespace(rig.kube))
-    team.open(cpu)
+    team.open(cpu, memory)
     team.submit("first")
     status = team.wait_for("first", Admitted="Admitted")["status"]
     rig.settle()

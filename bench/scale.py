@@ -64,13 +64,14 @@ def _start_pod_group(rig, ns, size):
     eventually(lambda: not any(map(is_gated, ns.pods().values())), 600, every=5)
 
 
-def lone_event_cost(rig):
-    _lone_event_cost(rig, "Volcano Job", _start_job)
-    _lone_event_cost(rig, "RayCluster", _start_ray_cluster)
-    _lone_event_cost(rig, "pod group", _start_pod_group)
+_STARTS = {
+    "Volcano Job": _start_job,
+    "RayCluster": _start_ray_cluster,
+    "pod group": _start_pod_group,
+}
 
 
-def _lone_event_cost(rig, kind, start, sizes=(500, 5000), events=10):
+def lone_event_cost(kind, rig, sizes=(500, 5000), events=10):
     """Each event has the job to itself, so none shares its turns or its status write."""
 
     def one_by_one(ns, pods):
@@ -82,8 +83,8 @@ def _lone_event_cost(rig, kind, start, sizes=(500, 5000), events=10):
 
     runs = {}
     for size in sizes:
-        team, _ = new_team(rig, cpu=size + 1)  # Its first Workload holds one.
-        start(rig, team.ns, size)
+        team, _ = new_team(rig, cpu=size + 1, memory="9Ti")  # Its first Workload holds one.
+        _STARTS[kind](rig, team.ns, size)
         rig.settle()
         pods = iter(team.ns.pods().values())
         runs[f"among {size:,} pods"] = partial(one_by_one, team.ns, pods)
