@@ -33,8 +33,9 @@ class Indexes(Set[int]):
         return union
 
     def ranges(self) -> Iterator[range]:
-        lowest_first = f"{self._bits:b}"[::-1]
-        return (range(*run.span()) for run in _SET_BITS.finditer(lowest_first))
+        lowest = max((self._bits & -self._bits).bit_length() - 1, 0)
+        runs = _SET_BITS.finditer(f"{self._bits >> lowest:b}"[::-1])
+        return (range(lowest + run.start(), lowest + run.end()) for run in runs)
 
     def __iter__(self) -> Iterator[int]:
         return chain.from_iterable(self.ranges())

@@ -62,8 +62,7 @@ def unfinished_ids(pods: Iterable[CachedPod]) -> PodIds:
 
 
 def is_worth_summarizing(pods: int) -> bool:
-    """A summary in the memo is committed together with the mail that it accounts for, and every
-    change to a pod sends mail. So a pod without mail is still as the summary has it."""
+    """Whether a turn should leave a summary of so many pods, for the next to read instead."""
     return pods >= FEWEST_PODS_TO_SUMMARIZE
 
 

@@ -84,7 +84,9 @@ class WorkerGroup(Group):
 
     @property
     def desired_replicas(self) -> int:
-        return 0 if self.suspend else max(self.min_replicas, min(self.replicas, self.max_replicas))
+        if self.suspend or not self.num_of_hosts:
+            return 0
+        return max(self.min_replicas, min(self.replicas, self.max_replicas))
 
     @property
     def desired_pods(self) -> int:

@@ -67,7 +67,7 @@ def _reconcile(
     request = decide.quota_request(group, slots, workloads.all)
     admitted = workloads.admitted(request)
     plan = decide.plan(slots, workloads.all, request, admitted)
-    # Pods are placed on the nodes that the others have left free.
+    # Choosing a pod's node needs the nodes of all the others.
     if slots.unread and (plan.needs_all_pods or (plan.start and workloads.choose_nodes)):
         return _reconcile(ctx, workloads, None)
     summary = _stop(ctx, workloads, plan.stop) or _start(ctx, workloads, slots, plan, admitted)
@@ -81,7 +81,7 @@ def _reconcile(
     timer = min(filter(None, (workloads.recheck_at, live_pods.check_at)), default=None)
     memo = workloads.saved | live_pods.saved | reported
     if pods := PodSummary.of(members):
-        memo["pods"] = pods.model_dump()
+        memo["pods"] = pods.model_dump(mode="json")
     return Result(summary, memo | ({"parents": parents.saved} if parents.saved else {}), timer)
 
 

@@ -34,7 +34,7 @@ class Plan:
 
 def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequest:
     reserved = pods_of(each for each in live(workloads) if each.reserved)
-    uncharged = bool(slots.uncharged.keys() - reserved)
+    uncharged = any(slot not in reserved for slot in slots.uncharged)
     wanted = slots.all
     if uncharged:  # This Workload skips the queue, so the pods that wait need one of their own.
         wanted &= reserved | slots.held
@@ -47,7 +47,7 @@ def quota_request(group: Group, slots: Slots, workloads: Workloads) -> QuotaRequ
         templates=_templates(group, slots, workloads),
         wanted=wanted,
         held=slots.held,
-        ready=wanted & reserved <= _ready(pods),
+        ready=(wanted & reserved) <= _ready(pods),
         completion=_completion(group, slots, workloads),
         active_deadline_seconds=_deadline(group),
         priority_class=next(filter(None, (spec.get("priorityClassName") for spec in specs)), ""),
@@ -114,7 +114,7 @@ def _deadline(group: Group) -> int | None:
 
 
 def _among(pods: Mapping[PodId, Member], allowed: Set[PodId]) -> dict[PodId, Member]:
-    return {slot: pods[slot] for slot in sorted(pods.keys() & allowed)}
+    return {slot: pods[slot] for slot in sorted(pods) if slot in allowed}
 
 
 def _has_refused(workload: JobWorkload) -> bool:

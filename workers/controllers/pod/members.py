@@ -1,6 +1,7 @@
 """How a queued pod is cached, and what is read from it. It does no I/O."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from shared.api.pods.metadata import (
 from shared.api.pods.serving import LWS_WORKER_INDEX_LABEL, POD_INDEX_LABEL
 from shared.api.resources import Json
 from shared.api.unserved_metadata import KUEUE_PREFIXES
-from workers.jobframework.pod_ids import PodIds
+from workers.jobframework.pod_ids import PodId, PodIds
 from workers.jobframework.pod_sets import reduce_template
 from workers.jobframework.pod_status import ENDED
 from workers.jobframework.topology_requests import asked_by
@@ -110,13 +111,8 @@ class Member:
         return Charge.of(self.obj)
 
     @property
-    def peers_slots(self) -> PodIds:
-        return PodIds.of({self.charge.role: self.peers.indexes} if self.charge else {})
-
-    @property
-    def slots(self) -> PodIds:
-        """The one that it names, and its peers'."""
-        return self.peers_slots | ([(self.charge.role, self.charge.index)] if self.charge else [])
+    def slot(self) -> PodId | None:
+        return (self.charge.role, self.charge.index) if self.charge else None
 
     @property
     def ready(self) -> bool:
@@ -160,3 +156,11 @@ class Member:
     @property
     def age_order(self) -> tuple[str, str]:
         return self.obj["metadata"]["creationTimestamp"], self.name
+
+
+def slots_of_peers(members: Iterable[Member]) -> PodIds:
+    return PodIds.union_of(
+        PodIds.of({pod.charge.role: pod.peers.indexes})
+        for pod in members
+        if pod.peers.indexes and pod.charge
+    )

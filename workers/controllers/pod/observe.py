@@ -15,9 +15,8 @@ from workers.controllers.pod.group import (
     plain_group,
     stateful_set_group,
 )
-from workers.controllers.pod.members import Member, trim_pod
+from workers.controllers.pod.members import Member, slots_of_peers, trim_pod
 from workers.controllers.pod.pod_summary import PodSummary
-from workers.jobframework.pod_ids import PodIds
 from workers.jobframework.watch import workload_watch
 from workers.runtime.controller import ReconcileContext, Watch
 
@@ -72,6 +71,7 @@ def runs_uncached_pod(ctx: ReconcileContext, id: GroupId, members: Sequence[Memb
     fields = f"metadata.name={id.name}" if id.kind is GroupKind.SINGLE else None
     listed = ctx.kube.list(POD, ctx.key.namespace, labels=QUEUE_LABEL, fields=fields)
     own = (pod for pod in listed if pod["metadata"]["uid"] not in cached and group_of(pod) == id)
-    unread = PodIds.union_of(each.peers_slots for each in members if each.runs)
-    others = members_of(id, list(map(trim_pod, own)))
-    return any(each.runs and unread.isdisjoint(each.slots) for each in others)
+    slots = [each.slot for each in members_of(id, list(map(trim_pod, own))) if each.runs]
+    # The cache has a pod for each slot of a peer, but only one.
+    of_peers = slots_of_peers(each for each in members if each.runs)
+    return len({slot for slot in slots if slot in of_peers}) < len(slots)

@@ -7,18 +7,17 @@ read, and the oldest brings the slots of the rest as its `peers`.
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Self
+from typing import NamedTuple, Self
 
 from pydantic import BaseModel
 
 from shared.api.indexes import format_indexes, parse_indexes
 from shared.api.pods.metadata import KUEUES_FINALIZER, RETRIABLE_ANNOTATION
-from workers.controllers.pod.members import Member, Peers
-from workers.jobframework.pod_ids import PodIds
+from workers.controllers.pod.members import Member, Peers, slots_of_peers
 from workers.jobframework.pod_status import is_worth_summarizing
 
 
-class _Alike(BaseModel):
+class _Alike(NamedTuple):
     likeness: str
     oldest: str
     newest: str
@@ -46,10 +45,8 @@ class PodSummary(BaseModel):
                 indexes |= {pod.charge.index}
                 unready |= () if pod.ready else {pod.charge.index}
             unread += len(indexes)
-            texts = {"indexes": format_indexes(indexes), "unready": format_indexes(unready)}
-            alike.append(
-                _Alike(likeness=likeness, oldest=pods[0].name, newest=pods[-1].name, **texts)
-            )
+            texts = format_indexes(indexes), format_indexes(unready)
+            alike.append(_Alike(likeness, pods[0].name, pods[-1].name, *texts))
         return cls(alike=alike, others=others) if is_worth_summarizing(unread) else None
 
     @property
@@ -106,5 +103,6 @@ def _indexes_beside(oldest: Member, pods: Collection[Member]) -> set[int]:
 
 def _share_a_slot(members: Sequence[Member]) -> bool:
     """Then their ages say which of them keeps it."""
-    claims = [pod.slots for pod in members if pod.runs]
-    return len(PodIds.union_of(claims)) < sum(map(len, claims))
+    running = [pod for pod in members if pod.runs and pod.slot]
+    slots = slots_of_peers(running) | (pod.slot for pod in running if pod.slot)
+    return len(slots) < sum(1 + len(pod.peers.indexes) for pod in running)

@@ -12,7 +12,7 @@ from itertools import count
 
 from shared.api.kueue.workload_status import FINISHED
 from shared.api.pods.metadata import ROLE_HASH_ANNOTATION
-from workers.controllers.pod.members import Member
+from workers.controllers.pod.members import Member, slots_of_peers
 from workers.jobframework.job_workload import JobWorkload, pods_of
 from workers.jobframework.pod_ids import PodId, PodIds
 
@@ -37,7 +37,7 @@ class Slots:
     waiting: dict[PodId, Member] = field(default_factory=dict)
     vacant: set[PodId] = field(default_factory=set)
     unread: PodIds = field(default_factory=PodIds)
-    """Those of the charged pods' peers."""
+    """Those of the running pods' peers."""
     succeeded: PodIds = field(default_factory=PodIds)
     surplus: list[Member] = field(default_factory=list)
     """The gated pods for which there is no slot."""
@@ -97,9 +97,9 @@ def _recorded(
             if slots.charged.setdefault((charge.role, charge.index), member) is not member:
                 uncharged.append(member)
         elif not size.serving and _has_done_its_work(member, workload):
-            succeeded.append(member.slots)
-    slots.unread = PodIds.union_of(m.peers_slots for m in members if m.runs and m.peers.indexes)
-    slots.succeeded = PodIds.union_of(succeeded)
+            succeeded.append(member)
+    slots.unread = slots_of_peers(each for each in members if each.runs)
+    slots.succeeded = slots_of_peers(succeeded) | (each.slot for each in succeeded if each.slot)
     return slots, sorted(uncharged, key=lambda each: each.age_order)
 
 

@@ -24,8 +24,10 @@ def replicas_to_keep(group: WorkerGroup, pods: Sequence[Pod], most: int, series:
     for (replica, its_series), members in sorted(made_together.items()):
         missing = group.num_of_hosts - len(members)
         is_whole = missing == 0 or (missing > 0 and its_series == series)
-        has_ids = (replica + 1) * group.num_of_hosts <= INDEX_LIMIT  # Anybody can edit a label.
-        if is_whole and has_ids and not any(pod.ended or pod.name in unwanted for pod in members):
+        # Its number comes from a label, which anybody can edit.
+        is_in_range = (replica + 1) * group.num_of_hosts <= INDEX_LIMIT
+        is_wanted = not any(pod.ended or pod.name in unwanted for pod in members)
+        if is_whole and is_in_range and is_wanted:
             healthy.setdefault(replica, members)
     # Those that are not ready have the least work to lose.
     ranked = sorted(healthy, key=lambda replica: not all(pod.ready for pod in healthy[replica]))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import count
 from random import Random
+from unittest.mock import Mock
 
 import pytest
 
@@ -22,7 +23,7 @@ from tests.support.queued_pods import member
 from workers.controllers.pod import decide
 from workers.controllers.pod.group import plain_group
 from workers.controllers.pod.members import trim_pod
-from workers.controllers.pod.observe import POD_WATCH, read_members
+from workers.controllers.pod.observe import POD_WATCH, read_members, runs_uncached_pod
 from workers.controllers.pod.pod_summary import PodSummary
 from workers.controllers.pod.slots import assign
 from workers.jobframework import patches, pod_status
@@ -199,3 +200,15 @@ def test_a_pod_may_leave_for_its_parent_job_with_only_its_name():
     world.gone.append(trim_pod(pod))
 
     assert world.turn() == 149
+
+
+def test_an_unread_pod_counts_as_cached_and_a_second_pod_in_its_slot_does_not():
+    world = World(150)
+    id, ctx = GroupId(*world.cache[0]["group"]), Mock()
+    members = read_members(Turn(POD_WATCH, world.cache, world.cache, []), id, world.summary)
+    ctx.kube.list = lambda *_, **__: list(world.pods.values())
+    assert (len(members), runs_uncached_pod(ctx, id, members)) == (2, False)
+
+    world.start_twice("pod-050")
+
+    assert runs_uncached_pod(ctx, id, members)

@@ -183,3 +183,10 @@ def test_a_bad_edit_is_reported_and_deletes_nothing():
 )
 def test_what_is_wrong_with_a_spec(groups, message):
     assert message in cluster_problem(read(ray_cluster(*groups)).spec)
+
+
+def test_a_group_without_hosts_has_no_replicas_however_many_it_names():
+    manifest = ray_cluster(group(replicas=2**31 - 1, numOfHosts=0))
+
+    assert read(manifest).spec.worker_group_specs[0].desired_replicas == 0
+    assert list(first_plan(manifest).create) == [("head", 0)]
