@@ -29,6 +29,7 @@ from workers.controllers.pod.slots import assign
 from workers.jobframework import patches, pod_status
 from workers.jobframework.decide import admitted_pods
 from workers.jobframework.job_workload import JobWorkload
+from workers.jobframework.request import RankLabels
 
 READY = {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}
 
@@ -183,6 +184,19 @@ def test_a_turn_reads_the_changed_pods_and_the_oldest_and_newest_of_those_that_a
     assert len(world.request.held) == 147
     world.set({"phase": "Failed"}, "pod-000")
     assert world.turn() == 150
+
+
+def test_a_pod_that_alone_has_a_rank_label_is_read():
+    world = World(150)
+    world.set({"phase": "Failed"}, "pod-007", "pod-008")
+    world.add(labels={INDEX_LABEL: "0"})
+    world.add()
+
+    for _ in range(3):
+        read = world.turn()
+
+    assert read < 10
+    assert list(world.request.ranks.values()) == [RankLabels(INDEX_LABEL)]
 
 
 def test_a_pod_that_the_cache_lost_without_mail_is_missed():
